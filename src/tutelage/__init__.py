@@ -1,0 +1,22 @@
+"""Label thousands of texts by answering a few hundred questions."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from tutelage.errors import InputError
+
+if TYPE_CHECKING:
+    from tutelage.learner import ActiveLearner
+    from tutelage.models.saved import load
+    from tutelage.project import Project
+
+__all__ = ["ActiveLearner", "InputError", "Project", "load"]
+
+# Imported on first use, so that `import tutelage` and `tutelage --help` stay instant.
+_HOMES = {"ActiveLearner": "tutelage.learner", "Project": "tutelage.project", "load": "tutelage.models.saved"}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name]), name)
+    raise AttributeError(f"module 'tutelage' has no attribute {name!r}")

@@ -1,0 +1,32 @@
+"""The errors that users are meant to read."""
+
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Something the user can put right. The message names the cause and the way out."""
+
+
+class EncoderError(InputError):
+    """A pretrained encoder cannot be fetched or loaded."""
+
+
+class StorageError(InputError):
+    """The project cannot be read or written just now: a full disk, a read-only folder, a long lock."""
+
+
+def quote(value: object, limit: int = 60) -> str:
+    """A user's value as it should appear in a message: short, and with control characters escaped."""
+    shown = repr(value)
+    return shown if len(shown) <= limit else shown[: limit - 1] + "…"
+
+
+def listing(values: Iterable[object], limit: int = 12) -> str:
+    """The first few of a user's values, for a message."""
+    items = [quote(value) for value in values]
+    more = f" and {len(items) - limit} more" if len(items) > limit else ""
+    return ", ".join(items[:limit]) + more
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"

@@ -1,0 +1,79 @@
+"""Files and folders that appear whole or not at all: write, sync, rename."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from tutelage.errors import InputError
+
+
+def check_destination(path: Path) -> None:
+    """Refuse, before any long work, a path that cannot be created."""
+    if not path.absolute().parent.is_dir():
+        raise InputError(f"Cannot write {path}: the folder {path.parent} does not exist. Create it first.")
+    if not os.access(path.absolute().parent, os.W_OK):
+        raise InputError(f"Cannot write {path}: the folder {path.parent} is read-only. Choose another place.")
+
+
+@contextmanager
+def new_file(path: Path) -> Iterator[BinaryIO]:
+    """Yield a file that replaces `path` once the block ends without an error."""
+    with _draft(path) as draft:
+        with draft.open("xb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        if path.is_file():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+
+
+@contextmanager
+def new_folder(path: Path, *, replace: bool = False) -> Iterator[Path]:
+    """Yield an empty folder that becomes `path` once the block ends without an error."""
+    with _draft(path) as draft:
+        draft.mkdir()
+        yield draft
+        for file in draft.iterdir():
+            if file.is_file():
+                with file.open("rb+") as stream:
+                    os.fsync(stream.fileno())
+        _sync_folder(draft)
+        if replace and path.exists():
+            former = path.rename(draft.with_suffix(".old"))
+            draft.rename(path)
+            shutil.rmtree(former)
+        else:
+            if path.is_dir():
+                path.rmdir()
+            draft.rename(path)
+
+
+@contextmanager
+def _draft(path: Path) -> Iterator[Path]:
+    check_destination(path)
+    draft = path.absolute().with_name(f".tutelage-{secrets.token_hex(6)}.tmp")
+    try:
+        yield draft
+        _sync_folder(draft.parent)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}. Put that right and try again.") from error
+    finally:
+        if draft.is_dir():
+            shutil.rmtree(draft, ignore_errors=True)
+        else:
+            draft.unlink(missing_ok=True)
+
+
+def _sync_folder(folder: Path) -> None:
+    if os.name == "nt":  # Windows cannot open a folder, and its renames need no such step.
+        return
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
