@@ -1,0 +1,96 @@
+"""Which row of a table names its columns, if any does."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from tutelage.errors import quote
+
+Cells = Sequence[str]
+
+_USUAL_NAME = re.compile(
+    r"(\w+[_.])?(id|text[eo]?|label|sentence|review|comment|message|tweet|body|content|title|description|question"
+    r"|answer|response|feedback|class|category|tag|sentiment|intent|topic|target|rating|score|name|date|timestamp"
+    r"|kommentar|kategorie|commentaire|comentario|column)s?(_\w+|\d+)?|\w+ (id|label)|(review|tweet|full) text",
+    re.IGNORECASE,
+)
+_NUMBER_OR_DATE = re.compile(r"[-+]?[.,]?\d[\d.,:/TZ +-]*(e[-+]?\d+)?%?")
+_NO_VALUE = {"", "na", "n/a", "nan", "null", "none", "-"}
+_PROMPT = re.compile(r"\?|:$|^(Q?\d+[a-z]?[.):] |Q\d|(please )?(describe|explain|tell us|rate|share|list)\b)", re.I)
+_SENTENCE = re.compile(r"\s\S*[.!?]$|^(\S+\s+){5}")
+
+
+def usual_names(cells: Cells) -> int:
+    """How many of the cells are names that columns often have."""
+    return sum(len(cell) < 60 and bool(_USUAL_NAME.fullmatch(cell.strip())) for cell in cells)
+
+
+def is_prose(cells: Cells) -> bool:
+    """Whether the cells look like one sentence, cut at its punctuation."""
+    return len(cells) > 1 and all(cell.startswith(" ") for cell in cells[1:]) and not usual_names(cells)
+
+
+def count_titles(rows: Sequence[Cells]) -> int:
+    """How many rows stand above the table. None is skipped unless a convincing header follows."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows[:12]]
+    names = [usual_names(row) for row in rows[:12]]
+    for at in range(1, len(filled)):
+        if max(filled[:at]) <= 1 < filled[at]:
+            convincing = names[at] > max(names[:at]) or not (any(names[:at]) or is_prose(rows[at]))
+        else:  # Such as "Exported, 3 May", or a title above a single column.
+            narrower = max(filled[:at]) < filled[at]
+            all_names = names[at] == filled[at] and (names[at] > 1 or at <= 3)
+            convincing = names[at] > 0 and not any(names[:at]) and (narrower or all_names)
+        if convincing and is_header(rows[at], rows[at + 1 : at + 200]) is not False:
+            return at
+    return 0
+
+
+def is_header(first: Cells, rest: Sequence[Cells]) -> bool | None:
+    """Whether `first` names the columns of `rest`, from the strongest evidence down. None when there is none."""
+    if usual_names(first) == len(first):
+        return True
+    rest = [row for row in rest[:2000] if row != first]  # Joined files repeat their header.
+    columns = [
+        (cell.strip(), Counter(value for row in rest if at < len(row) and (value := row[at].strip())))
+        for at, cell in enumerate(first)
+        if cell.strip().lower() not in _NO_VALUE
+    ]
+    if any(usual_names([top]) and top not in below for top, below in columns):
+        return True
+    numeric = [top for top, below in columns if _share(_NUMBER_OR_DATE, below) > 0.9 and top not in below]
+    if any(not _NUMBER_OR_DATE.fullmatch(top) for top in numeric):
+        return True
+    if numeric or any(top in below for top, below in columns):
+        return False
+    # Where nearly every value comes more than once, a value never seen again is hardly one of them.
+    if any(10 * sum(count == 1 for count in below.values()) < below.total() for _, below in columns):
+        return True
+    if any(_PROMPT.search(top) and _share(_PROMPT, below) < 0.3 for top, below in columns):
+        return None  # A survey's question, or else a text that happens to ask something.
+    return False if any(_SENTENCE.search(top) for top, _ in columns) else None
+
+
+def _share(pattern: re.Pattern[str], values: Counter[str]) -> float:
+    matches = pattern.fullmatch if pattern is _NUMBER_OR_DATE else pattern.search
+    given = {value: count for value, count in values.items() if value.lower() not in _NO_VALUE}
+    return sum(count for value, count in given.items() if matches(value)) / max(sum(given.values()), 1)
+
+
+def name_columns(header: dict[int, str], notes: list[str]) -> list[str]:
+    """A distinct name for each position. A name that the file already uses is never given to another column."""
+    taken = set(header.values())
+    names: dict[str, None] = {}
+    for at, given in header.items():
+        name = given
+        if not name or name in names:
+            name = stem = given or f"column{at + 1}"
+            copy = 1
+            while name in taken:
+                copy += 1
+                name = f"{stem}_{copy}"
+            taken.add(name)
+            reason = f"repeats the name {quote(given)}" if given else "has no name"
+            notes.append(f"Column {at + 1} {reason}, so it is called {quote(name)}.")
+        names[name] = None
+    return list(names)
