@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from functools import partial
@@ -31,13 +32,17 @@ _WRITERS: dict[str, Callable[..., list[str]]] = {
     "jsonl": jsonl.write,
     "excel-csv": partial(delimited.write, separator=",", excel=True),
 }
+_CODE_FENCE = re.compile(r"```\w*+([\r\n].*[\r\n])```\s*", re.DOTALL)  # As pasted from a chat or a README.
 
 
 def read_table(path: Path) -> Table:
     """Read a whole file, or raise an `InputError` that says why not. The table has at least one row."""
     text, notes = decode(path, read_bytes(path))
     text = text.lstrip("\ufeff").removesuffix("\x1a")  # Old Windows tools end a file with Ctrl-Z.
-    if not text.strip():
+    if fenced := _CODE_FENCE.fullmatch(text):
+        text = fenced[1]
+        notes.append("The ``` lines around its content were left out.")
+    if not text.strip(" \t\r\n,;").strip():
         raise InputError(f"Cannot read {path}: it is empty. Choose a file that holds texts.")
     extension = _extension(path)
     name = _EXTENSIONS.get(extension)

@@ -90,17 +90,19 @@ def _legacy_encoding(path: Path, data: bytes) -> str:
     # Accents come singly or in pairs, while other scripts fill whole words with high bytes.
     high = len(re.findall(rb"[\x80-\xff]", sample))
     runs = 2 * sum(map(len, re.findall(rb"[\x80-\xff]{3,}", sample))) > high
-    if not runs:
-        fits = {name: _fit(sample[:50_000].decode(name, "replace"), _ALPHABETS[name]) for name in _ALPHABETS}
-        best = max(fits, key=fits.__getitem__)
-        if fits["Windows-1252"] >= 0.9 or (200 * high < len(data) and fits["Windows-1252"] >= 0.6):
-            return "Windows-1252"
-        if fits[best] >= 0.9:
-            return best
+    fits = {name: _fit(sample[:50_000].decode(name, "replace"), _ALPHABETS[name]) for name in _ALPHABETS}
+    best = max(fits, key=fits.__getitem__)
+    rare = not runs and 200 * high < len(data)
+    if fits["Windows-1252"] >= (0.6 if rare else 0.9):
+        return "Windows-1252"
+    if fits[best] >= 0.9 and not runs:
+        return best
 
     from charset_normalizer import from_bytes
 
-    match = from_bytes(sample, cp_isolation=_OTHER_SCRIPTS.split(), preemptive_behaviour=False).best()
+    matches = from_bytes(sample, cp_isolation=_OTHER_SCRIPTS.split(), preemptive_behaviour=False)
+    # Almost any bytes are valid in a one-byte encoding, so a clean multi-byte reading is better evidence.
+    match = next((m for m in matches if m.multi_byte_usage > 0.25 and m.chaos < 0.05), matches.best())
     if match is not None and (runs or match.multi_byte_usage > 0.25):
         return match.encoding.upper().replace("_", "-").replace("CP125", "Windows-125")
     if runs:

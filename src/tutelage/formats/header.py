@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from tutelage.errors import quote
 
@@ -27,7 +27,7 @@ def usual_names(cells: Cells) -> int:
 
 def is_prose(cells: Cells) -> bool:
     """Whether the cells look like one sentence, cut at its punctuation."""
-    return len(cells) > 1 and all(cell.startswith(" ") for cell in cells[1:]) and not usual_names(cells)
+    return any(cell.startswith(" ") for cell in cells[1:]) and not usual_names(cells)
 
 
 def count_titles(rows: Sequence[Cells]) -> int:
@@ -36,7 +36,8 @@ def count_titles(rows: Sequence[Cells]) -> int:
     names = [usual_names(row) for row in rows[:12]]
     for at in range(1, len(filled)):
         if max(filled[:at]) <= 1 < filled[at]:
-            convincing = names[at] > max(names[:at]) or not (any(names[:at]) or is_prose(rows[at]))
+            even = all(len(row) == len(rows[at]) for row in rows[at : at + 10]) and at + 1 < len(rows)
+            convincing = names[at] > max(names[:at]) or (even and not any(names[:at]) and not is_prose(rows[at]))
         else:  # Such as "Exported, 3 May", or a title above a single column.
             narrower = max(filled[:at]) < filled[at]
             all_names = names[at] == filled[at] and (names[at] > 1 or at <= 3)
@@ -56,9 +57,10 @@ def is_header(first: Cells, rest: Sequence[Cells]) -> bool | None:
         for at, cell in enumerate(first)
         if cell.strip().lower() not in _NO_VALUE
     ]
-    if any(usual_names([top]) and top not in below for top, below in columns):
+    # A usual name that comes again below is a value, such as the label "question".
+    if any(usual_names([top]) and below[top] < (3 if top in ("id", "text", "label") else 1) for top, below in columns):
         return True
-    numeric = [top for top, below in columns if _share(_NUMBER_OR_DATE, below) > 0.9 and top not in below]
+    numeric = [top for top, below in columns if _share(_NUMBER_OR_DATE.fullmatch, below) > 0.9 and top not in below]
     if any(not _NUMBER_OR_DATE.fullmatch(top) for top in numeric):
         return True
     if numeric or any(top in below for top, below in columns):
@@ -66,13 +68,12 @@ def is_header(first: Cells, rest: Sequence[Cells]) -> bool | None:
     # Where nearly every value comes more than once, a value never seen again is hardly one of them.
     if any(10 * sum(count == 1 for count in below.values()) < below.total() for _, below in columns):
         return True
-    if any(_PROMPT.search(top) and _share(_PROMPT, below) < 0.3 for top, below in columns):
+    if any(_PROMPT.search(top) and _share(_PROMPT.search, below) < 0.3 for top, below in columns):
         return None  # A survey's question, or else a text that happens to ask something.
-    return False if any(_SENTENCE.search(top) for top, _ in columns) else None
+    return False if any(_SENTENCE.search(top[:1000]) for top, _ in columns) else None
 
 
-def _share(pattern: re.Pattern[str], values: Counter[str]) -> float:
-    matches = pattern.fullmatch if pattern is _NUMBER_OR_DATE else pattern.search
+def _share(matches: Callable[[str], object], values: Counter[str]) -> float:
     given = {value: count for value, count in values.items() if value.lower() not in _NO_VALUE}
     return sum(count for value, count in given.items() if matches(value)) / max(sum(given.values()), 1)
 
