@@ -35,8 +35,9 @@ def test_formulas(tmp_path, cell):
     assert read_table(path).rows == [{"text": "'" + cell, "n": "-1.5", "'=sum": ""}]
 
 
-def test_quoted_tabs_are_not_taken_for_stray_quotes(tmp_path):
-    rows = [{"text": "a\tb\nc", "label": "d"}]
+@pytest.mark.parametrize("text", ["a\tb\nc", "\ttext\t"])
+def test_quoted_tabs_are_not_taken_for_stray_quotes(tmp_path, text):
+    rows = [{"text": text, "label": "d"}]
     write_table(tmp_path / "out.tsv", ["text", "label"], rows)
     assert read_table(tmp_path / "out.tsv").rows == rows
 

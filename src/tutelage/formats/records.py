@@ -90,8 +90,10 @@ def _with_stray_quotes(text: str) -> list[Record] | None:
     """Much TSV is written with no quoting at all: every line is one whole row, and quotes fall anywhere."""
     records = [(number, line.split("\t")) for number, line in enumerate(split_lines(text), 1) if line.strip(" ")]
     table = [cells for _, cells in records]
+    if all(map(_QUOTED.fullmatch, table[0])):
+        return None
     table = table[count_titles(table) :]
-    if len({len(cells) for cells in table}) != 1 or all(map(_QUOTED.fullmatch, table[0])):
+    if len({len(cells) for cells in table}) > 1:
         return None
     stray = any('"' in cell and not _QUOTED.fullmatch(cell) for cells in table for cell in cells)
     return records if stray else None
