@@ -1,0 +1,119 @@
+// What the server knows (status, texts to ask, recent answers), corrected for the changes that it had not seen yet.
+
+import { ApiError, getStatus, request } from "./api.js";
+import { readQuestions } from "./question.js";
+
+const QUEUE_LENGTH = 16;
+const RECENT_LENGTH = 30;
+const POLL_MS = { learning: 250, busy: 2000, idle: 5000 };
+const QUICK_POLLS = 8;
+
+export class Feed {
+  status = null;
+  questions = [];
+  /** Why the last refresh failed, if it did. */
+  problem = null;
+  /** Whether the queue held every text that was left. */
+  complete = false;
+  onChange = () => {};
+
+  #outbox;
+  #queue = [];
+  #recent = [];
+  /** Text id to the text as this tab changed it (null once undone), oldest first. */
+  #local = new Map();
+  /** Text id to the round during which its change was stored: replies of that round may be from before it. */
+  #settled = new Map();
+  #round = 0;
+  #seen = null;
+  #running = null;
+  #again = false;
+  #quickPolls = 0;
+  #timer = null;
+
+  constructor(outbox) {
+    this.#outbox = outbox;
+  }
+
+  get recent() {
+    const local = [...this.#local.values()].filter(Boolean).reverse();
+    return [...local, ...this.#recent.filter((text) => !this.#local.has(text.id))].slice(0, RECENT_LENGTH);
+  }
+
+  /** Whether `recent` accounts for every change, including those that an earlier page left unsent. */
+  get upToDate() {
+    return [...this.#changing()].every((id) => this.#local.has(id));
+  }
+
+  /** The best text to ask now, if one is at hand. */
+  best() {
+    const changing = this.#changing();
+    return this.#queue.find((text) => !changing.has(text.id));
+  }
+
+  noteChange(id, text) {
+    this.#local.delete(id);
+    this.#local.set(id, text);
+  }
+
+  noteSettled(id) {
+    this.#settled.set(id, this.#round);
+    this.#quickPolls = QUICK_POLLS;
+    this.refresh();
+  }
+
+  /** One refresh runs at a time, so replies apply in order; a call meanwhile asks for one more. */
+  refresh() {
+    this.#again = true;
+    this.#running ??= this.#run();
+    return this.#running;
+  }
+
+  async #run() {
+    clearTimeout(this.#timer);
+    try {
+      do {
+        this.#again = false;
+        this.problem = await this.#fetch().then(() => null, (error) => error);
+        if (this.problem && !(this.problem instanceof ApiError)) reportError(this.problem);
+        this.onChange();
+      } while (this.#again);
+    } finally {
+      this.#running = null;
+      this.#timer = setTimeout(() => document.hidden || this.refresh(), this.#pollDelay());
+    }
+  }
+
+  async #fetch() {
+    const round = ++this.#round;
+    const status = await getStatus();
+    if (!this.status) this.#outbox.open(status.uid);
+    this.status = status;
+    this.questions = readQuestions(status.questions);
+
+    const seen = JSON.stringify([status.remaining, status.skipped, status.questions, status.model, status.encoder?.state]);
+    if (seen === this.#seen && !this.#settled.size && (this.complete || this.best())) return;
+    const count = Math.min(1000, QUEUE_LENGTH + this.#outbox.pending.length);
+    const [next, recent] = await Promise.all([request(`next?count=${count}`), request(`recent?count=${RECENT_LENGTH}`)]);
+    this.#seen = seen;
+    this.#queue = next.texts;
+    this.#recent = recent.texts;
+    this.complete = !next.texts.length || next.texts.length >= status.remaining;
+
+    for (const [id, during] of this.#settled) if (during < round) this.#settled.delete(id);
+    const changing = this.#changing();
+    for (const id of this.#local.keys()) if (!changing.has(id)) this.#local.delete(id);
+  }
+
+  #changing() {
+    return new Set([...this.#outbox.pending.map((entry) => entry.body.text_id), ...this.#settled.keys()]);
+  }
+
+  #pollDelay() {
+    if (this.problem) return this.problem.kind === "unreachable" ? POLL_MS.busy : POLL_MS.idle;
+    const { model, encoder } = this.status;
+    if (model?.behind && this.#quickPolls-- > 0) return POLL_MS.learning;
+    const busy = model?.state === "starting" || ["loading", "downloading", "encoding"].includes(encoder?.state);
+    return busy ? POLL_MS.busy : POLL_MS.idle;
+  }
+}

@@ -1,0 +1,108 @@
+// The keyboard.
+
+import { scrollText } from "./card.js";
+import { byId } from "./dom.js";
+import { NOT_APPLICABLE } from "./question.js";
+
+const SCROLL = new Map([["PageDown", 1], ["PageUp", -1], ["End", Infinity], ["Home", -Infinity]]);
+
+/** The digit on a key. Some layouts put other characters on the digit row, so outside a field its place counts too. */
+function digitOf(event, typing) {
+  if (/^\d$/.test(event.key)) return event.key;
+  return typing || event.shiftKey ? undefined : /^(?:Digit|Numpad)(\d)$/.exec(event.code)?.[1];
+}
+
+/** The Latin letter on a key, or the one in its place if the layout has another script. */
+function letterOf(event) {
+  if (/^[a-z]$/i.test(event.key)) return event.key.toLowerCase();
+  return /^\P{ASCII}$/u.test(event.key) ? /^Key(\w)$/.exec(event.code)?.[1].toLowerCase() : undefined;
+}
+
+export function listenToKeys(desk, questions, recent) {
+  const letters = new Map([
+    ["u", () => desk.undo()],
+    ["z", () => desk.undo()],
+    ["s", () => desk.skip()],
+    ["n", () => desk.questions.length > 1 && desk.answer(desk.active, NOT_APPLICABLE)],
+    ["r", () => recent.focus()],
+    ["e", () => byId("export").click()],
+    ["t", () => byId("theme").click()],
+  ]);
+
+  /** Keys that only move or scroll, and so may repeat. Returns whether the key was used. */
+  function navigate({ key, target, shiftKey }, typing) {
+    if (!desk.draft || target.closest("aside, #reader, #columns")) return false;
+    if (SCROLL.has(key) && !(typing && target.value)) return scrollText(SCROLL.get(key));
+    if (key === " " && !typing && !target.matches("button")) return scrollText(shiftKey ? -1 : 1);
+    if (!key.startsWith("Arrow")) return false;
+    if (typing && questions.control.arrow(key)) return true;
+    const step = { ArrowUp: -1, ArrowDown: 1 }[key];
+    if (!step) return false;
+    if (desk.questions.length === 1) return scrollText(step / 5);
+    desk.move(step);
+    return true;
+  }
+
+  function escape(target, typing) {
+    if (typing && target.value && target.matches("[role=combobox]")) questions.control.reset();
+    else if (target.closest("aside")) questions.focus();
+    else if (desk.draft?.reviewing) desk.leaveReview();
+    else if (desk.draft) questions.leaveField();
+  }
+
+  /** What a key would do, or nothing if it is the browser's. */
+  function commandFor(event, typing) {
+    const { key, target } = event;
+    const { control } = questions;
+    // A number field has no use for letters, and an empty filter none for "?".
+    const spelling = typing && target.matches("[role=combobox]");
+    if (key === "Escape") return () => escape(target, typing);
+    if (key === "?" && !(spelling && target.value)) return () => byId("help").click();
+    if (key === "Enter") {
+      const native = target.matches("button:not([role=checkbox], [role=option]), summary");
+      return control && !native && (() => control.enter());
+    }
+    if (!typing && control?.field && "/.,".includes(key) && !digitOf(event)) return () => control.field.focus();
+    return !spelling && letters.get(letterOf(event));
+  }
+
+  function handle(event) {
+    const { target } = event;
+    const typing = target.matches("input");
+    if (event.ctrlKey || event.metaKey || event.altKey) {
+      if (event.altKey || event.shiftKey || letterOf(event) !== "z") return false;
+      if (event.repeat) return true;
+      if (typing && target.value && target.matches("[role=combobox]")) questions.control.reset();
+      else desk.undo();
+      return true;
+    }
+
+    const digit = digitOf(event, typing);
+    if (digit && !(typing && target.value) && (event.repeat || questions.control?.digit(digit))) return true;
+    // Typing goes to the field even after a click elsewhere. Only Escape, which focuses the question, frees the letters.
+    if (!typing && event.key.length === 1 && questions.control?.takes(event.key)) {
+      if (!target.matches(".question") || !letterOf(event)) {
+        questions.control.field.focus();
+        return false;
+      }
+    }
+    if (recent.key(event) || navigate(event, typing)) return true;
+    const command = commandFor(event, typing);
+    if (command && !event.repeat) command();
+    // A held Enter would click a focused label again and again.
+    return Boolean(command) || (event.repeat && event.key === "Enter");
+  }
+
+  document.addEventListener("keydown", (event) => {
+    if (event.isComposing || !event.key) return;
+    const dialog = document.querySelector("dialog[open]");
+    if (dialog && event.key === "?" && !event.repeat) dialog.close();
+    else if (dialog || !handle(event)) return;
+    event.preventDefault();
+  });
+
+  // A clicked button must not keep the focus, or the next Enter or Space would click it again.
+  document.addEventListener("mousedown", (event) => {
+    if (event.target.closest("button") && !event.target.closest("dialog")) event.preventDefault();
+  });
+}

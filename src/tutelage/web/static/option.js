@@ -1,0 +1,36 @@
+// The button for one answer, shared by every kind of question.
+
+import { el, keyCap, own } from "./dom.js";
+
+const DOUBLE_CLICK_MS = 250;
+
+let lastClick = 0;
+
+/** Wraps a click handler so that a double click does not answer the next text too. */
+export function once(action) {
+  return (event) => {
+    const bounced = event.detail > 1 && event.timeStamp - lastClick < DOUBLE_CLICK_MS;
+    lastClick = event.timeStamp;
+    if (!bounced) action();
+  };
+}
+
+export function optionButton(name, key, action) {
+  const attributes = { type: "button", "aria-keyshortcuts": key, onclick: once(action) };
+  return el("button.option", attributes, key == null ? el("span.dot") : keyCap(key), own(name, "span.name"));
+}
+
+/** Marks an option as chosen, and as the model's suggestion if `confidence` is a number. Its size never changes. */
+export function markOption(button, chosen, confidence) {
+  const state = { checkbox: "aria-checked", option: "aria-selected" }[button.getAttribute("role")] ?? "aria-pressed";
+  button.setAttribute(state, chosen);
+  button.classList.toggle("chosen", chosen);
+  button.classList.toggle("suggested", confidence != null);
+  button.style.setProperty("--confidence", confidence ?? 0);
+}
+
+/** Lights an option for a moment, since the text that it answered is already gone. */
+export function flash(button) {
+  if (matchMedia("(prefers-reduced-motion: reduce)").matches) return;
+  button.animate({ opacity: [1, 0] }, { duration: 320, easing: "ease-out", pseudoElement: "::before" });
+}

@@ -1,0 +1,89 @@
+// How far the project is: texts answered, examples per label, and what the model and the encoder are doing.
+
+import { byId, el, meter, own, refill, setText, tint } from "./dom.js";
+import { number, percent, plural } from "./words.js";
+
+function overall({ texts, answered, skipped, remaining }) {
+  const done = texts - remaining;
+  const bar = { role: "progressbar", "aria-label": "Texts done", "aria-valuemax": texts, "aria-valuenow": done };
+  return [
+    el("p.total", el("b", number(answered)), ` of ${plural(texts, "text")} answered`),
+    el("div", bar, meter(texts ? done / texts : 0)),
+    el("p.note", `${number(remaining)} left`, skipped > 0 && ` · ${number(skipped)} skipped`),
+  ];
+}
+
+function labelCounts({ name, labels, counts }) {
+  const most = [...counts.values()].reduce((a, b) => Math.max(a, b), 1);
+  const unseen = labels.filter((label) => !counts.get(label)).length;
+  const rows = labels.map((label, index) => {
+    const count = counts.get(label) ?? 0;
+    const amount = count ? [meter(count / most), el("span.count", number(count))] : el("span.unseen", "no example yet");
+    return tint(el("li", el("span.dot"), own(label, "span.name"), amount), index);
+  });
+  const long = labels.length > 10;
+  return [
+    el("ul.counts", { tabindex: long ? 0 : null, "aria-label": `Examples per label of ${name}` }, rows),
+    long && unseen > 0 && el("p.note", `${number(unseen)} of ${labels.length} labels without an example`),
+  ];
+}
+
+function questionCounts(question, _, all) {
+  const title = all.length > 1 || !question.labels ? own(question.name, "h2") : el("h2", "Labels");
+  if (question.labels) return el("section", title, labelCounts(question));
+  const mean = typeof question.mean === "number" && ` · mean ${number(question.mean)}`;
+  return el("section", title, el("p.note", plural(question.answered, "rating"), mean));
+}
+
+function modelWords({ state, answers, behind }) {
+  if (state === "starting") return "Model starting";
+  if (state === "failed") return "Model failed: texts come in random order";
+  if (!answers) return "Model ready for your first answer";
+  return `Model has learnt from ${plural(answers, "text")}${behind > 2 ? `, ${number(behind)} behind` : ""}`;
+}
+
+function encoderWords({ state, progress }) {
+  const share = typeof progress === "number" ? ` · ${percent(progress)}` : "";
+  return {
+    loading: "Loading the encoder",
+    downloading: `Downloading the encoder${share}`,
+    encoding: `Encoding the texts${share}`,
+    ready: "Encoder ready",
+    off: "No encoder: word features only",
+    failed: "Encoder failed: word features only",
+  }[state];
+}
+
+function part(source, words) {
+  const working = ["starting", "loading", "downloading", "encoding"].includes(source.state);
+  return el(
+    "li",
+    { "data-state": working ? "working" : source.state },
+    el("p", words),
+    typeof source.progress === "number" && meter(source.progress),
+    source.name && source.state !== "off" && own(source.name, "p.note"),
+    // A failure's message is shown above the text instead.
+    source.message && source.state !== "failed" && own(source.message, "p.note"),
+  );
+}
+
+export function showProgress(status, questions) {
+  const { name, texts, answered, skipped, remaining, model, encoder } = status;
+  document.title = `${name} · Tutelage`;
+  setText(byId("project"), name);
+  byId("bar").style.setProperty("--share", texts ? 1 - remaining / texts : 0);
+  refill(byId("overall"), [texts, answered, skipped, remaining], () => overall(status));
+
+  const lists = () => [...byId("counts").querySelectorAll(".counts")];
+  const places = lists().map((list) => ({ top: list.scrollTop, focused: list === document.activeElement }));
+  if (refill(byId("counts"), status.questions, () => questions.map(questionCounts))) {
+    lists().forEach((list, index) => {
+      list.scrollTop = places[index]?.top ?? 0;
+      if (places[index]?.focused) list.focus({ preventScroll: true });
+    });
+  }
+  refill(byId("learning"), [model, encoder], () => [
+    model && part(model, modelWords(model)),
+    encoder && part(encoder, encoderWords(encoder)),
+  ]);
+}

@@ -1,0 +1,42 @@
+// Questions and their answers. Names and labels are the user's own, so they are only ever looked up in Maps.
+
+/** Stands where an answer would, for a question that does not apply to the text. */
+export const NOT_APPLICABLE = Symbol("not applicable");
+
+export function readQuestions(byName) {
+  return Object.entries(byName ?? {}).map(([name, question]) => ({
+    ...question,
+    name,
+    counts: new Map(Object.entries(question.counts ?? {})),
+  }));
+}
+
+/** What is stored for a text, by question name. */
+export function storedAnswers(text) {
+  const inapplicable = (text.not_applicable ?? []).map((name) => [name, NOT_APPLICABLE]);
+  return new Map([...Object.entries(text.answers ?? {}), ...inapplicable]);
+}
+
+/** The reverse of `storedAnswers`: the two keys that carry answers in a text and in a request. */
+export function answerFields(answers) {
+  const pairs = [...answers];
+  return {
+    answers: Object.fromEntries(pairs.filter(([, value]) => value !== NOT_APPLICABLE)),
+    not_applicable: pairs.filter(([, value]) => value === NOT_APPLICABLE).map(([name]) => name),
+  };
+}
+
+export function suggestionFor(text, question) {
+  return new Map(Object.entries(text.suggestions ?? {})).get(question.name);
+}
+
+export function sameAnswer(a, b) {
+  if (Array.isArray(a) && Array.isArray(b)) return a.length === b.length && a.every((label) => b.includes(label));
+  return a === b;
+}
+
+/** The whole values of a rating that a digit key each can give; none if the range does not fit the keys. */
+export function digitScale({ low, high }) {
+  const fits = Number.isInteger(low) && Number.isInteger(high) && ((low >= 0 && high <= 9) || (low >= 1 && high === 10));
+  return fits ? Array.from({ length: high - low + 1 }, (_, step) => low + step) : [];
+}

@@ -1,0 +1,116 @@
+// The project's questions under the text. They are built once and then only marked, so that nothing moves.
+
+import { byId, el, fill, keyCap, own, refill, reveal } from "./dom.js";
+import { Labels } from "./labels.js";
+import { once } from "./option.js";
+import { NOT_APPLICABLE, suggestionFor } from "./question.js";
+import { Rating } from "./rating.js";
+import { describeAnswer, number, percent } from "./words.js";
+
+function suggestionWords({ value, confidence }) {
+  const guess = typeof value === "number" ? number(value) : describeAnswer(value);
+  return [
+    el("span", el("span.wide", "Model suggests"), el("span.narrow", "Maybe")),
+    own(guess, "b"),
+    typeof confidence === "number" && el("span", percent(confidence)),
+  ];
+}
+
+export class Questions {
+  #desk;
+  #rows = [];
+  #draft = null;
+  #row = null;
+
+  constructor(desk) {
+    this.#desk = desk;
+  }
+
+  /** The active question's Labels or Rating. */
+  get control() {
+    return this.#desk.draft && this.#row?.control;
+  }
+
+  show() {
+    const { draft, questions, active } = this.#desk;
+    const shapes = questions.map(({ name, kind, labels, low, high }) => [name, kind, labels, low, high]);
+    refill(byId("questions"), shapes, () => {
+      this.#rows = questions.map((question, index) => this.#build(question, `question-${index}`, questions.length > 1));
+      return this.#rows.map((row) => row.node);
+    });
+    byId("questions").classList.toggle("several", questions.length > 1);
+    if (!draft) {
+      this.#draft = null;
+      return;
+    }
+
+    const current = this.#rows[questions.indexOf(active)];
+    const moved = draft !== this.#draft || current !== this.#row;
+    for (const row of this.#rows) {
+      this.#mark(row, draft, row === current);
+      if (draft !== this.#draft) row.control.reset();
+    }
+    this.#draft = draft;
+    this.#row = current;
+    if (!moved) return;
+    reveal(current.node, byId("questions"));
+    if (!document.activeElement?.closest("dialog, #recent")) this.focus(false);
+  }
+
+  /** Gives the keyboard to the active question. Unless `always`, a button that someone tabbed to keeps it. */
+  focus(always = true) {
+    if (!this.control) return byId("stage").focus({ preventScroll: true });
+    const { node, control } = this.#row;
+    const held = document.activeElement;
+    if (!always && held?.matches("button") && (node.contains(held) || held.closest("#actions"))) return;
+    // On a phone, focusing a field would cover the text with the keyboard.
+    const toField = control.wantsField && (held === control.field || !matchMedia("(pointer: coarse)").matches);
+    (toField ? control.field : node).focus({ preventScroll: true });
+  }
+
+  /** Takes the keyboard out of a field, so that letters are shortcuts again. */
+  leaveField() {
+    this.#row.node.focus({ preventScroll: true });
+  }
+
+  #build(question, id, several) {
+    const desk = this.#desk;
+    const control = new (question.kind === "rating" ? Rating : Labels)(question, desk, id);
+    const suggestion = el("p.suggestion");
+    const onclick = once(() => desk.answer(question, NOT_APPLICABLE));
+    const attributes = { type: "button", "aria-label": "Not applicable", "aria-keyshortcuts": "N", onclick };
+    const words = [el("span.wide", "Not applicable"), el("span.narrow", "N/A")];
+    const inapplicable = several && el("button.quiet.inapplicable", attributes, words, keyCap("N"));
+    // "label" is the name that a question gets when the user gave it none.
+    const name = !several && question.name === "label" && question.kind === "choice" ? "Choose a label" : question.name;
+    const title = el("h2", { id, dir: "auto", onclick: () => desk.activate(question) }, name);
+    const node = el("section.question", { role: "group", tabindex: -1, "aria-labelledby": id });
+    fill(node, el("header", title, suggestion, inapplicable), control.nodes, control.action);
+    // Keys go to the active question, so it follows the focus.
+    node.addEventListener("focusin", (event) => {
+      if (desk.active?.name === question.name || !desk.draft) return;
+      desk.activate(question);
+      event.target.focus({ preventScroll: true });
+    });
+    return { question, control, node, suggestion, inapplicable };
+  }
+
+  #mark({ question, control, node, suggestion, inapplicable }, draft, active) {
+    control.show(draft);
+    const value = draft.answers.get(question.name);
+    node.setAttribute("aria-current", active);
+    node.classList.toggle("answered", value !== undefined);
+    if (inapplicable) inapplicable.setAttribute("aria-pressed", value === NOT_APPLICABLE);
+    const guess = suggestionFor(draft.text, question);
+    const takeable = control.enterTakesSuggestion && value === undefined;
+    // In a long list the chosen labels may be scrolled out of sight, so they are named here.
+    const chosen = question.kind === "multi" ? draft.ticks(question) : typeof value === "string" ? [value] : [];
+    const named = control.wantsField ? chosen : [];
+    refill(suggestion, [guess, takeable, named], () => {
+      if (named.length) return [el("span", "Chosen"), own(named.join(", "), "b")];
+      if (!guess || !takeable) return guess && suggestionWords(guess);
+      const onclick = once(() => this.#desk.answer(question, guess.value));
+      return el("button", { type: "button", tabindex: -1, onclick }, suggestionWords(guess), keyCap("Enter"));
+    });
+  }
+}

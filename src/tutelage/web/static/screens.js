@@ -1,0 +1,69 @@
+// What stands in for a text when there is none, and the commands to run next.
+
+import { byId, el, refill } from "./dom.js";
+import { number, plural, projectArgument } from "./words.js";
+
+function command(purpose, line) {
+  const code = el("code", line);
+  const copy = async ({ currentTarget: button }) => {
+    try {
+      await navigator.clipboard.writeText(line);
+      button.textContent = "Copied";
+      setTimeout(() => (button.textContent = "Copy"), 1500);
+    } catch {
+      getSelection().selectAllChildren(code);
+    }
+  };
+  const button = el("button.plain", { type: "button", "aria-label": `Copy: ${purpose}`, onclick: copy }, "Copy");
+  return el("div.command", el("p", purpose), el("div", code, button));
+}
+
+function nextCommands(name) {
+  const project = projectArgument(name);
+  return [
+    command("Export your answers, with predictions", `tutelage export ${project} -o labelled.csv --predictions`),
+    command("Train a model for new texts", `tutelage train ${project} -o model`),
+  ];
+}
+
+const SCREENS = {
+  loading: () => el("p", "Opening the project…"),
+  locked: () => [
+    el("h2", "Open the link from the terminal"),
+    el("p", "When ", el("code", "tutelage label"), " starts, it prints a link with a token that keeps your texts private."),
+    el("p", "This page has no valid token. Open that link, here or in another tab, and it will carry on."),
+  ],
+  unreachable: ({ problem }) => [
+    el("h2", "Not connected"),
+    el("p", problem.message, " Check that ", el("code", "tutelage label"), " is running. This page keeps trying."),
+  ],
+  waiting: () => el("p", "Waiting for the server to send more texts…"),
+  unasked: ({ status }) => [
+    el("h2", "This project has no question yet"),
+    command("Name the labels to choose from", `tutelage label ${projectArgument(status.name)} --labels a,b,c`),
+  ],
+  finished: ({ status }, unsaved) => [
+    el("img", { src: "/static/icon.svg", alt: "", width: 44, height: 44 }),
+    el("h2", "Nothing left to label"),
+    unsaved
+      ? el("p", "Your last changes are not saved yet. Wait for “Saved” before you run these.")
+      : el("p", plural(status.answered, "text"), " answered", status.skipped > 0 && `, ${number(status.skipped)} skipped`, "."),
+    nextCommands(status.name),
+  ],
+};
+
+function screenFor({ status, problem, questions, complete }) {
+  if (!status) return problem ? (problem.kind === "unauthorised" ? "locked" : "unreachable") : "loading";
+  if (!questions.length) return "unasked";
+  return complete ? "finished" : "waiting";
+}
+
+export function showScreen(feed, outbox, labelling) {
+  const screen = labelling ? "labelling" : screenFor(feed);
+  const { status, problem } = feed;
+  const unsaved = outbox.pending.length > 0;
+  document.body.dataset.screen = screen;
+  const inputs = [screen, status?.name, status?.answered, status?.skipped, problem?.message, unsaved];
+  refill(byId("screen"), inputs, () => SCREENS[screen]?.(feed, unsaved));
+  if (status) refill(byId("commands"), status.name, () => nextCommands(status.name));
+}

@@ -1,0 +1,48 @@
+// Numbers, answers and commands, put into words.
+
+import { NOT_APPLICABLE, storedAnswers } from "./question.js";
+
+const REASONS = new Map([
+  ["label-name", "It resembles a label’s name"],
+  ["coverage", "It is unlike the texts you have answered"],
+  ["uncertain", "The model is unsure about this one"],
+  ["entropy", "The model is unsure about this one"],
+  ["least-confidence", "The model is unsure about this one"],
+  ["breaking-ties", "The model is torn between two answers"],
+  ["random", "Picked at random"],
+]);
+
+export const number = (value) => value.toLocaleString("en", { maximumFractionDigits: 2 });
+
+export const plural = (count, noun, nouns = `${noun}s`) => `${number(count)} ${count === 1 ? noun : nouns}`;
+
+/** Rounds down, so that 100% is never claimed early. */
+export const percent = (share) => `${Math.floor(share * 100 + 1e-9)}%`;
+
+export function excerpt(text, length = 120) {
+  const characters = Array.from(text.trimStart().slice(0, length * 4).replace(/\s+/g, " "));
+  return characters.length > length ? `${characters.slice(0, length).join("")}…` : characters.join("");
+}
+
+export function describeReason(reason) {
+  return reason ? (REASONS.get(reason) ?? `Chosen by the “${reason}” strategy`) : "";
+}
+
+export function describeAnswer(value) {
+  if (value === NOT_APPLICABLE) return "not applicable";
+  if (Array.isArray(value)) return value.length ? value.join(", ") : "no label applies";
+  return String(value);
+}
+
+/** All that is stored for a text, in one line. */
+export function describeText(text) {
+  const parts = [...storedAnswers(text).values()].map(describeAnswer);
+  return [...parts, ...(text.skipped ? ["skipped"] : [])].join(" · ");
+}
+
+/** The project's folder as one argument for the user's shell. */
+export function projectArgument(name) {
+  const folder = `${name.startsWith("-") ? "./" : ""}${name}.tutelage`;
+  if (/^[\p{L}\p{N}_./-]+$/u.test(folder)) return folder;
+  return navigator.platform.startsWith("Win") ? `"${folder}"` : `'${folder.replaceAll("'", "'\\''")}'`;
+}
