@@ -24,7 +24,6 @@ const questions = new Questions(desk);
 const recent = new Recent((text) => {
   desk.review(text);
   questions.focus();
-  scrollTo({ top: 0 });
 });
 
 let news = "";

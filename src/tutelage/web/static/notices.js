@@ -17,7 +17,7 @@ function saveState({ pending, refused, problem, acknowledged }) {
   if (pending.length && problem) return ["failed", `${number(pending.length)} not saved`];
   if (pending.length) return ["saving", "Saving"];
   if (refused.length) return ["failed", `${number(refused.length)} refused`];
-  return acknowledged ? ["saved", "Saved"] : ["idle", "Nothing to save"];
+  return acknowledged ? ["saved", "Saved"] : ["idle", "No changes"];
 }
 
 function connection(problem, outbox, retry) {

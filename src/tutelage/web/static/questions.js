@@ -59,6 +59,8 @@ export class Questions {
 
   /** Gives the keyboard to the active question. Unless `always`, a button that someone tabbed to keeps it. */
   focus(always = true) {
+    // On a narrow screen the focus may be coming back from below the fold.
+    if (always) scrollTo({ top: 0 });
     if (!this.control) return byId("stage").focus({ preventScroll: true });
     const { node, control } = this.#row;
     const held = document.activeElement;

@@ -20,7 +20,7 @@ export class Rating {
     this.#scale = digitScale(question);
     this.#buttons = this.#scale.map((value) => {
       const attributes = { type: "button", "aria-keyshortcuts": value % 10, onclick: once(() => this.#pick(value)) };
-      return el("button.option.step", attributes, String(value));
+      return el("button.option.step", attributes, String(value), value === 10 && keyCap("0"));
     });
     this.#complaint = el("p.complaint", { id: `${id}-complaint`, role: "alert" });
     const range = `${question.low} to ${question.high}`;

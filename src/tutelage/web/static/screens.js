@@ -30,8 +30,8 @@ const SCREENS = {
   loading: () => el("p", "Opening the project…"),
   locked: () => [
     el("h2", "Open the link from the terminal"),
-    el("p", "When ", el("code", "tutelage label"), " starts, it prints a link with a token that keeps your texts private."),
-    el("p", "This page has no valid token. Open that link, here or in another tab, and it will carry on."),
+    el("p", "This page has no valid token, and needs one to show your texts."),
+    el("p", "Open the link that ", el("code", "tutelage label"), " printed, here or in another tab."),
   ],
   unreachable: ({ problem }) => [
     el("h2", "Not connected"),
