@@ -8,7 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from tutelage.errors import InputError
+import platformdirs
+
+from tutelage.errors import InputError, StorageError
 
 
 def check_destination(path: Path) -> None:
@@ -77,3 +79,15 @@ def _sync_folder(folder: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def user_cache() -> Path:
+    """The folder for what is cached outside projects."""
+    folder = Path(os.environ.get("TUTELAGE_CACHE") or platformdirs.user_cache_dir("tutelage"))
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise StorageError(
+            f"Cannot make the cache folder {folder}: {error.strerror}. Set TUTELAGE_CACHE to a writable folder."
+        ) from error
+    return folder

@@ -1,0 +1,1 @@
+"""Texts as numbers: hashed n-grams, and the pooled layers of a pretrained encoder."""

@@ -1,0 +1,62 @@
+"""An encoder behind a cache: each text is encoded once, across runs and commands."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from tutelage.errors import EncoderError
+from tutelage.features.encoder import Encoder, EncoderInfo, choose_encoder
+from tutelage.files import user_cache
+from tutelage.reporting import Reporter
+from tutelage.store.vectors import VectorCache
+from tutelage.texts import text_key
+
+_STEP = 256  # Texts per write: the most that an interruption costs.
+
+
+def open_cache(folder: Path, info: EncoderInfo) -> VectorCache:
+    variant = f"{info.runtime}-{'prefixed' if info.prefix else 'plain'}"
+    return VectorCache(folder / f"layer-means-{info.revision}-{variant}.db", info.layers * info.layer_width)
+
+
+class Embeddings:
+    def __init__(self, encoder: Encoder, folder: Path | None, reporter: Reporter) -> None:
+        self.info = encoder.info
+        self._encoder, self._reporter = encoder, reporter
+        self._cache = open_cache(folder or user_cache(), encoder.info)
+
+    def prepare(self, texts: Sequence[str]) -> None:
+        """Encode and store the texts that are not stored yet."""
+        by_key = {text_key(text): text for text in texts}
+        missing = [key for key, known in zip(by_key, self._cache.has(list(by_key)), strict=True) if not known]
+        for start in range(0, len(missing), _STEP):
+            self._progress(start, len(missing))
+            # Lengths are sorted within a step only, so that progress is even and the time remaining means something.
+            keys = missing[start : start + _STEP]
+            self._cache.put(keys, self._encoder.encode([by_key[key] for key in keys]))
+        self._progress(len(missing), len(missing))
+
+    def vectors(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """The texts' vectors, and which were to be had: here, all."""
+        vectors, found = self._cache.get([text_key(text) for text in texts])
+        if not found.all():
+            missing = [text for text, known in zip(texts, found, strict=True) if not known]
+            self.prepare(missing)
+            vectors[~found], found[~found] = self._cache.get([text_key(text) for text in missing])
+        if not found.all():
+            raise EncoderError(f"{self._cache.path} was deleted while in use. Run the command again.")
+        return vectors, found
+
+    def _progress(self, done: int, total: int) -> None:
+        if total > _STEP:
+            self._reporter.progress("Encoding texts", done, total)
+
+
+def open_embeddings(
+    name: str, sample: Sequence[str], reporter: Reporter, folder: Path | None = None
+) -> Embeddings | None:
+    """The embeddings that `--encoder` asks for. `sample` decides the language."""
+    if name == "none":
+        return None
+    return Embeddings(Encoder(choose_encoder(name, sample, reporter), reporter), folder, reporter)

@@ -1,0 +1,77 @@
+"""The texts that a learner chooses from, with their features."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from tutelage.features.encoder import EncoderInfo
+from tutelage.features.space import Features, FeatureSpace
+from tutelage.texts import text_key
+
+REFERENCE_SIZE = 2000
+
+
+class VectorSource(Protocol):
+    info: EncoderInfo
+
+    def prepare(self, texts: Sequence[str]) -> None:
+        """Do the slow work for these texts in one go."""
+
+    def vectors(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """The texts' encoder vectors, and which of them were to be had."""
+
+
+class Featuriser:
+    """Texts to features, in a space fitted to a reference sample."""
+
+    def __init__(self, space: FeatureSpace, source: VectorSource | None) -> None:
+        self.space, self.source = space, source
+
+    def __call__(self, texts: Sequence[str]) -> Features:
+        return self.space.transform(texts, *(self.source.vectors(texts) if self.source else ()))
+
+
+class Pool:
+    def __init__(self, texts: list[str]) -> None:
+        self.texts = texts
+        firsts: dict[bytes, int] = {}
+        self.original = np.array([firsts.setdefault(text_key(text), at) for at, text in enumerate(texts)], dtype=int)
+        """For each position, the first that holds the same text."""
+        distinct = [position for position in firsts.values() if texts[position].strip()]
+        self.order = np.random.default_rng(0).permutation(np.array(distinct, dtype=int))
+        """The positions that can be asked, shuffled: any start of this is a fair sample."""
+        self.ready = np.ones(len(texts), dtype=bool)
+        """Which texts have all their features. Only a pool that is being encoded in the background lacks any."""
+        self.source: VectorSource | None = None
+        self._reference_size = REFERENCE_SIZE
+        self._featuriser: Featuriser | None = None
+
+    def sample(self, size: int = REFERENCE_SIZE) -> list[str]:
+        return self.take(self.order[:size])
+
+    def take(self, positions: Sequence[int] | np.ndarray) -> list[str]:
+        return [self.texts[position] for position in positions]
+
+    def use(self, source: VectorSource | None, reference_size: int = REFERENCE_SIZE) -> None:
+        """Start a new feature space. Whoever holds features sees that by the new `featuriser`."""
+        self.source, self._reference_size, self._featuriser = source, reference_size, None
+
+    @property
+    def reference_texts(self) -> list[str]:
+        return self.sample(self._reference_size)
+
+    @property
+    def featuriser(self) -> Featuriser:
+        if self._featuriser is None:
+            texts = self.reference_texts
+            if self.source is None:
+                space = FeatureSpace.fit(texts)
+            else:
+                vectors, found = self.source.vectors(texts)
+                space = FeatureSpace.fit(texts, vectors[found] if found.any() else vectors, self.source.info.layers)
+            self._featuriser = Featuriser(space, self.source)
+        return self._featuriser
+
+    def features(self, positions: Sequence[int] | np.ndarray) -> Features:
+        return self.featuriser(self.take(positions))

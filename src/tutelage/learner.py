@@ -1,0 +1,212 @@
+"""The active learner: `query` and `teach`. The page and the simulation both call this and nothing else."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from tutelage.errors import InputError, counted, quote
+from tutelage.features.embeddings import open_embeddings
+from tutelage.features.pool import Pool
+from tutelage.features.space import Features
+from tutelage.models import check_model
+from tutelage.models.fast import FastTrainer
+from tutelage.models.model import Model
+from tutelage.questions import Answer, LabelQuestion, Question, declare, find
+from tutelage.reporting import Reporter
+from tutelage.strategies import Random, find_strategy
+from tutelage.strategies.base import Belief, Candidates
+from tutelage.strategies.shortlist import Shortlist
+from tutelage.texts import check_texts
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A text to ask, why, and the model's guess and confidence by question."""
+
+    position: int
+    reason: str
+    suggestions: dict[str, tuple[Answer, float]]
+
+
+class ActiveLearner:
+    """Chooses which texts to label, and learns from the answers.
+
+    Give `labels` for one choice, or `questions` such as `["topic=multi:a,b", "urgency=rating:0..5"]`. A text is named
+    by its position in `texts`. Duplicates are asked once and blank texts never. Equal seeds give equal questions.
+
+    >>> learner = ActiveLearner(texts, labels=["billing", "bug"])
+    >>> positions = learner.query(10)
+    >>> learner.teach(positions, [ask(texts[position]) for position in positions])
+    >>> learner.predict()
+    """
+
+    def __init__(
+        self,
+        texts: Iterable[str] | Pool,
+        labels: Iterable[str] | None = None,
+        *,
+        questions: Iterable[str | Question] = (),
+        model: str = "auto",
+        strategy: str = "auto",
+        encoder: str = "auto",
+        seed: int = 0,
+    ) -> None:
+        self._questions = declare(labels, questions)
+        if not self._questions:
+            raise InputError('There is nothing to ask. Give labels=["a", "b"], or questions.')
+        check_model(model)
+        self._strategy = find_strategy(strategy, self._questions)
+        self._pool = texts if isinstance(texts, Pool) else Pool(check_texts(texts))
+        if not len(self._pool.order):
+            raise InputError("There is no text to learn from. Give at least one that is not blank.")
+        if not isinstance(texts, Pool):
+            self._pool.use(open_embeddings(str(encoder), self._pool.sample(), Reporter()))
+        self._rng = np.random.default_rng(seed)
+        self._shortlist = Shortlist(self._pool, self._rng)
+        self._trainer: FastTrainer | None = None
+        self._answers: dict[str, dict[int, Answer]] = {question.name: {} for question in self._questions}
+        askable = np.zeros(len(self._pool.texts), dtype=bool)
+        askable[self._pool.order] = True
+        self._open = {question.name: askable.copy() for question in self._questions}
+        self._taught_since_query = 0
+
+    def query(self, n: int = 1) -> list[int]:
+        """The positions of the best `n` texts to ask now, or of all that are left. Nothing is reserved."""
+        if isinstance(self._strategy, Random):
+            return self._at_random(n).tolist()
+        return [proposal.position for proposal in self._propose(n)]
+
+    def teach(self, positions: Iterable[int], answers: Iterable[Any]) -> None:
+        """Record one answer per position: a label, a list of labels, a number, or a dictionary of those by question.
+
+        A new answer replaces the old one, and None takes it back. If any is refused, none is recorded.
+        """
+        if isinstance(answers, str | Mapping):
+            raise InputError("Expected one answer per position. Put a single answer in a list.")
+        originals, answers = self._originals(positions), list(answers)
+        if len(originals) != len(answers):
+            raise InputError(
+                f"Got {counted(len(originals), 'position')} and {counted(len(answers), 'answer')}. Give one of each."
+            )
+        checked = [
+            (position, name, None if value is None else find(self._questions, name).validate(value))
+            for position, answer in zip(originals, answers, strict=True)
+            for name, value in self._by_question(answer).items()
+        ]
+        for position, name, value in checked:
+            self._open[name][position] = value is None
+            if value is None:
+                self._answers[name].pop(position, None)
+            else:
+                self._answers[name][position] = value
+        self._taught_since_query += len(originals)
+
+    def skip(self, positions: Iterable[int], question: str | None = None) -> None:
+        """Stop asking about these texts, for one question or for all. Their answers, if any, stay."""
+        originals = self._originals(positions)
+        for asked in self._questions if question is None else [find(self._questions, question)]:
+            self._open[asked.name][originals] = False
+
+    def predict(self, texts: Iterable[str] | None = None, question: str | None = None) -> list[Any]:
+        """The model's answers for `texts`, by default the learner's own."""
+        return self.model.predict(self._pool.texts if texts is None else texts, question)
+
+    def predict_proba(self, texts: Iterable[str] | None = None, question: str | None = None) -> np.ndarray:
+        return self.model.predict_proba(self._pool.texts if texts is None else texts, question)
+
+    @property
+    def model(self) -> Model:
+        """The model as it stands. Later answers do not change it."""
+        trainer = self._trained()
+        return Model(trainer.featuriser, list(trainer.heads.values()))
+
+    def unseen_labels(self, question: str | None = None) -> list[str]:
+        """The labels that no answer has used yet. The model knows them by name only."""
+        asked = find(self._questions, question)
+        if not isinstance(asked, LabelQuestion):
+            return []
+        seen = asked.indicators(list(self._answers[asked.name].values())).any(axis=0)
+        return [label for label, used in zip(asked.labels, seen, strict=True) if not used]
+
+    def _propose(self, n: int) -> list[Proposal]:
+        trainer = self._trained()
+        if isinstance(self._strategy, Random):
+            positions = self._at_random(n)
+            features = self._pool.features(positions)
+        else:
+            positions, features = self._shortlist.draw(self._eligible(n), self._taught_since_query, at_least=n)
+        self._taught_since_query = 0
+        if not len(positions) or not n:
+            return []
+        beliefs = [self._belief(question, positions, features) for question in self._questions]
+        candidates = Candidates(features, beliefs, trainer.labelled)
+        scores = self._strategy.score(candidates)
+        picks = self._strategy.select(candidates, scores, min(n, len(positions)), self._rng)
+        self._shortlist.keep(positions, features, scores)
+        rows = [pick.row for pick in picks]
+        suggestions: list[dict[str, tuple[Answer, float]]] = [{} for _ in picks]
+        for belief in beliefs:
+            question, outputs = belief.question, belief.outputs[rows]
+            if self._answers[question.name]:
+                guesses = zip(question.decode(outputs), question.confidence(outputs).tolist(), strict=True)
+                for suggestion, guess in zip(suggestions, guesses, strict=True):
+                    suggestion[question.name] = guess
+        return [
+            Proposal(int(positions[pick.row]), pick.reason, suggestion)
+            for pick, suggestion in zip(picks, suggestions, strict=True)
+        ]
+
+    def _belief(self, question: Question, positions: np.ndarray, features: Features) -> Belief:
+        assert self._trainer is not None
+        names, unseen = self._trainer.trainers[question.name].names, np.zeros((len(positions), 0))
+        if names and isinstance(question, LabelQuestion) and (labels := self.unseen_labels(question.name)):
+            unseen = names(features)[:, np.isin(question.labels, labels)]
+        outputs = self._trainer.heads[question.name].outputs(features)
+        return Belief(question, outputs, self._open[question.name][positions], unseen)
+
+    def _trained(self) -> FastTrainer:
+        if self._trainer is None or self._trainer.featuriser is not self._pool.featuriser:
+            self._trainer = None  # Frees the old features before the new are made.
+            self._shortlist.forget()
+            self._trainer = FastTrainer(self._pool, self._questions)
+        self._trainer.update(self._answers)
+        return self._trainer
+
+    def _left(self, n: int) -> np.ndarray:
+        if isinstance(n, bool) or not isinstance(n, Integral) or n < 0:
+            raise InputError(f"Cannot ask for {quote(n)} texts. Give a whole number, 0 or more.")
+        return np.logical_or.reduce(list(self._open.values()))
+
+    def _eligible(self, n: int) -> np.ndarray:
+        """The texts left to ask: those with all their features, while there are enough of them."""
+        left = self._left(n)
+        ready = left & self._pool.ready
+        return ready if ready.sum() >= n else left
+
+    def _at_random(self, n: int) -> np.ndarray:
+        left = np.flatnonzero(self._left(n))
+        return self._rng.choice(left, min(n, len(left)), replace=False)
+
+    def _originals(self, positions: Iterable[int]) -> list[int]:
+        if not isinstance(positions, Iterable):
+            raise InputError("Expected a list of positions. Put a single position in a list.")
+        originals = []
+        for position in positions:
+            if isinstance(position, bool) or not isinstance(position, Integral):
+                raise InputError(f"{quote(position)} is not a position. Give whole numbers, as `query` does.")
+            if not 0 <= position < len(self._pool.texts) or not self._pool.texts[position].strip():
+                raise InputError(f"There is no text at position {position}. Use the positions that `query` gives.")
+            originals.append(int(self._pool.original[position]))
+        return originals
+
+    def _by_question(self, answer: Any) -> Mapping[str, Any]:
+        if isinstance(answer, Mapping):
+            return answer
+        if answer is None:
+            return dict.fromkeys(self._answers)
+        if len(self._questions) > 1:
+            raise InputError("There are several questions. Give each text a dictionary of answers by question.")
+        return {self._questions[0].name: answer}

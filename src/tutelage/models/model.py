@@ -1,0 +1,74 @@
+"""A trained model: it answers its questions for any text."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tutelage.errors import InputError, quote
+from tutelage.features.pool import Featuriser
+from tutelage.models.head import Head
+from tutelage.questions import Answer, LabelQuestion, Question, find
+from tutelage.reporting import Reporter
+from tutelage.texts import check_texts
+
+_STEP = 1024
+
+
+class Model:
+    """Comes from `tutelage.load`, `Project.train` or `ActiveLearner.model`.
+
+    Where a method takes `question`, it can be left out if the model has only one.
+    """
+
+    def __init__(self, featuriser: Featuriser, heads: list[Head], text_column: str | None = None) -> None:
+        self._featuriser, self._heads, self._text_column = featuriser, heads, text_column
+
+    @property
+    def questions(self) -> dict[str, dict[str, Any]]:
+        """By name: the `kind`, and the `labels` or the `low` and `high` of the scale."""
+        return {question.name: question.to_json() for question in self._questions}
+
+    def predict(self, texts: Iterable[str], question: str | None = None) -> list[Any]:
+        """One answer per text. With several questions and none named, one dictionary of answers per text."""
+        wanted = self._questions if question is None else [find(self._questions, question)]
+        outputs = self._outputs(check_texts(texts))
+        answers = {asked.name: asked.decode(outputs[asked.name]) for asked in wanted}
+        if len(wanted) == 1:
+            return answers[wanted[0].name]
+        return [dict(zip(answers, row, strict=True)) for row in zip(*answers.values(), strict=True)]
+
+    def predict_proba(self, texts: Iterable[str], question: str | None = None) -> np.ndarray:
+        """A row per text and a column per label."""
+        asked = find(self._questions, question)
+        if not isinstance(asked, LabelQuestion):
+            raise InputError(f"{quote(asked.name)} is a rating, which has no label probabilities. Use predict.")
+        return self._outputs(check_texts(texts))[asked.name]
+
+    def confidence(self, texts: Iterable[str], question: str | None = None) -> np.ndarray:
+        """For each text, the probability that `predict` is right."""
+        asked = find(self._questions, question)
+        return asked.confidence(self._outputs(check_texts(texts))[asked.name])
+
+    def save(self, folder: str | Path) -> None:
+        """Write the model to a folder that `tutelage.load` reads. An earlier model there is replaced."""
+        from tutelage.models.saved import save
+
+        save(self, Path(folder))
+
+    @property
+    def _questions(self) -> list[Question]:
+        return [head.question for head in self._heads]
+
+    def _outputs(self, texts: list[str], reporter: Reporter | None = None) -> dict[str, np.ndarray]:
+        parts: dict[str, list[np.ndarray]] = {question.name: [] for question in self._questions}
+        if self._featuriser.source:
+            self._featuriser.source.prepare(texts)
+        for start in range(0, max(1, len(texts)), _STEP):
+            features = self._featuriser(texts[start : start + _STEP])
+            for head in self._heads:
+                parts[head.question.name].append(head.outputs(features))
+            if reporter and len(texts) > _STEP:
+                reporter.progress("Predicting", min(start + _STEP, len(texts)), len(texts))
+        return {name: np.concatenate(outputs) for name, outputs in parts.items()}

@@ -1,0 +1,128 @@
+"""Ridge regression on weighted groups of features, solved for one coefficient per labelled text.
+
+It is the mean of a Gaussian process with a linear kernel, which gives a principled way to choose the weights and the
+regularisation: the evidence, or marginal likelihood, of the answers.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, optimize
+
+from tutelage.features.space import CHARACTERS, LOWER, MIDDLE, UPPER, WORDS, Features
+
+_USUAL_WEIGHTS = {WORDS: 0.15, CHARACTERS: 0.15, LOWER: 0.1, MIDDLE: 0.28, UPPER: 0.32}
+_USUAL_NOISE = 1.0
+_LOG_SPREAD = 0.7  # How far, in logarithms, the settings are expected to lie from the usual ones.
+_INTERCEPT = 0.05
+EXACT_UP_TO = 2000  # Labelled texts. Beyond that the Gram matrix costs more than an iterative solution.
+
+Solver = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class LinearMap:
+    """Coefficients by group, with a column per output."""
+
+    coefficients: dict[str, np.ndarray]
+    intercept: np.ndarray
+
+    def __call__(self, features: Features) -> np.ndarray:
+        scores = np.tile(self.intercept.astype(float), (len(features), 1))
+        for name, coefficients in self.coefficients.items():
+            scores += features.groups[name] @ coefficients
+        return scores
+
+    def __add__(self, other: "LinearMap") -> "LinearMap":
+        merged = dict(self.coefficients)
+        for name, coefficients in other.coefficients.items():
+            merged[name] = merged[name] + coefficients if name in merged else coefficients
+        return LinearMap(merged, self.intercept + other.intercept)
+
+    def scaled(self, factor: float) -> "LinearMap":
+        coefficients = {name: np.float32(factor) * values for name, values in self.coefficients.items()}
+        return LinearMap(coefficients, factor * self.intercept)
+
+
+@dataclass(frozen=True)
+class Ridge:
+    weights: dict[str, float]
+    noise: float
+
+    @classmethod
+    def usual(cls, groups: list[str], noise: float = _USUAL_NOISE) -> "Ridge":
+        total = sum(_USUAL_WEIGHTS[name] for name in groups)
+        return cls({name: _USUAL_WEIGHTS[name] / total for name in groups}, noise)
+
+    @classmethod
+    def from_evidence(cls, grams: dict[str, np.ndarray], targets: np.ndarray) -> "Ridge":
+        """The most probable settings, given each group's Gram matrix and a preference for the usual ones."""
+        usual = cls.usual(list(grams))
+        if len(targets) < 10 or not np.ptp(targets, axis=0).any():
+            return usual
+        start = np.log([*usual.weights.values(), usual.noise])
+        parts = np.array([*grams.values(), np.eye(len(targets), dtype=np.float32)])
+
+        def cost(logs: np.ndarray) -> tuple[float, np.ndarray]:
+            value, gradient = evidence_cost(parts, np.exp(logs), targets)
+            distance = (logs - start) / _LOG_SPREAD
+            return value + distance @ distance / 2, gradient + distance / _LOG_SPREAD
+
+        bounds = [(log - 4, log + 4) for log in start]
+        best = optimize.minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxfun": 8})
+        *weights, noise = np.exp(best.x) / np.exp(best.x[:-1]).sum()
+        return cls(dict(zip(grams, map(float, weights), strict=True)), float(noise))
+
+    def factor(self, gram: np.ndarray) -> tuple[np.ndarray, bool]:
+        covariance = gram + np.float32(_INTERCEPT)
+        covariance[np.diag_indices_from(covariance)] += max(self.noise, 1e-3)
+        return linalg.cho_factor(covariance, overwrite_a=True, check_finite=False)
+
+    def solver(self, features: Features, gram: np.ndarray | None) -> Solver:
+        """A function from targets to one coefficient per text. Without a Gram matrix it iterates."""
+        if gram is None:
+            return lambda targets: self._iterate(features, targets)
+        factor = self.factor(gram)
+        return lambda targets: linalg.cho_solve(factor, targets.astype(np.float32), check_finite=False)
+
+    def expand(self, features: Features, duals: np.ndarray) -> LinearMap:
+        """From coefficients per text to coefficients per feature."""
+        duals = duals.astype(np.float32)
+        coefficients = {
+            name: features.groups[name].T @ (np.float32(weight) * duals) for name, weight in self.weights.items()
+        }
+        return LinearMap(coefficients, _INTERCEPT * duals.sum(axis=0, dtype=float))
+
+    def _iterate(self, features: Features, targets: np.ndarray) -> np.ndarray:
+        """Conjugate gradients on all columns at once, since each step is bound by reading the features."""
+        duals, residual, direction = np.zeros_like(targets), targets.copy(), targets.copy()
+        squares = (residual**2).sum(axis=0)
+        enough = 1e-5 * squares.sum()
+        for _ in range(200):
+            if squares.sum() <= enough:
+                break
+            image = self.expand(features, direction)(features) + self.noise * direction
+            step = squares / ((direction * image).sum(axis=0) + 1e-30)
+            duals += step * direction
+            residual -= step * image
+            previous, squares = squares, (residual**2).sum(axis=0)
+            direction = residual + squares / (previous + 1e-30) * direction
+        return duals
+
+
+def evidence_cost(parts: np.ndarray, weights: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
+    """Minus the log evidence per column, up to a constant, and its gradient in the logarithms of the weights.
+
+    With K the weighted sum of `parts` and the overall scale set to its best value, the cost is
+    n/2 ln tr(Y' K^-1 Y) + 1/2 ln det K. Columns count once between them because they are far from independent.
+    """
+    covariance = np.tensordot(weights.astype(parts.dtype), parts, 1) + parts.dtype.type(_INTERCEPT)
+    factor = linalg.cholesky(covariance, lower=True, check_finite=False)
+    lower = linalg.get_lapack_funcs("potri", (factor,))(factor, lower=True)[0]
+    inverse = lower + np.tril(lower, -1).T
+    duals = inverse @ targets.astype(parts.dtype)
+    fit = float((duals * targets).sum())
+    value = len(targets) / 2 * np.log(fit) + np.log(np.diag(factor).astype(float)).sum()
+    slope = inverse - duals @ duals.T * (len(targets) / fit)
+    return float(value), weights * np.tensordot(parts, slope, 2) / 2

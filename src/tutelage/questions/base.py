@@ -1,0 +1,71 @@
+"""What every kind of question can do."""
+
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from tutelage.errors import InputError, quote
+
+Answer = str | list[str] | float
+
+
+@dataclass(frozen=True)
+class Question(ABC):
+    name: str
+
+    kind: ClassVar[str]
+    metric: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        if not is_name(self.name):
+            raise InputError(f"{quote(self.name)} cannot name a question. Use some text on one line.")
+
+    @abstractmethod
+    def validate(self, answer: object) -> Answer:
+        """The answer in its stored form, or an InputError."""
+
+    @abstractmethod
+    def read_cell(self, cell: object) -> Answer:
+        """Like `validate`, for a cell that is not blank, as people and programs write them."""
+
+    def write_cell(self, answer: Answer) -> object:
+        """The answer for a format that has no lists."""
+        return answer
+
+    @abstractmethod
+    def encode(self, answers: Sequence[Any]) -> np.ndarray:
+        """One row of regression targets per answer, centred so that zero means "no idea"."""
+
+    @abstractmethod
+    def decode(self, outputs: np.ndarray) -> list[Any]:
+        """The likeliest answer for each row of outputs."""
+
+    @abstractmethod
+    def confidence(self, outputs: np.ndarray) -> np.ndarray:
+        """The probability that each decoded answer is right."""
+
+    @abstractmethod
+    def score(self, truth: Sequence[Any], predicted: Sequence[Any]) -> dict[str, Any]:
+        """Measures of quality, `metric` among them."""
+
+    @abstractmethod
+    def summarise(self, answers: Sequence[Any]) -> dict[str, Any]:
+        """What `status` says about the answers so far."""
+
+    @abstractmethod
+    def to_json(self) -> dict[str, Any]:
+        """The definition, which `from_json` reads back."""
+
+
+def is_name(name: object) -> bool:
+    if not isinstance(name, str) or not name.strip():
+        return False
+    return not any(unicodedata.category(character) in ("Cc", "Cs") for character in name)
+
+
+def ratio(part: float, whole: float) -> float | None:
+    return float(part / whole) if whole else None

@@ -1,0 +1,181 @@
+"""Questions that are answered with labels: choice and multi-label."""
+
+import json
+import re
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from tutelage.errors import InputError, listing, quote
+from tutelage.questions.base import Answer, Question, is_name, ratio
+from tutelage.questions.cells import as_label, cell_text, label_key, split_labels
+
+MAX_LABELS = 1000
+
+
+@dataclass(frozen=True)
+class LabelQuestion(Question):
+    labels: tuple[str, ...]
+
+    fewest_labels: ClassVar[int]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.fewest_labels <= len(self.labels) <= MAX_LABELS:
+            raise InputError(
+                f"The question {quote(self.name)} needs {self.fewest_labels} to {MAX_LABELS:,} labels, but has "
+                f"{len(self.labels):,} ({listing(self.labels, 3) or 'none'}). List them, as in --labels a,b,c."
+            )
+        for label in self.labels:
+            if not is_name(label):
+                raise InputError(f"{quote(label)} cannot be a label of {quote(self.name)}. Use some text on one line.")
+        if len(self._by_key) < len(self.labels):
+            twice = next(key for key, count in Counter(map(label_key, self.labels)).items() if count > 1)
+            raise InputError(f"The question {quote(self.name)} has the label {quote(twice)} twice. List it once.")
+
+    @cached_property
+    def _by_key(self) -> dict[str, str]:
+        return {label_key(label): label for label in self.labels}
+
+    @cached_property
+    def _index(self) -> dict[str, int]:
+        return {label: index for index, label in enumerate(self.labels)}
+
+    def _known(self, label: object) -> str:
+        if isinstance(label, str) and label_key(label) in self._by_key:
+            return self._by_key[label_key(label)]
+        raise InputError(f"{quote(label)} is not a label of {quote(self.name)}. Use one of {listing(self.labels)}.")
+
+    @abstractmethod
+    def indicators(self, answers: Sequence[Any]) -> np.ndarray:
+        """One boolean column per label."""
+
+    def summarise(self, answers: Sequence[Any]) -> dict[str, Any]:
+        return {"counts": dict(zip(self.labels, self.indicators(answers).sum(axis=0).tolist(), strict=True))}
+
+    def to_json(self) -> dict[str, Any]:
+        return {"kind": self.kind, "labels": list(self.labels)}
+
+    def __str__(self) -> str:
+        return f"{self.name}={self.kind}:{','.join(self.labels)}"
+
+    def _label_scores(self, truth: Sequence[Any], predicted: Sequence[Any]) -> dict[str, Any]:
+        actual, guessed = self.indicators(truth), self.indicators(predicted)
+        hits, support, guesses = (actual & guessed).sum(axis=0), actual.sum(axis=0), guessed.sum(axis=0)
+        labels = {
+            label: {
+                "precision": ratio(hits[index], guesses[index]),
+                "recall": ratio(hits[index], support[index]),
+                "f1": ratio(2 * hits[index], support[index] + guesses[index]),
+                "support": int(support[index]),
+            }
+            for index, label in enumerate(self.labels)
+        }
+        defined = [scores["f1"] for scores in labels.values() if scores["f1"] is not None]
+        return {
+            "accuracy": float((actual == guessed).all(axis=1).mean()),
+            "macro_f1": ratio(sum(defined), len(defined)),
+            "micro_f1": ratio(2 * hits.sum(), support.sum() + guesses.sum()),
+            "labels": labels,
+        }
+
+
+@dataclass(frozen=True)
+class Choice(LabelQuestion):
+    """Exactly one label applies."""
+
+    kind = "choice"
+    metric = "accuracy"
+    fewest_labels = 2
+
+    def validate(self, answer: object) -> str:
+        return self._known(answer)
+
+    def read_cell(self, cell: object) -> str:
+        if isinstance(cell, list) and len(cell) == 1:
+            cell = cell[0]
+        return self._known(as_label(cell, self._by_key))
+
+    def indicators(self, answers: Sequence[Any]) -> np.ndarray:
+        return np.eye(len(self.labels), dtype=bool)[[self._index[answer] for answer in answers]]
+
+    def encode(self, answers: Sequence[Any]) -> np.ndarray:
+        return self.indicators(answers) - 1 / len(self.labels)
+
+    def decode(self, outputs: np.ndarray) -> list[str]:
+        return [self.labels[index] for index in outputs.argmax(axis=1)]
+
+    def confidence(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs.max(axis=1)
+
+    def score(self, truth: Sequence[Any], predicted: Sequence[Any]) -> dict[str, Any]:
+        scores = self._label_scores(truth, predicted)
+        for yes, no in (("1", "0"), ("yes", "no"), ("true", "false")):
+            if set(self._by_key) == {yes, no}:
+                return {"f1": scores["labels"][self._by_key[yes]]["f1"], **scores}
+        return {"f1": scores["macro_f1"], **scores}
+
+
+@dataclass(frozen=True)
+class Multi(LabelQuestion):
+    """Any number of labels apply. An empty list says that none does."""
+
+    kind = "multi"
+    metric = "micro_f1"
+    fewest_labels = 1
+
+    def validate(self, answer: object) -> list[str]:
+        if not isinstance(answer, list | tuple | set | frozenset):
+            raise InputError(f"{quote(self.name)} takes a list of labels, not {quote(answer)}. Put it in a list.")
+        return sorted({self._known(label) for label in answer}, key=self._index.__getitem__)
+
+    def read_cell(self, cell: object) -> list[str]:
+        if label_key(cell_text(cell)) in self._by_key:
+            return self.validate([cell_text(cell)])
+        labels = split_labels(cell)
+        # Commas and bars separate only declared labels: when labels are inferred, they may be part of a name.
+        pieces = [[label] if label_key(label) in self._by_key else re.split("[,|]", label) for label in labels]
+        return self.validate([as_label(label, self._by_key) for piece in pieces for label in piece])
+
+    def write_cell(self, answer: Answer) -> str:
+        assert isinstance(answer, list)
+        joined = ";".join(answer)
+        return joined if answer and split_labels(joined) == answer else json.dumps(answer, ensure_ascii=False)
+
+    def indicators(self, answers: Sequence[Any]) -> np.ndarray:
+        marks = np.zeros((len(answers), len(self.labels)), dtype=bool)
+        for row, answer in enumerate(answers):
+            marks[row, [self._index[label] for label in answer]] = True
+        return marks
+
+    def encode(self, answers: Sequence[Any]) -> np.ndarray:
+        return self.indicators(answers) - 0.5
+
+    def decode(self, outputs: np.ndarray) -> list[list[str]]:
+        return [[self.labels[index] for index in np.flatnonzero(row)] for row in self._chosen(outputs)]
+
+    def confidence(self, outputs: np.ndarray) -> np.ndarray:
+        return np.where(self._chosen(outputs), outputs, 1 - outputs).prod(axis=1)
+
+    def _chosen(self, outputs: np.ndarray) -> np.ndarray:
+        """Per text, the set of likeliest labels with the best expected F1.
+
+        A cut at one half would give most texts no label at all wherever labels are many or hard to tell apart.
+        """
+        order = np.argsort(-outputs, axis=1, kind="stable")
+        ranked = np.take_along_axis(outputs, order, axis=1)
+        sizes = np.arange(1, len(self.labels) + 1)
+        found, expected = ranked.cumsum(axis=1), ranked.sum(axis=1, keepdims=True)
+        # Given that a chosen label is right, the true set holds it and the expected share of the others.
+        others = expected - (ranked**2).cumsum(axis=1) / np.maximum(found, 1e-12)
+        expected_f1 = np.column_stack([(1 - outputs).prod(axis=1), 2 * found / (sizes + 1 + others)])
+        return order.argsort(axis=1) < expected_f1.argmax(axis=1)[:, None]
+
+    def score(self, truth: Sequence[Any], predicted: Sequence[Any]) -> dict[str, Any]:
+        scores = self._label_scores(truth, predicted)
+        return {"f1": scores["micro_f1"], **scores}

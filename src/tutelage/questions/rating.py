@@ -1,0 +1,73 @@
+"""Questions that are answered with a number."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from tutelage.errors import InputError, quote
+from tutelage.questions.base import Question, ratio
+from tutelage.questions.cells import read_number, tidy
+
+
+@dataclass(frozen=True)
+class Rating(Question):
+    """A number between two bounds, whole or not."""
+
+    low: float
+    high: float
+
+    kind = "rating"
+    metric = "rmse"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not -1e15 < self.low < self.high < 1e15:
+            raise InputError(f"The rating {quote(self.name)} must run from a lower to a higher number, as in 0..5.")
+
+    @property
+    def middle(self) -> float:
+        return (self.low + self.high) / 2
+
+    @property
+    def span(self) -> float:
+        return self.high - self.low
+
+    def validate(self, answer: object) -> float:
+        number: Any = answer
+        if isinstance(answer, bool) or not isinstance(answer, Real) or not self.low <= number <= self.high:
+            raise InputError(
+                f"{quote(answer)} is not a rating of {quote(self.name)}. Use a number from {self.low} to {self.high}."
+            )
+        return tidy(float(answer))
+
+    def read_cell(self, cell: object) -> float:
+        number = read_number(cell)
+        return self.validate(cell if number is None else number)
+
+    def encode(self, answers: Sequence[Any]) -> np.ndarray:
+        return (np.array(answers, dtype=float).reshape(-1, 1) - self.middle) / self.span
+
+    def decode(self, outputs: np.ndarray) -> list[float]:
+        digits = max(3, 3 - math.floor(math.log10(self.span)))
+        return np.clip(outputs[:, 0].round(digits), self.low, self.high).tolist()
+
+    def confidence(self, outputs: np.ndarray) -> np.ndarray:
+        """The probability that the true rating lies within a tenth of the scale of the prediction."""
+        return np.array([math.erf(self.span / 10 / (deviation * math.sqrt(2))) for deviation in outputs[:, 1]])
+
+    def score(self, truth: Sequence[Any], predicted: Sequence[Any]) -> dict[str, Any]:
+        errors = np.subtract(predicted, truth)
+        return {"rmse": float(np.sqrt(np.mean(errors**2))), "mae": float(np.mean(np.abs(errors)))}
+
+    def summarise(self, answers: Sequence[Any]) -> dict[str, Any]:
+        return {"mean": ratio(sum(answers), len(answers))}
+
+    def to_json(self) -> dict[str, Any]:
+        return {"kind": self.kind, "low": self.low, "high": self.high}
+
+    def __str__(self) -> str:
+        return f"{self.name}=rating:{self.low}..{self.high}"

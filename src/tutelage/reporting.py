@@ -1,0 +1,18 @@
+"""How long work tells its caller what is happening."""
+
+import logging
+
+_log = logging.getLogger("tutelage")
+
+
+class Reporter:
+    """Writes to the `tutelage` logger. The command line and the encoder's worker have reporters of their own."""
+
+    def note(self, message: str) -> None:
+        _log.info(message)
+
+    def warn(self, message: str) -> None:
+        _log.warning(message)
+
+    def progress(self, task: str, done: int, total: int) -> None:
+        _log.debug("%s: %d of %d", task, done, total)

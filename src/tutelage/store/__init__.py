@@ -1,0 +1,1 @@
+"""All SQL: the project database and the cache of encoder features."""

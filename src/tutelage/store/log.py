@@ -1,0 +1,178 @@
+"""The append-only log of answers."""
+
+import sqlite3
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from tutelage.questions import Answer
+from tutelage.store.catalogue import Catalogue
+from tutelage.store.database import Database
+
+
+class State(StrEnum):
+    UNANSWERED = "unanswered"
+    ANSWERED = "answered"
+    SKIPPED = "skipped"
+    NOT_APPLICABLE = "not_applicable"
+
+
+@dataclass(frozen=True)
+class Change:
+    text_id: int
+    question: str
+    state: State
+    value: Answer | None = None
+    reason: str = "manual"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry(Change):
+    """A change as the log holds it."""
+
+    id: int
+    action: str
+    annotator: str
+    time: str
+    replaces: int | None
+
+
+class AnswerLog:
+    def __init__(self, database: Database) -> None:
+        self._transaction = database.transaction
+        self._catalogue = Catalogue(database)
+
+    def append(self, kind: str, annotator: str, changes: Iterable[Change], request_id: str | None = None) -> None:
+        """Log one action. What would change nothing is left out, so a request can safely be sent twice."""
+        with self._transaction(write=True) as db:
+            if _earlier_request(db, request_id) is not None:
+                return
+            questions = {stored.question.name: stored for stored in self._catalogue.stored()}
+            action_id = _new_action(db, kind, annotator, request_id) if request_id else None
+            for change in changes:
+                stored = questions[change.question]
+                value = None if change.value is None else stored.pack(change.value)
+                replaces, *before = _standing(db, change.text_id, stored.id)
+                if before != [change.state, value]:
+                    action_id = action_id or _new_action(db, kind, annotator, None)
+                    _new_entry(db, action_id, change.text_id, stored.id, change.state, value, change.reason, replaces)
+
+    def undo(self, annotator: str, text_id: int | None = None, request_id: str | None = None) -> int | None:
+        """Take back the annotator's latest action, if any, and return the id of its text.
+
+        An action whose answers someone else has since replaced is passed over: undoing it would wipe theirs.
+        """
+        with self._transaction(write=True) as db:
+            action_id = _earlier_request(db, request_id)
+            if action_id is None:
+                target = db.execute(_LATEST_UNDOABLE, {"annotator": annotator, "text": text_id}).fetchone()
+                if target is None and request_id is None:
+                    return None
+                action_id = _new_action(db, "undo", annotator, request_id, target[0] if target else None)
+                for text, question, state, value, reason in db.execute(_BEFORE, target or (None,)).fetchall():
+                    _new_entry(db, action_id, text, question, state, value, reason, _standing(db, text, question)[0])
+            found = db.execute("SELECT text_id FROM answers WHERE action_id = ?", (action_id,)).fetchone()
+        return found[0] if found else None
+
+    def standing(self, text_id: int | None = None) -> list[Entry]:
+        """What stands for one text, or for all."""
+        if text_id is None:
+            return self._entries("standing", "state != 'unanswered'")
+        return self._entries("standing", "state != 'unanswered' AND text_id = ?", text_id)
+
+    def since(self, entry_id: int) -> list[Entry]:
+        return self._entries("answers", "entry.id > ?", entry_id)
+
+    def actions_since(self, entry_id: int) -> int:
+        with self._transaction() as db:
+            return int(db.execute("SELECT count(DISTINCT +action_id) FROM answers WHERE id > ?", (entry_id,)).fetchone()[0])
+
+    def recent_texts(self, annotator: str, count: int) -> list[int]:
+        """The texts that the annotator last answered or skipped, newest first."""
+        recent: dict[int, None] = {}
+        with self._transaction() as db:
+            for (text_id,) in db.execute(_RECENT, (annotator,)):
+                recent[text_id] = None
+                if len(recent) == count:
+                    break
+        return list(recent)
+
+    def _entries(self, table: str, condition: str, *values: object) -> list[Entry]:
+        with self._transaction() as db:
+            questions = {stored.id: stored for stored in self._catalogue.stored()}
+            found = db.execute(
+                "SELECT entry.id, text_id, question_id, state, value, reason, kind, annotator, time, replaces "
+                f"FROM {table} AS entry JOIN actions ON actions.id = action_id WHERE {condition} ORDER BY entry.id",
+                values,
+            ).fetchall()
+        return [
+            Entry(
+                text_id,
+                questions[question_id].question.name,
+                State(state),
+                None if value is None else questions[question_id].unpack(value),
+                reason,
+                id=id_,
+                action=kind,
+                annotator=annotator,
+                time=time,
+                replaces=replaces,
+            )
+            for id_, text_id, question_id, state, value, reason, kind, annotator, time, replaces in found
+        ]
+
+
+_IN_FORCE = "kind != 'undo' AND NOT EXISTS (SELECT 1 FROM actions AS undo WHERE undo.undoes = actions.id)"
+
+_LATEST_UNDOABLE = f"""
+SELECT action_id FROM answers AS mine JOIN actions ON actions.id = action_id
+WHERE annotator = :annotator AND kind != 'import' AND {_IN_FORCE} AND (:text IS NULL OR text_id = :text)
+AND NOT EXISTS (
+    SELECT 1 FROM answers AS own
+    JOIN answers AS later ON later.text_id = own.text_id AND later.question_id = own.question_id AND later.id > own.id
+    JOIN actions ON actions.id = later.action_id
+    WHERE own.action_id = mine.action_id AND {_IN_FORCE}
+)
+ORDER BY mine.id DESC LIMIT 1
+"""
+
+_BEFORE = """
+SELECT undone.text_id, undone.question_id, coalesce(former.state, 'unanswered'), former.value,
+       coalesce(former.reason, undone.reason)
+FROM answers AS undone LEFT JOIN answers AS former ON former.id = undone.replaces WHERE undone.action_id = ?
+"""
+
+_RECENT = f"""
+SELECT text_id FROM answers JOIN actions ON actions.id = action_id
+WHERE annotator = ? AND kind != 'import' AND {_IN_FORCE} ORDER BY answers.id DESC
+"""
+
+
+def _earlier_request(db: sqlite3.Connection, request_id: str | None) -> int | None:
+    found = db.execute("SELECT id FROM actions WHERE request_id = ?", (request_id,)).fetchone()
+    return found[0] if found else None
+
+
+def _standing(db: sqlite3.Connection, text_id: int, question_id: int) -> tuple[int | None, str, str | None]:
+    found = db.execute(
+        "SELECT id, state, value FROM answers WHERE text_id = ? AND question_id = ? ORDER BY id DESC LIMIT 1",
+        (text_id, question_id),
+    ).fetchone()
+    return found or (None, State.UNANSWERED, None)
+
+
+def _new_action(
+    db: sqlite3.Connection, kind: str, annotator: str, request_id: str | None, undoes: int | None = None
+) -> int | None:
+    return db.execute(
+        "INSERT INTO actions (kind, annotator, request_id, undoes) VALUES (?, ?, ?, ?)",
+        (kind, annotator, request_id, undoes),
+    ).lastrowid
+
+
+def _new_entry(db: sqlite3.Connection, *values: object) -> None:
+    db.execute(
+        "INSERT INTO answers (action_id, text_id, question_id, state, value, reason, replaces) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?)",
+        values,
+    )

@@ -1,0 +1,88 @@
+"""The layout of `project.db`."""
+
+FORMAT_VERSION = 1
+APPLICATION_ID = int.from_bytes(b"Tutl")
+
+_TABLES = """
+CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+
+CREATE TABLE sources (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    columns TEXT NOT NULL,      -- JSON list, in the file's order
+    text_column TEXT NOT NULL,
+    digest TEXT NOT NULL        -- of the file's bytes
+);
+
+CREATE TABLE texts (
+    id INTEGER PRIMARY KEY,
+    key BLOB NOT NULL UNIQUE,   -- equal for duplicates
+    text TEXT NOT NULL
+);
+
+CREATE TABLE rows (
+    id INTEGER PRIMARY KEY,
+    source_id INTEGER NOT NULL REFERENCES sources,
+    text_id INTEGER REFERENCES texts,   -- null for an empty text
+    cells TEXT NOT NULL         -- JSON object; without the text column where it equals texts.text
+);
+CREATE INDEX rows_by_text ON rows (text_id);
+
+CREATE TABLE questions (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL UNIQUE,
+    definition TEXT NOT NULL    -- JSON object: the kind and its settings, apart from labels
+);
+
+CREATE TABLE labels (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    question_id INTEGER NOT NULL REFERENCES questions,
+    name TEXT NOT NULL,
+    position INTEGER NOT NULL,
+    UNIQUE (question_id, name)
+);
+
+-- One thing that someone did. Undo takes back a whole action.
+CREATE TABLE actions (
+    id INTEGER PRIMARY KEY,
+    kind TEXT NOT NULL,         -- answer, skip, undo or import
+    annotator TEXT NOT NULL,
+    time TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ')),
+    request_id TEXT UNIQUE,
+    undoes INTEGER UNIQUE REFERENCES actions
+);
+
+-- The newest entry for a text and question is what stands.
+CREATE TABLE answers (
+    id INTEGER PRIMARY KEY,
+    action_id INTEGER NOT NULL REFERENCES actions,
+    text_id INTEGER NOT NULL REFERENCES texts,
+    question_id INTEGER NOT NULL REFERENCES questions,
+    state TEXT NOT NULL,        -- answered, skipped, not_applicable or unanswered
+    value TEXT,                 -- JSON: a label id, a list of label ids, or a number
+    reason TEXT NOT NULL,       -- why the text was asked
+    replaces INTEGER REFERENCES answers
+);
+CREATE INDEX answers_by_text ON answers (text_id, question_id, id);
+CREATE INDEX answers_by_action ON answers (action_id);
+
+CREATE VIEW standing AS
+SELECT * FROM answers AS entry
+WHERE id = (SELECT max(id) FROM answers WHERE text_id = entry.text_id AND question_id = entry.question_id);
+"""
+
+_APPEND_ONLY = "".join(
+    f"CREATE TRIGGER {table}_no_{verb} BEFORE {verb} ON {table} "
+    "BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;"
+    for table in ("actions", "answers")
+    for verb in ("update", "delete")
+)
+
+CREATE = f"""
+BEGIN;
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+{_TABLES}
+{_APPEND_ONLY}
+COMMIT;
+"""

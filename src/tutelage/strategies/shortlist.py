@@ -1,0 +1,40 @@
+"""The few texts that are scored for each question, so that the cost of an answer does not grow with the pool."""
+
+import numpy as np
+
+from tutelage.features.pool import Pool
+from tutelage.features.space import Features
+
+_KEPT = 300
+_FRESH_PER_ANSWER = 128
+_FIRST_LOOK = 1500
+_MOST_FRESH = 4000
+
+
+class Shortlist:
+    """The last high scorers, plus the next stretch of a shuffled tour of the pool."""
+
+    def __init__(self, pool: Pool, rng: np.random.Generator) -> None:
+        self._pool = pool
+        self._tour = rng.permutation(pool.order)
+        self._kept: tuple[np.ndarray, Features] | None = None
+
+    def draw(self, eligible: np.ndarray, new_answers: int, at_least: int) -> tuple[np.ndarray, Features]:
+        """Positions and their features. The stretch grows with the answers since the last draw."""
+        fresh = _FIRST_LOOK if self._kept is None else min(_FRESH_PER_ANSWER * max(1, new_answers), _MOST_FRESH)
+        positions, features = self._kept or (self._tour[:0], self._pool.features([]))
+        still = eligible[positions]
+        eligible = eligible.copy()
+        eligible[positions] = False
+        stops = np.flatnonzero(eligible[self._tour])[: max(fresh, at_least - int(still.sum()))]
+        new = self._tour[stops]
+        if len(stops):
+            self._tour = np.roll(self._tour, -stops[-1] - 1)
+        return np.concatenate([positions[still], new]), features[still] + self._pool.features(new)
+
+    def keep(self, positions: np.ndarray, features: Features, scores: np.ndarray) -> None:
+        best = np.argsort(-scores, kind="stable")[:_KEPT]
+        self._kept = positions[best], features[best]
+
+    def forget(self) -> None:
+        self._kept = None
