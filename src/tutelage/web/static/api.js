@@ -51,7 +51,8 @@ export async function getStatus(secret = token()) {
   try {
     const status = await exchange("status", secret);
     uid ??= status.uid;
-    if (status.uid !== uid) throw new ApiError("other-project", `The server now has another project, “${status.name}”.`);
+    if (status.uid !== uid)
+      throw new ApiError("other-project", `The server now has another project, “${status.name}”.`);
     confirmed = { secret, at: Date.now() };
     return status;
   } catch (error) {

@@ -39,7 +39,12 @@ export function showCard(draft) {
   byId("reader").scrollTop = 0;
   const facts = [copies > 1 && `${number(copies)} copies`, text.length > 2000 && `${number(text.length)} characters`];
   setText(byId("facts"), facts.filter(Boolean).join(" · "));
-  fill(byId("columns"), Object.entries(columns ?? {}).filter(([, value]) => value != null && value !== "").map(column));
+  fill(
+    byId("columns"),
+    Object.entries(columns ?? {})
+      .filter(([, value]) => value != null && value !== "")
+      .map(column),
+  );
   // Two texts can look alike, so the change itself has to be visible.
   if (!matchMedia("(prefers-reduced-motion: reduce)").matches) {
     body.animate({ opacity: [0.45, 1], translate: ["0 4px", "0 0"] }, { duration: 110, easing: "ease-out" });

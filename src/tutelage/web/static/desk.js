@@ -164,7 +164,10 @@ export class Desk {
     if (done) this.#waiting = this.#waiting.filter((draft) => draft.text.id !== text.id);
     if (this.draft?.text.id !== text.id || !this.draft.untouched) return;
     const { undone } = this.draft;
-    const shown = new Draft({ ...text, reason: this.draft.text.reason, suggestions: this.draft.text.suggestions }, done);
+    const shown = new Draft(
+      { ...text, reason: this.draft.text.reason, suggestions: this.draft.text.suggestions },
+      done,
+    );
     if (this.draft.reviewing === done && describeText(this.draft.text) === describeText(text)) return;
     this.draft = Object.assign(shown, { undone });
   }

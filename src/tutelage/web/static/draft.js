@@ -44,7 +44,10 @@ export class Draft {
   toggle(question, label) {
     const ticks = new Set(this.ticks(question));
     if (!ticks.delete(label)) ticks.add(label);
-    this.#ticks.set(question.name, question.labels.filter((each) => ticks.has(each)));
+    this.#ticks.set(
+      question.name,
+      question.labels.filter((each) => ticks.has(each)),
+    );
   }
 
   /** Moves to a question. Ticks left behind on another count as its answer. */

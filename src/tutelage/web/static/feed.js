@@ -74,7 +74,10 @@ export class Feed {
     try {
       do {
         this.#again = false;
-        this.problem = await this.#fetch().then(() => null, (error) => error);
+        this.problem = await this.#fetch().then(
+          () => null,
+          (error) => error,
+        );
         if (this.problem && !(this.problem instanceof ApiError)) reportError(this.problem);
         this.onChange();
       } while (this.#again);
@@ -91,10 +94,19 @@ export class Feed {
     this.status = status;
     this.questions = readQuestions(status.questions);
 
-    const seen = JSON.stringify([status.remaining, status.skipped, status.questions, status.model, status.encoder?.state]);
+    const seen = JSON.stringify([
+      status.remaining,
+      status.skipped,
+      status.questions,
+      status.model,
+      status.encoder?.state,
+    ]);
     if (seen === this.#seen && !this.#settled.size && (this.complete || this.best())) return;
     const count = Math.min(1000, QUEUE_LENGTH + this.#outbox.pending.length);
-    const [next, recent] = await Promise.all([request(`next?count=${count}`), request(`recent?count=${RECENT_LENGTH}`)]);
+    const [next, recent] = await Promise.all([
+      request(`next?count=${count}`),
+      request(`recent?count=${RECENT_LENGTH}`),
+    ]);
     this.#seen = seen;
     this.#queue = next.texts;
     this.#recent = recent.texts;

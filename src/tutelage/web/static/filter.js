@@ -4,7 +4,12 @@ import { el, fill, reveal } from "./dom.js";
 
 /** Ignores case and accents, and reads `card_arrival` as two words. */
 function plain(text) {
-  return text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase().replace(/[\s_\-./:]+/g, " ").trim();
+  return text
+    .normalize("NFKD")
+    .replace(/[\u0300-\u036f]/g, "")
+    .toLowerCase()
+    .replace(/[\s_\-./:]+/g, " ")
+    .trim();
 }
 
 /** Lower is better; null is no match. */
@@ -99,7 +104,10 @@ export class Filter {
     };
     const ranks = this.#labels.map(score);
     this.#matches = [...ranks.keys()].filter((index) => ranks[index] !== null).sort((a, b) => ranks[a] - ranks[b]);
-    fill(this.#list, this.#matches.map((index) => this.#buttons[index]));
+    fill(
+      this.#list,
+      this.#matches.map((index) => this.#buttons[index]),
+    );
     this.#list.classList.toggle("narrowed", Boolean(this.field.value));
     this.#list.scrollTop = 0;
     this.#empty.textContent = this.#matches.length ? "" : "No label matches.";

@@ -4,7 +4,12 @@ import { scrollText } from "./card.js";
 import { byId } from "./dom.js";
 import { NOT_APPLICABLE } from "./question.js";
 
-const SCROLL = new Map([["PageDown", 1], ["PageUp", -1], ["End", Infinity], ["Home", -Infinity]]);
+const SCROLL = new Map([
+  ["PageDown", 1],
+  ["PageUp", -1],
+  ["End", Infinity],
+  ["Home", -Infinity],
+]);
 
 /** The digit on a key. Some layouts put other characters on the digit row, so outside a field its place counts too. */
 function digitOf(event, typing) {

@@ -26,7 +26,10 @@ export class Labels {
     // In the filter box a digit cannot be both a shortcut and the start of a name.
     this.#keyed = !many || !labels.some((label) => /^\d/.test(label));
     this.#buttons = labels.map((label, index) =>
-      tint(optionButton(label, this.#keyed ? KEYS[index] : null, () => this.#pick(index)), index),
+      tint(
+        optionButton(label, this.#keyed ? KEYS[index] : null, () => this.#pick(index)),
+        index,
+      ),
     );
 
     const list = el("div.options", this.#buttons);

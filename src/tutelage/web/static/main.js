@@ -84,14 +84,18 @@ feed.onChange = () => {
 };
 
 byId("undo").addEventListener("click", () => desk.undo());
-byId("skip").addEventListener("click", once(() => desk.skip()));
+byId("skip").addEventListener(
+  "click",
+  once(() => desk.skip()),
+);
 byId("keep").addEventListener("click", () => desk.leaveReview());
 for (const id of ["help", "export"]) {
   const dialog = byId(`${id}-dialog`);
   byId(id).addEventListener("click", () => dialog.showModal());
   dialog.addEventListener("click", ({ target }) => (target === dialog || target.closest(".close")) && dialog.close());
 }
-if (navigator.platform.startsWith("Mac")) for (const key of document.querySelectorAll(".undo-key")) key.textContent = "⌘Z";
+if (navigator.platform.startsWith("Mac"))
+  for (const key of document.querySelectorAll(".undo-key")) key.textContent = "⌘Z";
 
 addEventListener("beforeunload", (event) => outbox.pending.length > 0 && event.preventDefault());
 document.addEventListener("visibilitychange", () => document.hidden || retry());

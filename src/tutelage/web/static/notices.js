@@ -27,7 +27,9 @@ function connection(problem, outbox, retry) {
     unreachable: "Is “tutelage label” still running?",
     "other-project": "Start this project again to go on with it.",
   }[problem.kind];
-  const kept = outbox.durable ? "Your answers are kept in this browser" : "Keep this tab open: your answers are held in it";
+  const kept = outbox.durable
+    ? "Your answers are kept in this browser"
+    : "Keep this tab open: your answers are held in it";
   return notice(
     unsaved ? "bad" : "warning",
     unsaved ? `${plural(unsaved, "change")} not saved yet` : "Not connected",
@@ -75,7 +77,12 @@ export function showNotices(feed, outbox, retry) {
   };
   refill(byId("failures"), failed, () =>
     failed.map(({ title, message, key }) =>
-      notice("warning", title, message && own(message, "p"), button("Dismiss", () => dismiss(key))),
+      notice(
+        "warning",
+        title,
+        message && own(message, "p"),
+        button("Dismiss", () => dismiss(key)),
+      ),
     ),
   );
 }

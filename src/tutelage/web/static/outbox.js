@@ -132,7 +132,9 @@ export class Outbox {
   /** Catches up with what other tabs have added, sent or had refused. */
   #readStorage() {
     const before = this.pending;
-    const stored = keysUnder(this.#prefix).map(load).filter((entry) => entry?.id && entry.body);
+    const stored = keysUnder(this.#prefix)
+      .map(load)
+      .filter((entry) => entry?.id && entry.body);
     const unstored = [...this.#unstored].map((id) => this.#entries.get(id));
     this.#entries = new Map([...stored, ...unstored].map((entry) => [entry.id, entry]));
     for (const entry of stored) this.#order = Math.max(this.#order, entry.order);

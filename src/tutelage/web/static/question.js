@@ -37,6 +37,7 @@ export function sameAnswer(a, b) {
 
 /** The whole values of a rating that a digit key each can give; none if the range does not fit the keys. */
 export function digitScale({ low, high }) {
-  const fits = Number.isInteger(low) && Number.isInteger(high) && ((low >= 0 && high <= 9) || (low >= 1 && high === 10));
+  const fits =
+    Number.isInteger(low) && Number.isInteger(high) && ((low >= 0 && high <= 9) || (low >= 1 && high === 10));
   return fits ? Array.from({ length: high - low + 1 }, (_, step) => low + step) : [];
 }

@@ -38,7 +38,12 @@ export class Rating {
       onfocus: () => this.field.select(),
       oninput: () => this.#complain(""),
     });
-    const confirm = el("button.confirm", { type: "button", onclick: once(() => this.enter()) }, "Confirm", keyCap("Enter"));
+    const confirm = el(
+      "button.confirm",
+      { type: "button", onclick: once(() => this.enter()) },
+      "Confirm",
+      keyCap("Enter"),
+    );
     const scale = !this.wantsField && el("div.scale", this.#buttons);
     this.nodes = [el("div.rating", scale, this.field, this.wantsField && confirm, this.#complaint)];
   }

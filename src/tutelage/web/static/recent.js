@@ -6,13 +6,15 @@ import { describeAnswer, excerpt } from "./words.js";
 
 function chips(text, questions) {
   const answers = storedAnswers(text);
-  const given = questions.filter(({ name }) => answers.has(name)).flatMap(({ name, labels }) => {
-    const value = answers.get(name);
-    return (Array.isArray(value) && value.length ? value : [value]).map((part) => {
-      const chip = own(describeAnswer(part), "span.chip");
-      return labels?.includes(part) ? tint(chip, labels.indexOf(part)) : chip;
+  const given = questions
+    .filter(({ name }) => answers.has(name))
+    .flatMap(({ name, labels }) => {
+      const value = answers.get(name);
+      return (Array.isArray(value) && value.length ? value : [value]).map((part) => {
+        const chip = own(describeAnswer(part), "span.chip");
+        return labels?.includes(part) ? tint(chip, labels.indexOf(part)) : chip;
+      });
     });
-  });
   return [...given, text.skipped && el("span.chip", "skipped")];
 }
 
@@ -45,7 +47,12 @@ export class Recent {
   key({ key, target }) {
     const buttons = this.#buttons();
     const at = buttons.indexOf(target);
-    const to = new Map([["ArrowUp", at - 1], ["ArrowDown", at + 1], ["Home", 0], ["End", buttons.length - 1]]).get(key);
+    const to = new Map([
+      ["ArrowUp", at - 1],
+      ["ArrowDown", at + 1],
+      ["Home", 0],
+      ["End", buttons.length - 1],
+    ]).get(key);
     if (at < 0 || to === undefined) return false;
     this.#moveTo(buttons[to]);
     return true;
@@ -64,6 +71,9 @@ export class Recent {
   #item(text, index, questions) {
     const onclick = () => this.#open(this.#texts.find(({ id }) => id === text.id));
     const attributes = { type: "button", tabindex: index ? -1 : 0, "data-text-id": text.id, onclick };
-    return el("li", el("button", attributes, own(excerpt(text.text), "span.excerpt"), el("span.chips", chips(text, questions))));
+    return el(
+      "li",
+      el("button", attributes, own(excerpt(text.text), "span.excerpt"), el("span.chips", chips(text, questions))),
+    );
   }
 }

@@ -47,7 +47,13 @@ const SCREENS = {
     el("h2", "Nothing left to label"),
     unsaved
       ? el("p", "Your last changes are not saved yet. Wait for “Saved” before you run these.")
-      : el("p", plural(status.answered, "text"), " answered", status.skipped > 0 && `, ${number(status.skipped)} skipped`, "."),
+      : el(
+          "p",
+          plural(status.answered, "text"),
+          " answered",
+          status.skipped > 0 && `, ${number(status.skipped)} skipped`,
+          ".",
+        ),
     nextCommands(status.name),
   ],
 };

@@ -20,7 +20,12 @@ export const plural = (count, noun, nouns = `${noun}s`) => `${number(count)} ${c
 export const percent = (share) => `${Math.floor(share * 100 + 1e-9)}%`;
 
 export function excerpt(text, length = 120) {
-  const characters = Array.from(text.trimStart().slice(0, length * 4).replace(/\s+/g, " "));
+  const characters = Array.from(
+    text
+      .trimStart()
+      .slice(0, length * 4)
+      .replace(/\s+/g, " "),
+  );
   return characters.length > length ? `${characters.slice(0, length).join("")}…` : characters.join("");
 }
 
