@@ -45,7 +45,8 @@ class Sheet:
             try:
                 answers[index] = question.read_cell(cell)
             except InputError as error:
-                raise InputError(f"{self.table.path}, line {self.table.lines[index]}: {error}") from None
+                place = f"line {self.table.lines[index]}" if self.table.lines else f"row {index + 1}"
+                raise InputError(f"{self.table.path}, {place}: {error}") from None
         return answers
 
 
@@ -56,10 +57,12 @@ class Examples:
     texts: list[str]
     questions: list[Question]
     answers: dict[str, list[Answer | None]]
+    text_column: str | None = None
 
-    def answered(self, question: Question) -> tuple[list[str], list[Answer]]:
-        pairs = [pair for pair in zip(self.texts, self.answers[question.name], strict=True) if pair[1] is not None]
-        return [text for text, _ in pairs], [answer for _, answer in pairs if answer is not None]
+    def answered(self, question: Question) -> tuple[list[int], list[Answer]]:
+        """The positions that have an answer to the question, and those answers."""
+        given = {at: answer for at, answer in enumerate(self.answers[question.name]) if answer is not None}
+        return list(given), list(given.values())
 
 
 def read_sheet(
@@ -155,7 +158,7 @@ def agree(keys: Sequence[object], answers: Sequence[Answer | None], name: str, r
     for key, options in given.items():
         votes = Counter(map(str, options))
         conflicts += len(votes) > 1
-        agreed[key] = max(options, key=lambda option: votes[str(option)])  # noqa: B023
+        agreed[key] = max(options, key=lambda option: votes[str(option)])
     if conflicts:
         reporter.warn(
             f"The copies of {counted(conflicts, 'repeated text')} disagree on {quote(name)}. "
@@ -166,8 +169,8 @@ def agree(keys: Sequence[object], answers: Sequence[Answer | None], name: str, r
 
 def read_examples(
     path: Path, text: str | None, declared: Sequence[Question], targets: Sequence[str], reporter: Reporter
-) -> tuple[Examples, str]:
-    """The distinct texts of a labelled file with their answers, and the name of its text column."""
+) -> Examples:
+    """The distinct texts of a labelled file, with their answers."""
     sheet = read_sheet(path, text, reporter, taken=[*targets, *(question.name for question in declared)])
     questions = settle_questions([sheet], declared, targets, reporter)
     if not questions:
@@ -185,7 +188,7 @@ def read_examples(
         if not agreed:
             raise InputError(f"{path} has no answers to {quote(question.name)}. Put them in a column of that name.")
         answers[question.name] = [agreed.get(key) for key in texts]
-    return Examples(list(texts.values()), questions, answers), sheet.text_column
+    return Examples(list(texts.values()), questions, answers, sheet.text_column)
 
 
 def read_test_examples(

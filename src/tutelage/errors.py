@@ -11,6 +11,10 @@ class EncoderError(InputError):
     """A pretrained encoder cannot be fetched or loaded."""
 
 
+class UnknownTextError(InputError):
+    """No text has that id."""
+
+
 class StorageError(InputError):
     """The project cannot be read or written just now: a full disk, a read-only folder, a long lock."""
 

@@ -123,13 +123,15 @@ class ActiveLearner:
         trainer = self._trained()
         return Model(trainer.featuriser, list(trainer.heads.values()))
 
+    @property
+    def labelled(self) -> list[int]:
+        """The positions that have an answer."""
+        return list(dict.fromkeys(position for given in self._answers.values() for position in given))
+
     def unseen_labels(self, question: str | None = None) -> list[str]:
         """The labels that no answer has used yet. The model knows them by name only."""
         asked = find(self._questions, question)
-        if not isinstance(asked, LabelQuestion):
-            return []
-        seen = asked.indicators(list(self._answers[asked.name].values())).any(axis=0)
-        return [label for label, used in zip(asked.labels, seen, strict=True) if not used]
+        return asked.unseen(list(self._answers[asked.name].values())) if isinstance(asked, LabelQuestion) else []
 
     def _propose(self, n: int) -> list[Proposal]:
         trainer = self._trained()

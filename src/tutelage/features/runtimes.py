@@ -62,7 +62,9 @@ def choose(config: dict[str, Any], files: EncoderFiles, probe: list[np.ndarray])
 def _has_accelerator() -> bool:
     """Importing PyTorch takes seconds, so it is asked only where a GPU is plausible."""
     apple = platform.system() == "Darwin" and platform.machine() == "arm64"
-    if not apple and (version("torch").endswith("+cpu") or not (shutil.which("nvidia-smi") or shutil.which("rocm-smi"))):
+    if not apple and (
+        version("torch").endswith("+cpu") or not (shutil.which("nvidia-smi") or shutil.which("rocm-smi"))
+    ):
         return False
     from tutelage.features.torch_runtime import best_device
 

@@ -94,7 +94,11 @@ def layer_groups(layers: int) -> dict[str, slice]:
     """Thirds of the encoder: 5, 4 and 4 of 13 layers. They overlap where there are fewer than three."""
     third = max(1, layers // 3)
     middle = max(0, layers - 2 * third)
-    return {LOWER: slice(0, max(1, middle)), MIDDLE: slice(middle, middle + third), UPPER: slice(layers - third, layers)}
+    return {
+        LOWER: slice(0, max(1, middle)),
+        MIDDLE: slice(middle, middle + third),
+        UPPER: slice(layers - third, layers),
+    }
 
 
 def _counts(name: str, texts: Sequence[str]) -> sparse.csr_array:

@@ -18,6 +18,7 @@ _ENOUGH_HELD_OUT = 1000
 _SELF_TRAINING = 0.8
 _NAMES_ALONE = 0.08
 import os
+
 _OPT = os.environ.get("OPT", "")
 
 

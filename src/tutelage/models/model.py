@@ -9,7 +9,7 @@ import numpy as np
 from tutelage.errors import InputError, quote
 from tutelage.features.pool import Featuriser
 from tutelage.models.head import Head
-from tutelage.questions import Answer, LabelQuestion, Question, find
+from tutelage.questions import LabelQuestion, Question, find
 from tutelage.reporting import Reporter
 from tutelage.texts import check_texts
 

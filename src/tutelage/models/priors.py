@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from tutelage.features.pool import Featuriser
-from tutelage.features.space import CHARACTERS, LOWER, MIDDLE, UPPER, Features
+from tutelage.features.space import CHARACTERS, LOWER, MIDDLE, UPPER
 from tutelage.models.ridge import LinearMap, Ridge, Solver
 from tutelage.questions import Choice, LabelQuestion, Question
 

@@ -9,4 +9,17 @@ from tutelage.questions.declaring import DEFAULT_NAME, declare, find, from_json,
 from tutelage.questions.labels import Choice, LabelQuestion, Multi
 from tutelage.questions.rating import Rating
 
-__all__ = ["DEFAULT_NAME", "Answer", "Choice", "LabelQuestion", "Multi", "Question", "Rating", "declare", "find", "from_json", "infer", "parse_question"]
+__all__ = [
+    "DEFAULT_NAME",
+    "Answer",
+    "Choice",
+    "LabelQuestion",
+    "Multi",
+    "Question",
+    "Rating",
+    "declare",
+    "find",
+    "from_json",
+    "infer",
+    "parse_question",
+]

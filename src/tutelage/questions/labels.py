@@ -55,6 +55,12 @@ class LabelQuestion(Question):
     def indicators(self, answers: Sequence[Any]) -> np.ndarray:
         """One boolean column per label."""
 
+    def unseen(self, answers: Sequence[Any]) -> list[str]:
+        """The labels that none of the answers uses."""
+        return [
+            label for label, used in zip(self.labels, self.indicators(answers).any(axis=0), strict=True) if not used
+        ]
+
     def summarise(self, answers: Sequence[Any]) -> dict[str, Any]:
         return {"counts": dict(zip(self.labels, self.indicators(answers).sum(axis=0).tolist(), strict=True))}
 

@@ -37,6 +37,15 @@ class Entry(Change):
     replaces: int | None
 
 
+@dataclass(frozen=True)
+class Progress:
+    """Numbers of texts."""
+
+    answered: int  # With an answer, or a "not applicable".
+    skipped: int  # With nothing but skips.
+    closed: int  # With no open question.
+
+
 class AnswerLog:
     def __init__(self, database: Database) -> None:
         self._transaction = database.transaction
@@ -80,12 +89,24 @@ class AnswerLog:
             return self._entries("standing", "state != 'unanswered'")
         return self._entries("standing", "state != 'unanswered' AND text_id = ?", text_id)
 
+    def progress(self) -> Progress:
+        with self._transaction() as db:
+            return Progress(*map(int, db.execute(_PROGRESS).fetchone()))
+
+    def tally(self) -> dict[str, list[Answer]]:
+        """The answers that stand, by question, in no order."""
+        with self._transaction() as db:
+            questions = {stored.id: stored for stored in self._catalogue.stored()}
+            found = db.execute(
+                "SELECT question_id, value, count(*) FROM standing WHERE state = 'answered' GROUP BY 1, 2"
+            ).fetchall()
+        tally: dict[str, list[Answer]] = {stored.question.name: [] for stored in questions.values()}
+        for question_id, value, count in found:
+            tally[questions[question_id].question.name] += [questions[question_id].unpack(value)] * count
+        return tally
+
     def since(self, entry_id: int) -> list[Entry]:
         return self._entries("answers", "entry.id > ?", entry_id)
-
-    def actions_since(self, entry_id: int) -> int:
-        with self._transaction() as db:
-            return int(db.execute("SELECT count(DISTINCT +action_id) FROM answers WHERE id > ?", (entry_id,)).fetchone()[0])
 
     def recent_texts(self, annotator: str, count: int) -> list[int]:
         """The texts that the annotator last answered or skipped, newest first."""
@@ -121,6 +142,14 @@ class AnswerLog:
             for id_, text_id, question_id, state, value, reason, kind, annotator, time, replaces in found
         ]
 
+
+_PROGRESS = """
+SELECT total(settled > 0), total(settled = 0), total(closed = (SELECT count(*) FROM questions))
+FROM (
+    SELECT sum(state != 'skipped') AS settled, count(*) AS closed
+    FROM standing WHERE state != 'unanswered' GROUP BY text_id
+)
+"""
 
 _IN_FORCE = "kind != 'undo' AND NOT EXISTS (SELECT 1 FROM actions AS undo WHERE undo.undoes = actions.id)"
 

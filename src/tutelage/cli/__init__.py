@@ -1,0 +1,54 @@
+"""The command line. Commands import what they need when they run, so that `--help` is instant."""
+
+import os
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from tutelage.cli import labelling, models, projects, simulation
+from tutelage.cli.terminal import terminal
+from tutelage.errors import InputError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+for command in (
+    labelling.label,
+    labelling.example,
+    projects.init,
+    projects.add,
+    projects.status,
+    projects.export,
+    models.train,
+    models.predict,
+    models.evaluate,
+    simulation.simulate,
+):
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"tutelage {version('tutelage')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Label thousands of texts by answering a few hundred questions."""
+
+
+def main() -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    try:
+        app(prog_name="tutelage")
+    except InputError as error:
+        terminal.fail(str(error))
+        sys.exit(2)
+    finally:
+        terminal.close()

@@ -1,0 +1,79 @@
+"""Commands that open the labelling page."""
+
+import shlex
+import threading
+import urllib.parse
+import webbrowser
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from tutelage.cli import options
+from tutelage.cli.terminal import terminal
+from tutelage.errors import counted
+
+Port = Annotated[int | None, Option(min=0, max=65535, metavar="N", help="By default 8765, or the next that is free.")]
+NoBrowser = Annotated[bool, Option("--no-browser", help="Only print the link.")]
+
+
+def label(
+    source: Annotated[Path, Argument(metavar="FILE|PROJECT", help="The texts, or a project to go on with.")],
+    labels: options.Labels = None,
+    question: options.Questions = None,
+    text: options.Text = None,
+    id: options.Id = None,
+    target: options.Targets = None,
+    encoder: options.Encoder = None,
+    strategy: Annotated[str, Option(metavar="NAME", help=options.STRATEGIES)] = "auto",
+    port: Port = None,
+    no_browser: NoBrowser = False,
+) -> None:
+    """Label texts in the browser. The same command resumes."""
+    from tutelage.live.opening import Request, open_for_labelling, project_folder
+    from tutelage.live.session import Session
+    from tutelage.questions import declare
+    from tutelage.web import server
+
+    request = Request(source, declare(labels, question or ()), text, id, target or [], encoder, strategy)
+    token = server.choose_token()
+    folder = project_folder(source)
+    with ExitStack() as stack:
+        with terminal.holding():
+            # The lock and the port come first, so that a refusal of either leaves everything as it was.
+            if resuming := (folder / "project.db").exists():
+                stack.enter_context(server.sole_server(folder))
+            listener = stack.enter_context(server.listen(port))
+            project = stack.enter_context(open_for_labelling(request, terminal))
+            if not resuming:
+                stack.enter_context(server.sole_server(folder))
+        state = project.status()
+        link = f"http://{server.HOST}:{listener.getsockname()[1]}/#token={urllib.parse.quote(token, safe='')}"
+        terminal.note(f"{folder}: {counted(state['texts'], 'text')}, {state['answered']:,} answered.")
+        terminal.note(f"\n  Label at {link}\n\nEach answer is saved as you give it. Press Ctrl+C to stop.")
+        server.share_the_machine()
+        session = stack.enter_context(closing(Session(project, strategy, terminal)))
+        if not no_browser:
+            threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
+        server.serve(session, listener, token)
+        answered = project.status()["answered"]
+    terminal.close()
+    quoted = shlex.quote(str(folder))
+    terminal.note(
+        f"\nStopped with {counted(answered, 'text')} answered. From here:\n"
+        f"  tutelage label {quoted}\n"
+        f"  tutelage export {quoted} -o labelled.csv --predictions\n"
+        f"  tutelage train {quoted} -o model"
+    )
+
+
+def example(encoder: options.Encoder = None, port: Port = None, no_browser: NoBrowser = False) -> None:
+    """Try the page on 300 made-up support messages. Writes support-example.csv here."""
+    from tutelage.formats import read_table, write_table
+
+    file = Path("support-example.csv")
+    if not file.exists():
+        table = read_table(Path(__file__).parents[1] / "example" / "support.csv")
+        write_table(file, [column for column in table.columns if column != "topic"], table.rows)
+    label(file, labels="billing,bug,account,feature,other", encoder=encoder, port=port, no_browser=no_browser)

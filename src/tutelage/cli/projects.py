@@ -1,0 +1,81 @@
+"""Commands that make, grow, describe and export a project."""
+
+import shlex
+from typing import Annotated
+
+from typer import Option
+
+from tutelage.cli import options
+from tutelage.cli.terminal import print_json, print_line, print_table, terminal
+from tutelage.errors import counted
+
+
+def init(
+    project: options.ProjectFolder,
+    files: options.Files,
+    text: options.Text = None,
+    id: options.Id = None,
+    labels: options.Labels = None,
+    question: options.Questions = None,
+    target: options.Targets = None,
+    encoder: options.Encoder = None,
+) -> None:
+    """Make a project from one or more files."""
+    from tutelage.project import Project
+
+    with terminal.holding():
+        Project.create(
+            project,
+            files,
+            text=text,
+            id=id,
+            labels=labels,
+            questions=question or (),
+            targets=target or (),
+            encoder=encoder or "auto",
+            _reporter=terminal,
+        ).close()
+    terminal.note(f"Made {project}. Label it with: tutelage label {shlex.quote(str(project))}")
+
+
+def add(project: options.ProjectFolder, files: options.Files, text: options.Text = None) -> None:
+    """Add the texts of more files to a project."""
+    from tutelage.project import Project
+
+    with terminal.holding(), Project(project, _reporter=terminal) as opened:
+        opened.add(files, text=text)
+
+
+def status(project: options.ProjectFolder, json: options.Json = False) -> None:
+    """Show how far labelling has come."""
+    from tutelage.project import Project
+
+    with Project(project) as opened:
+        state = opened.status()
+    if json:
+        return print_json(state)
+    print_line(
+        f"{counted(state['texts'], 'text')} in {counted(state['rows'], 'row')}: "
+        f"{state['answered']:,} answered, {state['skipped']:,} skipped, {state['remaining']:,} to go"
+    )
+    for name, question in state["questions"].items():
+        print_line(f"\n{name} ({question['kind']}): {counted(question['answered'], 'answer')}")
+        if "counts" in question:
+            print_table(["label", "answers"], [[label, f"{count:,}"] for label, count in question["counts"].items()])
+        elif question["answered"]:
+            print_line(f"  mean {question['mean']:.2f}, on a scale of {question['low']} to {question['high']}")
+    return None
+
+
+def export(
+    project: options.ProjectFolder,
+    output: options.OutputFile,
+    predictions: Annotated[bool, Option("--predictions", help="Add a label and a confidence for every row.")] = False,
+    format: options.Format = None,
+) -> None:
+    """Write every row with its answers."""
+    from tutelage.project import Project
+
+    with Project(project, _reporter=terminal) as opened:
+        opened.export(output, predictions=predictions, format=format)
+        terminal.note(f"Wrote {counted(opened.status()['rows'], 'row')} to {output}.")

@@ -1,0 +1,1 @@
+"""Live labelling: the learner and the encoder run in the background, so that no request waits for them."""

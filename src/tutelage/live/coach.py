@@ -1,0 +1,127 @@
+"""Run the learner in a thread: teach it each answer as it comes, and keep its next proposals ready."""
+
+import threading
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tutelage.features.pool import REFERENCE_SIZE, Pool
+from tutelage.learner import ActiveLearner, Proposal
+from tutelage.live.encoding import FIRST_SAMPLE, EncodingJob
+from tutelage.models.priors import name_texts
+from tutelage.questions import Question
+from tutelage.reporting import Reporter
+from tutelage.store.log import Entry, State
+
+_QUEUE_LENGTH = 12
+_MOSTLY = 0.9
+
+
+class Coach:
+    def __init__(
+        self, pool: Pool, questions: list[Question], strategy: str, encoder: str, cache: Path, reporter: Reporter
+    ) -> None:
+        self.proposals: list[Proposal] = []
+        self._pool, self._reporter = pool, reporter
+        self._learner = ActiveLearner(pool, questions=questions, strategy=strategy)
+        self._changed = threading.Condition()
+        self._pending: list[Entry] = []
+        self._told = self._learnt = 0
+        self._wanted = _QUEUE_LENGTH
+        self._stale, self._stopped = True, False
+        self._state = "starting"
+        self._message: str | None = None
+        self._labelled = 0
+        self._reference_size = 0
+        names = [name for question in questions for name in name_texts(question)]
+        self._job = EncodingJob(pool, names, encoder, cache, reporter, self._wake)
+        self._thread = threading.Thread(target=self._run, name="learner", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def tell(self, entries: list[Entry]) -> None:
+        """Pass on new entries of the log. A text's position in the pool is its id less one."""
+        with self._changed:
+            self._pending += entries
+            self._told += len({entry.text_id for entry in entries})
+            self._changed.notify_all()
+
+    def want(self, count: int) -> None:
+        with self._changed:
+            self._stale |= count > self._wanted
+            self._wanted = max(count, _QUEUE_LENGTH)
+            self._changed.notify_all()
+
+    def wait(self, *, behind: int, seconds: float) -> None:
+        """Give the learner a moment to come within so many answers of the log."""
+        with self._changed:
+            self._changed.wait_for(
+                lambda: self._state == "failed" or (self._state == "ready" and self._told - self._learnt <= behind),
+                seconds,
+            )
+
+    def status(self) -> dict[str, Any]:
+        behind = self._told - self._learnt
+        model = {"state": self._state, "answers": self._labelled, "behind": behind, "message": self._message}
+        return {**self._job.status(), "model": model}
+
+    def stop(self) -> None:
+        with self._changed:
+            self._stopped = True
+            self._changed.notify_all()
+        self._job.stop()
+        if self._thread.is_alive():
+            self._thread.join(timeout=2)
+
+    def _wake(self) -> None:
+        with self._changed:
+            self._changed.notify_all()
+
+    def _run(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._stopped or self._stale or self._pending or self._space_is_due())
+                if self._stopped:
+                    return
+                entries, self._pending, self._stale = self._pending, [], False
+                told, wanted = self._told, self._wanted
+            proposals, state, message = [], "ready", None
+            try:
+                proposals = self._step(entries, wanted)
+            except Exception as error:  # Whatever befalls the model, people must be able to go on labelling.
+                state = "failed"
+                message = (
+                    f"The model failed ({error!r}). Texts come in random order, and it tries again at each answer."
+                )
+                if message != self._message:
+                    self._reporter.warn(message)
+            with self._changed:
+                self.proposals, self._state, self._message, self._learnt = proposals, state, message, told
+                self._changed.notify_all()
+
+    def _step(self, entries: list[Entry], wanted: int) -> list[Proposal]:
+        for entry in entries:
+            self._learner.teach([entry.text_id - 1], [{entry.question: entry.value}])
+            if entry.state in (State.SKIPPED, State.NOT_APPLICABLE):
+                self._learner.skip([entry.text_id - 1], entry.question)
+        self._job.urgent = labelled = self._learner.labelled
+        if self._space_is_due():
+            self._reference_size = self._usable_reference()
+            self._pool.use(self._job.source if self._reference_size else None, self._reference_size or REFERENCE_SIZE)
+        self._pool.ready = self._job.encoded.copy() if self._pool.source else np.ones_like(self._pool.ready)
+        proposals = self._learner._propose(wanted)
+        self._labelled = len(labelled)
+        return proposals
+
+    def _space_is_due(self) -> bool:
+        replaced = self._pool.source is not None and self._pool.source is not self._job.source
+        return replaced or self._usable_reference() > self._reference_size
+
+    def _usable_reference(self) -> int:
+        """How many texts the encoder's feature space can rest on now: none, a first sample, or the full one."""
+        encoded, labelled = self._job.encoded, list(self._job.urgent)
+        if self._job.source is None or encoded[labelled].sum() < _MOSTLY * len(labelled) - 3:
+            return 0
+        return next((size for size in (REFERENCE_SIZE, FIRST_SAMPLE) if encoded[self._pool.order[:size]].all()), 0)

@@ -1,0 +1,45 @@
+"""Train a model once, on all the answers there are."""
+
+from pathlib import Path
+
+from tutelage.dataset import Examples
+from tutelage.errors import EncoderError, InputError, listing, quote
+from tutelage.features.embeddings import open_embeddings
+from tutelage.features.pool import Pool
+from tutelage.models.fast import FastTrainer
+from tutelage.models.model import Model
+from tutelage.questions import LabelQuestion
+from tutelage.reporting import Reporter
+
+
+def train(
+    examples: Examples, encoder: str, reporter: Reporter, *, cache: Path | None = None, fall_back: bool = True
+) -> Model:
+    """Unanswered texts help too: they show how the texts cluster.
+
+    With `fall_back`, an encoder that was left to `auto` and cannot be had gives a warning and a model on n-grams.
+    """
+    answers = {
+        name: {position: answer for position, answer in enumerate(given) if answer is not None}
+        for name, given in examples.answers.items()
+    }
+    questions = [question for question in examples.questions if answers[question.name]]
+    if not questions:
+        raise InputError("There are no answers to learn from yet. Label some texts with `tutelage label` first.")
+    for question in examples.questions:
+        if question not in questions:
+            reporter.warn(f"{quote(question.name)} has no answers yet, so the model leaves it out.")
+        elif isinstance(question, LabelQuestion) and (unseen := question.unseen(list(answers[question.name].values()))):
+            reporter.warn(f"{quote(question.name)} has no example of {listing(unseen)}. Expect that to be missed.")
+    pool = Pool(examples.texts)
+    try:
+        pool.use(open_embeddings(encoder, pool.sample(), reporter, cache))
+    except EncoderError as error:
+        if encoder != "auto" or not fall_back:
+            raise
+        reporter.warn(f"{error} Going on with n-grams alone, which is less accurate.")
+    if pool.source:
+        pool.source.prepare(pool.sample() + pool.take(sorted({at for given in answers.values() for at in given})))
+    trainer = FastTrainer(pool, questions)
+    trainer.update({question.name: answers[question.name] for question in questions})
+    return Model(trainer.featuriser, list(trainer.heads.values()), examples.text_column)

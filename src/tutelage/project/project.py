@@ -1,0 +1,229 @@
+"""A folder of texts, questions and answers."""
+
+import getpass
+import os
+import secrets
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
+from dataclasses import asdict
+from numbers import Integral
+from pathlib import Path
+from typing import Any, Self
+
+from tutelage.dataset import Examples, read_sheet, settle_questions
+from tutelage.errors import InputError, UnknownTextError, quote
+from tutelage.features.hub import check_name
+from tutelage.files import check_destination, new_folder
+from tutelage.models import check_model
+from tutelage.models.model import Model
+from tutelage.models.training import train
+from tutelage.project import importing
+from tutelage.project.exporting import Output, export
+from tutelage.questions import Answer, Question, declare, find
+from tutelage.reporting import Reporter
+from tutelage.store import Store
+from tutelage.store.log import Change, State
+
+SUFFIX = ".tutelage"
+AnyPath = str | os.PathLike[str]
+
+
+class Project:
+    """`Project(folder)` opens a project and `Project.create` makes one. A change is on disk when its method returns.
+
+    Texts are named by the ids that `texts` gives. `annotator` is who the log says answered; by default the login name.
+    """
+
+    def __init__(self, path: AnyPath, *, annotator: str | None = None, _reporter: Reporter | None = None) -> None:
+        self.path = Path(path)
+        self.annotator = annotator or _login_name()
+        self._store = Store(self.path)
+        self._reporter = _reporter or Reporter()
+
+    @classmethod
+    def create(
+        cls,
+        path: AnyPath,
+        files: AnyPath | Iterable[AnyPath],
+        *,
+        text: str | None = None,
+        id: str | None = None,
+        labels: Iterable[str] | None = None,
+        questions: Iterable[str | Question] = (),
+        targets: Iterable[str] = (),
+        encoder: str = "auto",
+        _reporter: Reporter | None = None,
+        _check: Callable[[list[Question]], None] | None = None,
+    ) -> Self:
+        """Make a project from files, with the options of `tutelage init`. On any error nothing is left behind."""
+        folder, reporter = Path(path), _reporter or Reporter()
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir()) or folder.resolve() == Path.cwd()):
+            raise InputError(f"{folder} already exists. Choose a new folder, or use `tutelage add` on a project.")
+        declared, encoder = declare(labels, questions), check_name(str(encoder))
+        targets = [targets] if isinstance(targets, str) else list(targets)
+        taken = [*targets, *(question.name for question in declared), id or ""]
+        sheets = [read_sheet(file, text, reporter, taken=taken) for file in _paths(files)]
+        check_destination(folder)
+        settled = settle_questions(sheets, declared, targets, reporter)
+        if _check:
+            _check(settled)
+        with new_folder(folder) as draft, closing(Store(draft, create=True)) as store, store.transaction(write=True):
+            for key, value in {"uid": secrets.token_hex(8), "id_column": id, "encoder": encoder}.items():
+                store.catalogue.set(key, value)
+            for question in settled:
+                store.catalogue.save(question)
+            for sheet in sheets:
+                importing.add_sheet(store, sheet, reporter)
+        return cls(folder, _reporter=reporter)
+
+    def add(self, files: AnyPath | Iterable[AnyPath], *, text: str | None = None) -> None:
+        """Import more files: all of them, or none."""
+        usual, taken = self._store.corpus.sources()[0].text_column, list(self.questions)
+        sheets = [read_sheet(file, text, self._reporter, usual=usual, taken=taken) for file in _paths(files)]
+        with self._store.transaction(write=True):
+            for sheet in sheets:
+                importing.add_sheet(self._store, sheet, self._reporter)
+
+    def add_question(self, spec: str) -> None:
+        """Add a question such as `urgency=rating:0..5`, or repeat one with more labels to add those."""
+        with self._store.transaction(write=True):
+            importing.declare_question(self._store, declare(None, [spec])[0], self._reporter)
+
+    @property
+    def questions(self) -> dict[str, dict[str, Any]]:
+        """By name: the `kind`, and the `labels` or the `low` and `high` of the scale."""
+        return {question.name: question.to_json() for question in self._store.catalogue.questions()}
+
+    def texts(self) -> dict[int, str]:
+        """The distinct texts, by id."""
+        return self._store.corpus.texts()
+
+    def answers(self) -> dict[int, dict[str, Answer]]:
+        """The answers that stand, by text id and question."""
+        answers: dict[int, dict[str, Answer]] = {}
+        for entry in self._store.log.standing():
+            if entry.value is not None:
+                answers.setdefault(entry.text_id, {})[entry.question] = entry.value
+        return answers
+
+    def history(self) -> list[dict[str, Any]]:
+        """The whole log, oldest first."""
+        return [{**asdict(entry), "state": entry.state.value} for entry in self._store.log.since(0)]
+
+    def answer(
+        self,
+        text_id: int,
+        answers: Mapping[str, Any],
+        *,
+        not_applicable: Iterable[str] = (),
+        reason: str = "manual",
+        request_id: str | None = None,
+    ) -> None:
+        """Store answers by question name, replacing earlier ones. A `request_id` that was seen before is ignored."""
+        if not isinstance(answers, Mapping):
+            raise InputError(f'Expected answers by question, such as {{"label": "a"}}, not {quote(answers)}.')
+        with self._store.transaction(write=True):
+            text_id, questions = self._known(text_id), self._store.catalogue.questions()
+            changes = [
+                Change(text_id, name, State.ANSWERED, find(questions, name).validate(value), reason)
+                for name, value in answers.items()
+            ]
+            for name in not_applicable:
+                if name in answers:
+                    raise InputError(f"{quote(name)} cannot be both answered and not applicable. Choose one.")
+                changes.append(Change(text_id, find(questions, name).name, State.NOT_APPLICABLE, None, reason))
+            if not changes:
+                raise InputError("There is no answer to store. Give at least one, or skip the text.")
+            self._store.log.append("answer", self.annotator, changes, request_id)
+
+    def skip(self, text_id: int, *, reason: str = "manual", request_id: str | None = None) -> None:
+        """Stop asking the questions that are open for a text."""
+        with self._store.transaction(write=True):
+            text_id = self._known(text_id)
+            closed = {entry.question for entry in self._store.log.standing(text_id)}
+            changes = [
+                Change(text_id, name, State.SKIPPED, None, reason) for name in self.questions if name not in closed
+            ]
+            self._store.log.append("skip", self.annotator, changes, request_id)
+
+    def undo(self, text_id: int | None = None, *, request_id: str | None = None) -> int | None:
+        """Take back the annotator's last answer or skip, on any text or this one. Returns the text's id, or None."""
+        return self._store.log.undo(self.annotator, None if text_id is None else self._known(text_id), request_id)
+
+    def status(self) -> dict[str, Any]:
+        """What `tutelage status --json` prints."""
+        with self._store.transaction():
+            counts, questions = self._store.corpus.counts(), self._store.catalogue.questions()
+            uid, progress, given = (
+                self._store.catalogue.setting("uid"),
+                self._store.log.progress(),
+                self._store.log.tally(),
+            )
+        return {
+            "name": self.path.resolve().name.removesuffix(SUFFIX),
+            "uid": uid,
+            **counts,
+            "answered": progress.answered,
+            "skipped": progress.skipped,
+            "remaining": counts["texts"] - progress.closed,
+            "questions": {
+                question.name: {
+                    **question.to_json(),
+                    "answered": len(given[question.name]),
+                    **question.summarise(given[question.name]),
+                }
+                for question in questions
+            },
+        }
+
+    def train(
+        self, *, questions: Iterable[str] | None = None, model: str = "auto", encoder: str | None = None
+    ) -> Model:
+        """Train on the answers so far, to the named questions or all. `encoder` is by default the project's."""
+        check_model(model)
+        with self._store.transaction():
+            texts, answers, asked = self.texts(), self.answers(), self._store.catalogue.questions()
+            text_column = self._store.corpus.sources()[0].text_column
+        if questions:
+            asked = [find(asked, name) for name in dict.fromkeys(questions)]
+        by_question = {q.name: [answers.get(text_id, {}).get(q.name) for text_id in texts] for q in asked}
+        examples = Examples(list(texts.values()), asked, by_question, text_column)
+        encoder = str(encoder or self._store.catalogue.setting("encoder"))
+        return train(examples, encoder, self._reporter, cache=self._store.cache_folder)
+
+    def export(self, path: AnyPath, *, predictions: bool = False, format: str | None = None) -> None:
+        """Write every imported row with its answers, and with `predictions` a label for each from a fresh model."""
+        output = Output(Path(path), format)
+        export(self._store, output, self.train() if predictions else None, self._reporter)
+
+    def close(self) -> None:
+        self._store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _known(self, text_id: Any) -> int:
+        if (
+            isinstance(text_id, bool)
+            or not isinstance(text_id, Integral)
+            or self._store.corpus.text(int(text_id)) is None
+        ):
+            raise UnknownTextError(f"There is no text with the id {quote(text_id)}. Use an id that the project gave.")
+        return int(text_id)
+
+
+def _paths(files: AnyPath | Iterable[AnyPath]) -> list[Path]:
+    paths = [Path(files)] if isinstance(files, str | os.PathLike) else [Path(file) for file in files]
+    if not paths:
+        raise InputError("There is no file to read. Name at least one.")
+    return paths
+
+
+def _login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (OSError, KeyError):  # A container's user may have no name.
+        return "annotator"
