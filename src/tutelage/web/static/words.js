@@ -10,6 +10,8 @@ const REASONS = new Map([
   ["least-confidence", "The model is unsure about this one"],
   ["breaking-ties", "The model is torn between two answers"],
   ["random", "Picked at random"],
+  ["manual", ""],
+  ["import", ""],
 ]);
 
 export const number = (value) => value.toLocaleString("en", { maximumFractionDigits: 2 });
