@@ -145,9 +145,8 @@ class ActiveLearner:
             return []
         beliefs = [self._belief(question, positions, features) for question in self._questions]
         candidates = Candidates(features, beliefs, trainer.labelled)
-        scores = self._strategy.score(candidates)
-        picks = self._strategy.select(candidates, scores, min(n, len(positions)), self._rng)
-        self._shortlist.keep(positions, features, scores)
+        picks = self._strategy.select(candidates, min(n, len(positions)), self._rng)
+        self._shortlist.keep(positions, features, self._strategy.score(candidates))
         rows = [pick.row for pick in picks]
         suggestions: list[dict[str, tuple[Answer, float]]] = [{} for _ in picks]
         for belief in beliefs:
@@ -195,7 +194,7 @@ class ActiveLearner:
     def _originals(self, positions: Iterable[int]) -> list[int]:
         if not isinstance(positions, Iterable):
             raise InputError("Expected a list of positions. Put a single position in a list.")
-        originals = []
+        originals: list[int] = []
         for position in positions:
             if isinstance(position, bool) or not isinstance(position, Integral):
                 raise InputError(f"{quote(position)} is not a position. Give whole numbers, as `query` does.")

@@ -43,8 +43,9 @@ class Terminal(Reporter):
 
     @contextmanager
     def holding(self) -> Iterator[None]:
-        """Keep messages back until the block succeeds, so that bad input gets its one message and no news of success."""
-        self._held = held = []
+        """Keep messages back until the block succeeds, so that bad input gets one message and no false news."""
+        held: list[Text] = []
+        self._held = held
         try:
             yield
         finally:

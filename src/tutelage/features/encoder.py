@@ -82,7 +82,7 @@ class Encoder:
         return runtimes.start(self.info.runtime, self._config, self._files.folder)
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
-        """One row per text. A text longer than the window is cut into even chunks, and all their tokens are averaged."""
+        """One row per text. A text longer than the window is cut into even chunks, whose tokens are averaged."""
         sums = np.zeros((len(texts), self.info.layers * self.info.layer_width), dtype=np.float32)
         tokens = np.zeros((len(texts), 1))
         chunks = sorted(self._chunks(texts), key=lambda chunk: len(chunk[1]))

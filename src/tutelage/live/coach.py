@@ -1,6 +1,7 @@
 """Run the learner in a thread: teach it each answer as it comes, and keep its next proposals ready."""
 
 import threading
+import time
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,9 @@ from tutelage.store.log import Entry, State
 
 _QUEUE_LENGTH = 12
 _MOSTLY = 0.9
+_FIRST_PROPOSALS_SECONDS = 1.5
+# A script can answer faster than any model learns. A wait that no person notices keeps the model close behind it.
+_CATCH_UP_SECONDS = 0.02
 
 
 class Coach:
@@ -30,7 +34,8 @@ class Coach:
         self._told = self._learnt = 0
         self._wanted = _QUEUE_LENGTH
         self._stale, self._stopped = True, False
-        self._state = "starting"
+        self._steps = 0
+        self._first_proposals_due = time.monotonic() + _FIRST_PROPOSALS_SECONDS
         self._message: str | None = None
         self._labelled = 0
         self._reference_size = 0
@@ -54,17 +59,16 @@ class Coach:
             self._wanted = max(count, _QUEUE_LENGTH)
             self._changed.notify_all()
 
-    def wait(self, *, behind: int, seconds: float) -> None:
-        """Give the learner a moment to come within so many answers of the log."""
+    def wait(self) -> None:
+        """Give the learner a moment to make its first proposals, or to come within an answer of the log."""
+        seconds = max(_CATCH_UP_SECONDS, self._first_proposals_due - time.monotonic() if not self._steps else 0)
         with self._changed:
-            self._changed.wait_for(
-                lambda: self._state == "failed" or (self._state == "ready" and self._told - self._learnt <= behind),
-                seconds,
-            )
+            self._changed.wait_for(lambda: self._steps and self._told - self._learnt <= 1, seconds)
 
     def status(self) -> dict[str, Any]:
         behind = self._told - self._learnt
-        model = {"state": self._state, "answers": self._labelled, "behind": behind, "message": self._message}
+        state = "failed" if self._message else "ready" if self._steps else "starting"
+        model = {"state": state, "answers": self._labelled, "behind": behind, "message": self._message}
         return {**self._job.status(), "model": model}
 
     def stop(self) -> None:
@@ -87,18 +91,18 @@ class Coach:
                     return
                 entries, self._pending, self._stale = self._pending, [], False
                 told, wanted = self._told, self._wanted
-            proposals, state, message = [], "ready", None
+            proposals, message = [], None
             try:
                 proposals = self._step(entries, wanted)
             except Exception as error:  # Whatever befalls the model, people must be able to go on labelling.
-                state = "failed"
                 message = (
                     f"The model failed ({error!r}). Texts come in random order, and it tries again at each answer."
                 )
                 if message != self._message:
                     self._reporter.warn(message)
             with self._changed:
-                self.proposals, self._state, self._message, self._learnt = proposals, state, message, told
+                self.proposals, self._message, self._learnt = proposals, message, told
+                self._steps += 1
                 self._changed.notify_all()
 
     def _step(self, entries: list[Entry], wanted: int) -> list[Proposal]:

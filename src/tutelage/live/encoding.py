@@ -51,7 +51,8 @@ class EncodingJob:
         self.urgent: Sequence[int] = ()
         self._pool, self._names, self._encoder, self._cache = pool, names, encoder, cache
         self._reporter, self._changed = reporter, changed
-        self._state, self._name = ("off", None) if encoder == "none" else ("loading", None)
+        self._state = "off" if encoder == "none" else "loading"
+        self._name: str | None = None
         self._downloaded = 0.0
         self._message: str | None = None
         self._process: subprocess.Popen[bytes] | None = None

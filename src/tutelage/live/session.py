@@ -12,10 +12,6 @@ from tutelage.project import Project
 from tutelage.reporting import Reporter
 from tutelage.store.log import State
 
-_FIRST_PROPOSALS_SECONDS = 1.5
-# A script can answer faster than any model learns. A wait that no person notices keeps the model close behind it.
-_FEW_ANSWERS, _CATCH_UP_SECONDS = 1, 0.02
-
 
 class Session:
     """The log is the only truth: the learner follows it, whichever process wrote to it."""
@@ -30,11 +26,7 @@ class Session:
     def next(self, count: int) -> list[dict[str, Any]]:
         coach = self._follow_log()
         coach.want(count)
-        if coach.status()["model"]["state"] == "starting":
-            coach.wait(behind=_FEW_ANSWERS, seconds=self._first_wait)
-            self._first_wait = 0.0
-        else:
-            coach.wait(behind=_FEW_ANSWERS, seconds=_CATCH_UP_SECONDS)
+        coach.wait()
         with self._lock:
             chosen = list(islice(self._open_proposals(), count))
             self._served.update({proposal.position + 1: proposal for proposal in chosen})
@@ -100,7 +92,6 @@ class Session:
         )
         self._closed: dict[int, set[str]] = {}
         self._last_entry = 0
-        self._first_wait = _FIRST_PROPOSALS_SECONDS
         self._read_log()
         self._coach.start()
 

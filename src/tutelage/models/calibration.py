@@ -1,5 +1,6 @@
-"""From a head's raw scores to outputs that mean what they say, fitted on held-out scores."""
+"""From a head's raw scores to probabilities that mean what they say, fitted on held-out scores."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,38 +8,77 @@ from scipy import optimize, special
 
 from tutelage.questions import Choice, Question, Rating
 
+_USUAL_SLOPE = 5.0
+_LOG_SLOPE_SPREAD = 0.5
+
 
 @dataclass(frozen=True)
 class Calibration:
-    """Labels: logits are `slope * score + offset`. Ratings: `spread` is the deviation of the error, in spans."""
+    """Logits are `slope * score + offset`: of the labels, or for a rating of being close to the truth.
 
-    slope: float = 6.0
+    For multi-label, `none_offset` corrects the odds that no label applies, which independent labels get wrong.
+    """
+
+    slope: float = _USUAL_SLOPE
     offset: float = 0.0
-    spread: float = 0.3
+    none_offset: float = 0.0
 
     def outputs(self, question: Question, scores: np.ndarray) -> np.ndarray:
-        if isinstance(question, Rating):
-            values = np.clip(question.middle + question.span * scores[:, 0], question.low, question.high)
-            return np.column_stack([values, np.full(len(scores), question.span * self.spread)])
         logits = self.slope * scores + self.offset
-        return special.softmax(logits, axis=1) if isinstance(question, Choice) else special.expit(logits)
+        if isinstance(question, Choice):
+            return special.softmax(logits, axis=1)
+        if isinstance(question, Rating):
+            values = np.clip(question.middle + question.span * scores, question.low, question.high)
+            return np.hstack([values, special.expit(logits)])
+        return special.expit(np.column_stack([logits, _none_logits(logits) + self.none_offset]))
 
     @classmethod
-    def fit(cls, question: Question, scores: np.ndarray, targets: np.ndarray) -> "Calibration":
-        """Each setting is drawn towards its default, so that a few lucky answers do not bring certainty."""
-        usual = cls()
+    def fit(cls, question: Question, scores: np.ndarray, targets: np.ndarray, pool: np.ndarray) -> "Calibration":
+        """`pool` holds the scores of a fair sample of texts. A few lucky answers do not bring certainty, since each
+        setting is drawn towards its default."""
         if isinstance(question, Rating):
-            squares = ((scores - targets) ** 2).sum()
-            return cls(spread=float(np.sqrt((squares + 2 * usual.spread**2) / (len(scores) + 2))))
+            close = np.abs(np.clip(scores, -0.5, 0.5) - targets) <= question.tolerance
+            slope, offset = _minimise(lambda at: _binary_loss(at[0] * scores + at[1], close), [10, 2])
+            return cls(slope, offset)
         truth = targets > 0
+        if isinstance(question, Choice):
+            (log_slope,) = _minimise(
+                lambda at: -special.log_softmax(_slope(at[0]) * scores, axis=1)[truth].sum(), [_LOG_SLOPE_SPREAD]
+            )
+            return cls(_slope(log_slope) * _selection_correction(scores, pool))
+        log_slope, offset = _minimise(
+            lambda at: _binary_loss(_slope(at[0]) * scores + at[1], truth), [_LOG_SLOPE_SPREAD, 2]
+        )
+        none = _none_logits(_slope(log_slope) * scores + offset)
+        (none_offset,) = _minimise(lambda at: _binary_loss(none + at[0], truth.sum(axis=1) == 0), [2])
+        return cls(_slope(log_slope), offset, none_offset)
 
-        def cost(settings: np.ndarray) -> float:
-            logits = usual.slope * np.exp(settings[0]) * scores + settings[1]
-            if isinstance(question, Choice):
-                loss = -special.log_softmax(logits, axis=1)[truth].sum()
-            else:
-                loss = -special.log_expit(np.where(truth, logits, -logits)).sum()
-            return float(loss + (settings[0] / 0.5) ** 2 / 2 + settings[1] ** 2 / 2)
 
-        best = optimize.minimize(cost, np.zeros(2), method="L-BFGS-B", bounds=[(-4, 3), (-20, 20)]).x
-        return cls(slope=float(usual.slope * np.exp(best[0])), offset=float(best[1]))
+def _selection_correction(scores: np.ndarray, pool: np.ndarray) -> float:
+    """Texts that were asked for being close calls make a model look less reliable than it is, even when held out.
+
+    The bias grows with how much closer their two leading labels are than the pool's, and fades with the number of
+    labels, since the others played no part in the choice. It is 1 for a random sample. The exponent is empirical.
+    """
+    asked, usual = (np.ptp(np.sort(values, axis=1)[:, -2:], axis=1).mean() for values in (scores, pool))
+    return float(np.clip(usual / (asked + 1e-9), 1, 4) ** (0.1 + 0.6 / scores.shape[1]))
+
+
+def _slope(log_ratio: float) -> float:
+    return float(_USUAL_SLOPE * np.exp(log_ratio))
+
+
+def _none_logits(logits: np.ndarray) -> np.ndarray:
+    return special.logit(np.clip(special.expit(-logits).prod(axis=1), 1e-9, 1 - 1e-9))
+
+
+def _binary_loss(logits: np.ndarray, truth: np.ndarray) -> float:
+    return float(-special.log_expit(np.where(truth, logits, -logits)).sum())
+
+
+def _minimise(loss: Callable[[np.ndarray], float], spreads: list[float]) -> list[float]:
+    """The best settings, under normal priors around zero."""
+    best = optimize.minimize(
+        lambda at: loss(at * spreads) + at @ at / 2, np.zeros(len(spreads)), bounds=[(-8, 8)] * len(spreads)
+    )
+    return (best.x * spreads).tolist()

@@ -44,7 +44,7 @@ class Model:
         asked = find(self._questions, question)
         if not isinstance(asked, LabelQuestion):
             raise InputError(f"{quote(asked.name)} is a rating, which has no label probabilities. Use predict.")
-        return self._outputs(check_texts(texts))[asked.name]
+        return asked.probabilities(self._outputs(check_texts(texts))[asked.name])
 
     def confidence(self, texts: Iterable[str], question: str | None = None) -> np.ndarray:
         """For each text, the probability that `predict` is right."""

@@ -14,7 +14,9 @@ from tutelage.features.space import CHARACTERS, LOWER, MIDDLE, UPPER, WORDS, Fea
 
 _USUAL_WEIGHTS = {WORDS: 0.15, CHARACTERS: 0.15, LOWER: 0.1, MIDDLE: 0.28, UPPER: 0.32}
 _USUAL_NOISE = 1.0
-_LOG_SPREAD = 0.7  # How far, in logarithms, the settings are expected to lie from the usual ones.
+# How far, in logarithms, settings are expected to lie from the usual ones: each by itself, and the encoder's groups
+# together, since an encoder that suits the texts badly does so in all its layers.
+_OWN_SPREAD, _ENCODER_SPREAD = 0.6, 1.5
 _INTERCEPT = 0.05
 EXACT_UP_TO = 2000  # Labelled texts. Beyond that the Gram matrix costs more than an iterative solution.
 
@@ -63,15 +65,18 @@ class Ridge:
             return usual
         start = np.log([*usual.weights.values(), usual.noise])
         parts = np.array([*grams.values(), np.eye(len(targets), dtype=np.float32)])
+        of_encoder = [name in (LOWER, MIDDLE, UPPER) for name in grams] + [False]
+        spreads = np.column_stack([_OWN_SPREAD * np.eye(len(start)), _ENCODER_SPREAD * np.array(of_encoder)])
+        columns = np.clip(np.sqrt(targets.shape[1] - 1), 1, 2)  # Far from independent, so they count for less.
 
-        def cost(logs: np.ndarray) -> tuple[float, np.ndarray]:
-            value, gradient = evidence_cost(parts, np.exp(logs), targets)
-            distance = (logs - start) / _LOG_SPREAD
-            return value + distance @ distance / 2, gradient + distance / _LOG_SPREAD
+        def cost(steps: np.ndarray) -> tuple[float, np.ndarray]:
+            value, gradient = evidence_cost(parts, np.exp(start + spreads @ steps), targets)
+            return columns * value + steps @ steps / 2, columns * gradient @ spreads + steps
 
-        bounds = [(log - 4, log + 4) for log in start]
-        best = optimize.minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxfun": 8})
-        *weights, noise = np.exp(best.x) / np.exp(best.x[:-1]).sum()
+        zero = np.zeros(spreads.shape[1])
+        best = optimize.minimize(cost, zero, jac=True, bounds=[(-4, 4)] * len(zero), options={"maxfun": 10})
+        settings = np.exp(start + spreads @ best.x)
+        *weights, noise = settings / settings[:-1].sum()
         return cls(dict(zip(grams, map(float, weights), strict=True)), float(noise))
 
     def factor(self, gram: np.ndarray) -> tuple[np.ndarray, bool]:
@@ -115,7 +120,7 @@ def evidence_cost(parts: np.ndarray, weights: np.ndarray, targets: np.ndarray) -
     """Minus the log evidence per column, up to a constant, and its gradient in the logarithms of the weights.
 
     With K the weighted sum of `parts` and the overall scale set to its best value, the cost is
-    n/2 ln tr(Y' K^-1 Y) + 1/2 ln det K. Columns count once between them because they are far from independent.
+    n/2 ln tr(Y' K^-1 Y) + 1/2 ln det K.
     """
     covariance = np.tensordot(weights.astype(parts.dtype), parts, 1) + parts.dtype.type(_INTERCEPT)
     factor = linalg.cholesky(covariance, lower=True, check_finite=False)

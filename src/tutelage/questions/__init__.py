@@ -1,7 +1,11 @@
 """The kinds of question. Each validates, encodes and scores its own answers.
 
 Every kind turns an answer into a row of numbers, and a model's row of outputs back into an answer, so one learner
-serves them all. Outputs are label probabilities, or for a rating its expected value and standard deviation.
+serves them all. Outputs are:
+
+- for a choice, the probability of each label;
+- for multi-label, the probability of each label, then the probability that none applies;
+- for a rating, the expected value, then the probability that it is close to the truth.
 """
 
 from tutelage.questions.base import Answer, Question

@@ -55,11 +55,12 @@ class LabelQuestion(Question):
     def indicators(self, answers: Sequence[Any]) -> np.ndarray:
         """One boolean column per label."""
 
+    def probabilities(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs[:, : len(self.labels)]
+
     def unseen(self, answers: Sequence[Any]) -> list[str]:
         """The labels that none of the answers uses."""
-        return [
-            label for label, used in zip(self.labels, self.indicators(answers).any(axis=0), strict=True) if not used
-        ]
+        return [self.labels[index] for index in np.flatnonzero(self.indicators(answers).sum(axis=0) == 0)]
 
     def summarise(self, answers: Sequence[Any]) -> dict[str, Any]:
         return {"counts": dict(zip(self.labels, self.indicators(answers).sum(axis=0).tolist(), strict=True))}
@@ -166,20 +167,24 @@ class Multi(LabelQuestion):
         return [[self.labels[index] for index in np.flatnonzero(row)] for row in self._chosen(outputs)]
 
     def confidence(self, outputs: np.ndarray) -> np.ndarray:
-        return np.where(self._chosen(outputs), outputs, 1 - outputs).prod(axis=1)
+        chosen, probabilities, none = self._chosen(outputs), self.probabilities(outputs), outputs[:, -1]
+        this_set = np.where(chosen, probabilities, 1 - probabilities).prod(axis=1)
+        any_set = np.maximum(1 - (1 - probabilities).prod(axis=1), 1e-12)
+        return np.where(chosen.any(axis=1), (1 - none) * np.minimum(this_set / any_set, 1), none)
 
     def _chosen(self, outputs: np.ndarray) -> np.ndarray:
         """Per text, the set of likeliest labels with the best expected F1.
 
         A cut at one half would give most texts no label at all wherever labels are many or hard to tell apart.
         """
-        order = np.argsort(-outputs, axis=1, kind="stable")
-        ranked = np.take_along_axis(outputs, order, axis=1)
+        probabilities = self.probabilities(outputs)
+        order = np.argsort(-probabilities, axis=1, kind="stable")
+        ranked = np.take_along_axis(probabilities, order, axis=1)
         sizes = np.arange(1, len(self.labels) + 1)
         found, expected = ranked.cumsum(axis=1), ranked.sum(axis=1, keepdims=True)
         # Given that a chosen label is right, the true set holds it and the expected share of the others.
         others = expected - (ranked**2).cumsum(axis=1) / np.maximum(found, 1e-12)
-        expected_f1 = np.column_stack([(1 - outputs).prod(axis=1), 2 * found / (sizes + 1 + others)])
+        expected_f1 = np.column_stack([outputs[:, -1], 2 * found / (sizes + 1 + others)])
         return order.argsort(axis=1) < expected_f1.argmax(axis=1)[:, None]
 
     def score(self, truth: Sequence[Any], predicted: Sequence[Any]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -22,6 +22,7 @@ class Rating(Question):
 
     kind = "rating"
     metric = "rmse"
+    tolerance: ClassVar[float] = 0.1  # A prediction within this share of the scale counts as right.
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -56,8 +57,7 @@ class Rating(Question):
         return np.clip(outputs[:, 0].round(digits), self.low, self.high).tolist()
 
     def confidence(self, outputs: np.ndarray) -> np.ndarray:
-        """The probability that the true rating lies within a tenth of the scale of the prediction."""
-        return np.array([math.erf(self.span / 10 / (deviation * math.sqrt(2))) for deviation in outputs[:, 1]])
+        return outputs[:, 1]
 
     def score(self, truth: Sequence[Any], predicted: Sequence[Any]) -> dict[str, Any]:
         errors = np.subtract(predicted, truth)

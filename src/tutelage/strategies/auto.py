@@ -1,108 +1,104 @@
 """The default strategy: a cold start from label names and coverage, then uncertainty with diversity."""
 
-import os
 from functools import cached_property
 
 import numpy as np
 
 from tutelage.features.space import Features
-from tutelage.questions import LabelQuestion
+from tutelage.questions import Choice, LabelQuestion, Multi
 from tutelage.strategies.base import Candidates, Pick, Strategy, ranking
 from tutelage.strategies.uncertainty import BreakingTies
 
-_COLD_ANSWERS = int(os.environ.get("COLD", 25))
+_COLD_ANSWERS = 10
 _HUNT_ANSWERS_PER_LABEL = 4
 _CONTENDERS = 250
-_COVERAGE_SAMPLE = 500
-_RECENT = int(os.environ.get("RECENT", 10))
-_DIVERSITY = float(os.environ.get("DIV", 1))
-_CAREFUL_PICKS = 100  # A longer batch is filled by score alone.
+_COVERAGE_SAMPLE, _COVERED_BY = 500, 1000
+_RECENT = 10
+_DIVERSITY = 0.5
+_CAREFUL_PICKS = 100  # The rest of a longer batch goes by uncertainty alone.
 
 
 class Auto(Strategy):
     name = "auto"
 
     def score(self, candidates: Candidates) -> np.ndarray:
-        scores = BreakingTies().score(candidates)
+        scores = _uncertainty(candidates)
         for likeness in _unseen(candidates).T:
-            scores[np.argsort(-likeness)[:2]] += _KEEP  # The hunt for that label will want these again.
+            scores[np.argsort(-likeness)[:2]] = np.inf  # The hunt for that label will want these.
         return scores
 
-    def select(self, candidates: Candidates, scores: np.ndarray, count: int, rng: np.random.Generator) -> list[Pick]:
-        uncertainty = scores % _KEEP
+    def select(self, candidates: Candidates, count: int, rng: np.random.Generator) -> list[Pick]:
+        uncertainty, unseen, answered = _uncertainty(candidates), _unseen(candidates), len(candidates.labelled)
         order = ranking(uncertainty, rng)
-        unseen = _unseen(candidates)
         questions = [belief.question for belief in candidates.beliefs]
         labels = sum(len(question.labels) for question in questions if isinstance(question, LabelQuestion))
-        hunts = list(np.roll(np.arange(unseen.shape[1]), -len(candidates.labelled)))
-        coverage, diversity = _Coverage(candidates, rng), _Diversity(candidates, uncertainty, order[:_CONTENDERS])
+        hunts = list(np.roll(np.arange(unseen.shape[1]), -(answered // 2)))
+        sample = _Nearest(candidates, rng.permutation(len(order))[:_COVERAGE_SAMPLE], _COVERED_BY)
+        contenders = _Nearest(candidates, order[:_CONTENDERS], _RECENT)
         picks: list[Pick] = []
-        taken: list[int] = []
-        for asked in range(len(candidates.labelled), len(candidates.labelled) + min(count, _CAREFUL_PICKS)):
-            # The turn depends on the number of answers, so asking one at a time gives the same mix as a batch.
-            if hunts and asked % 2 == 0 and asked < max(_COLD_ANSWERS, _HUNT_ANSWERS_PER_LABEL * labels):
-                pick = Pick(_best(unseen[:, hunts.pop(0)], taken), "label-name")
-            elif asked < _COLD_ANSWERS or not labels or not len(candidates.labelled):
-                pick = Pick(coverage.next(taken), "coverage")
+        # The kind of pick depends on the number of answers, so asking one at a time gives the same mix as a batch.
+        for turn in range(answered, answered + min(count, _CAREFUL_PICKS)):
+            taken = [pick.row for pick in picks]
+            if hunts and turn % 2 == 0 and turn < _HUNT_ANSWERS_PER_LABEL * labels:
+                pick = Pick(_best(np.arange(len(order)), unseen[:, hunts.pop(0)], taken), "label-name")
+            elif turn < _COLD_ANSWERS or not answered or not labels:
+                # Greedy facility location: the text that stands for most of what nothing asked so far stands for.
+                gains = np.maximum(sample.mutual - sample.to_asked(taken), 0).sum(axis=1)
+                pick = Pick(_best(sample.rows, gains, taken), "coverage")
             else:
-                pick = Pick(diversity.next(taken), "uncertain")
+                worth = uncertainty[contenders.rows] - _DIVERSITY * contenders.to_asked(taken)
+                pick = Pick(_best(contenders.rows, worth, taken), "uncertain")
             picks.append(pick)
-            taken.append(pick.row)
-        rest = order[~np.isin(order, taken)][: count - len(picks)]
+        rest = order[~np.isin(order, [pick.row for pick in picks])][: count - len(picks)]
         return picks + [Pick(int(row), "uncertain" if labels else "random") for row in rest]
 
 
-_KEEP = 10.0
+def _uncertainty(candidates: Candidates) -> np.ndarray:
+    """The mean over the questions. A rating has no close calls: it gains from coverage and diversity alone."""
+    doubts = []
+    for belief in candidates.beliefs:
+        if isinstance(belief.question, Choice):
+            doubts.append(belief.open * BreakingTies().measure(belief.outputs))
+        elif isinstance(belief.question, Multi):
+            # Doubt about the whole set. The closest single label keeps to the few labels that are known well.
+            doubts.append(belief.open * (1 - belief.question.confidence(belief.outputs)))
+    return np.mean(doubts, axis=0) if doubts else np.zeros(len(candidates.features))
 
 
 def _unseen(candidates: Candidates) -> np.ndarray:
     return np.hstack([belief.unseen for belief in candidates.beliefs])
 
 
-def _best(values: np.ndarray, taken: list[int], rows: np.ndarray | None = None) -> int:
-    """The row with the highest value, among those not taken."""
-    rows = np.arange(len(values)) if rows is None else rows
+def _best(rows: np.ndarray, values: np.ndarray, taken: list[int]) -> int:
     return int(rows[np.argmax(np.where(np.isin(rows, taken), -np.inf, values))])
 
 
-class _Coverage:
-    """Greedy facility location: the text that stands for most of what nothing asked so far stands for."""
+class _Nearest:
+    """How like some candidates are to the latest labelled texts and to the picks so far. Computed when first needed."""
 
-    def __init__(self, candidates: Candidates, rng: np.random.Generator) -> None:
-        self._candidates = candidates
-        self._rows = rng.permutation(len(candidates.features))[:_COVERAGE_SAMPLE]
-        self._seen = 0
-
-    @cached_property
-    def _state(self) -> tuple[Features, np.ndarray, np.ndarray]:
-        sample = self._candidates.features[self._rows]
-        covered = sample.similarity(self._candidates.labelled[-1000:]).max(axis=1, initial=0)
-        return sample, sample.similarity(sample), covered
-
-    def next(self, taken: list[int]) -> int:
-        sample, similarity, covered = self._state
-        for row in taken[self._seen :]:
-            np.maximum(covered, sample.similarity(self._candidates.features[[row]])[:, 0], out=covered)
-        self._seen = len(taken)
-        return _best(np.maximum(similarity - covered, 0).sum(axis=1), taken, self._rows)
-
-
-class _Diversity:
-    """The most uncertain text, less a penalty for resembling one that was just asked."""
-
-    def __init__(self, candidates: Candidates, uncertainty: np.ndarray, rows: np.ndarray) -> None:
-        self._candidates, self._rows = candidates, rows
-        self._uncertainty = uncertainty[rows]
-        self._seen = 0
+    def __init__(self, candidates: Candidates, rows: np.ndarray, latest: int) -> None:
+        self.rows = rows
+        self._candidates, self._latest = candidates, latest
+        self._counted = 0
 
     @cached_property
-    def _state(self) -> tuple[Features, np.ndarray]:
-        contenders = self._candidates.features[self._rows]
-        return contenders, contenders.similarity(self._candidates.labelled[-_RECENT:]).max(axis=1, initial=0)
+    def mutual(self) -> np.ndarray:
+        return self._features.similarity(self._features)
 
-    def next(self, taken: list[int]) -> int:
-        contenders, nearest = self._state
-        for row in taken[self._seen :]:
-            np.maximum(nearest, contenders.similarity(self._candidates.features[[row]])[:, 0], out=nearest)
-        self._seen = len(taken)
-        return _best(self._uncertainty - _DIVERSITY * nearest, taken, self._rows)
+    def to_asked(self, taken: list[int]) -> np.ndarray:
+        """`taken` only ever grows."""
+        if new := taken[self._counted :]:
+            self._similarity = np.maximum(self._similarity, self._highest(self._candidates.features[new]))
+            self._counted = len(taken)
+        return self._similarity
+
+    @cached_property
+    def _features(self) -> Features:
+        return self._candidates.features[self.rows]
+
+    @cached_property
+    def _similarity(self) -> np.ndarray:
+        return self._highest(self._candidates.labelled[-self._latest :])
+
+    def _highest(self, others: Features) -> np.ndarray:
+        return self._features.similarity(others).max(axis=1, initial=0)

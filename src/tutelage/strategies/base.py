@@ -42,8 +42,11 @@ class Strategy(ABC):
     def score(self, candidates: Candidates) -> np.ndarray:
         """Higher means "ask sooner". High scorers also stay on the learner's shortlist."""
 
-    def select(self, candidates: Candidates, scores: np.ndarray, count: int, rng: np.random.Generator) -> list[Pick]:
-        return [Pick(int(row), self.name) for row in ranking(scores, rng)[:count]]
+    def select(self, candidates: Candidates, count: int, rng: np.random.Generator) -> list[Pick]:
+        """The highest scorers; or a random start while there is no answer for the scores to rest on."""
+        if not len(candidates.labelled):
+            return [Pick(int(row), "random") for row in rng.permutation(len(candidates.features))[:count]]
+        return [Pick(int(row), self.name) for row in ranking(self.score(candidates), rng)[:count]]
 
 
 def ranking(scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -25,7 +25,8 @@ class Uncertainty(Strategy):
         scores = np.zeros(len(candidates.features))
         for belief in candidates.beliefs:
             if isinstance(belief.question, Multi):
-                uncertainty = self.measure(np.stack([belief.outputs, 1 - belief.outputs], axis=-1)).max(axis=1)
+                yes = belief.question.probabilities(belief.outputs)
+                uncertainty = self.measure(np.stack([yes, 1 - yes], axis=-1)).max(axis=1)
             elif isinstance(belief.question, LabelQuestion):
                 uncertainty = self.measure(belief.outputs)
             else:

@@ -1,0 +1,178 @@
+import json
+import re
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import typer
+from support import TOPICS, example, read_csv, write_csv
+
+from tutelage import Project, cli
+from tutelage.experiments.simulate import Protocol, area_under_curve
+from tutelage.features.encoder import Encoder
+from tutelage.web import server
+
+TEXTS, TRUTH = example()
+ROWS = [[text, topic, len(text) / 100] for text, topic in zip(TEXTS, TRUTH, strict=True)]
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Run a command in a folder with train.csv, test.csv and texts.csv. `label` stops where it would serve."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(server, "serve", lambda *_: None)
+    monkeypatch.setattr(server, "share_the_machine", lambda: None)
+    write_csv(tmp_path / "train.csv", ["text", "label", "size"], ROWS[:220])
+    write_csv(tmp_path / "test.csv", ["text", "label", "size"], ROWS[220:])
+    write_csv(tmp_path / "texts.csv", ["text"], [row[:1] for row in ROWS[:20]])
+
+    def run(command, status=0):
+        monkeypatch.setattr(sys, "argv", ["tutelage", *command.split()])
+        with pytest.raises(SystemExit) as exit_:
+            cli.main()
+        output = capsys.readouterr()
+        assert exit_.value.code == status, output.err
+        return output
+
+    return run
+
+
+def test_from_a_file_to_labels_and_a_model(run, tiny_encoder):
+    run(f"init p train.csv --target label --target size --encoder {tiny_encoder}")
+    write_csv(Path("more.csv"), ["text"], [row[:1] for row in ROWS[220:]])
+    run("add p more.csv")
+    status = json.loads(run("status p --json").out)
+    assert (status["texts"], status["answered"], status["questions"]["size"]["kind"]) == (300, 220, "rating")
+    assert "220 answered" in run("status p").out
+
+    run("export p -o all.csv --predictions")
+    rows = read_csv("all.csv")
+    assert list(rows[0])[3:] == ["label_predicted", "label_confidence", "size_predicted", "size_confidence"]
+    assert [row["label_predicted"] for row in rows[:220]] == TRUTH[:220]
+
+    run("train p -o model")
+    run("predict model test.csv -o predicted.csv")
+    predicted = [row["label_predicted"] for row in read_csv("predicted.csv")]
+    assert predicted == [row["label_predicted"] for row in rows[220:]]
+    scores = json.loads(run("evaluate model test.csv --json").out)
+    assert scores["label"]["accuracy"] == np.mean(np.equal(predicted, TRUTH[220:])) > 0.5
+    assert scores["size"]["rmse"] < np.std([row[2] for row in ROWS[220:]])
+
+
+def test_training_without_a_download_says_so_and_undefined_scores_are_explained(run):
+    errors = run(f"train train.csv --labels {','.join(TOPICS)},zzz -o model").err
+    assert "n-grams alone" in errors
+    assert "no example of 'zzz'" in errors
+    assert "not defined where the model never predicted a label: 'zzz'" in run("evaluate model test.csv").out
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("label gone.csv --labels a,b", "gone.csv"),
+        ("label texts.csv", "--labels"),
+        ("label texts.csv --labels a", "needs 2"),
+        ("label texts.csv --labels a,b --text body", "no column 'body'"),
+        ("label texts.csv --labels a,b --strategy luck", "no strategy"),
+        ("label texts.csv --labels a,b --encoder ./gone/model", "neither a folder"),
+        ("label train.csv --labels a,b", "line 2: 'feature' is not a label"),
+        ("label broken.csv --labels a,b", "line 3"),
+        ("label texts.csv --labels a,b --port BUSY", "is in use"),
+        ("init gone/p texts.csv", "does not exist"),
+        ("init train.csv texts.csv", "already exists"),
+        ("status gone", "does not exist"),
+        ("status .", "not a Tutelage project"),
+        ("train texts.csv -o model", "no column of answers"),
+        ("train train.csv --model oracle -o model", "no model 'oracle'"),
+        ("train train.csv -o test.csv", "not just an earlier model"),
+        ("predict . texts.csv -o out.csv", "not a Tutelage model"),
+        ("predict . texts.csv -o out.doc", "csv"),
+        ("simulate train.csv --test texts.csv", "no answers to 'label'"),
+        ("simulate train.csv --test test.csv --budget 5", "below --initial"),
+        ("simulate train.csv --test test.csv --target label --target size", "one question"),
+    ],
+)
+def test_bad_input_gets_one_message_and_changes_nothing(run, tmp_path, command, message):
+    (tmp_path / "broken.csv").write_text("id,text\n1,fine\n2,one,too many\n3,fine too\n")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        output = run(command.replace("BUSY", str(busy.getsockname()[1])), status=2)
+    assert (output.out, output.err.count("\n")) == ("", 1)
+    assert message in output.err
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_second_server_is_refused(run, serve, tmp_path):
+    first = serve(tmp_path / "texts.csv", "--labels", "a,b")
+    assert "already open" in run("label texts.csv --labels a,b,c", status=2).err
+    assert first.status()["questions"]["label"]["labels"] == ["a", "b"]
+
+
+def test_resuming_follows_a_grown_file_and_refuses_an_edited_one(run):
+    command = "label texts.csv --no-browser --port 0 --encoder none --labels a,b"
+    run(command)
+    with Project("texts.tutelage") as project:
+        project.answer(3, {"label": "b"})
+        write_csv(Path("texts.csv"), ["text"], [row[:1] for row in ROWS[:25]])
+        assert "Read 5 rows" in run(command + ",c").err
+        assert "25 texts, 1 answered" in run(command + ",c").err
+        assert "already asks" in run(command, status=2).err
+        write_csv(Path("texts.csv"), ["text"], [row[:1] for row in ROWS[1:30]])
+        assert "rows have been edited" in run(command + ",c,d", status=2).err
+        assert project.questions["label"]["labels"] == ["a", "b", "c"]
+        assert (project.status()["rows"], project.answers()) == (25, {3: {"label": "b"}})
+
+
+def test_the_example_opens_without_its_answers(run):
+    assert "300 texts, 0 answered" in run("example --no-browser --port 0 --encoder none").err
+    assert list(read_csv("support-example.csv")[0]) == ["id", "channel", "text"]
+
+
+def test_markup_and_escapes_in_labels_stay_text(run):
+    run("init p texts.csv --labels [bold]x[/bold],:smile:")
+    assert re.search(r"\[bold\]x\[/bold\] +0\s+:smile:", run("status p").out)
+    assert "\x1b" not in run("status \x1b[2Jgone", status=2).err
+
+
+def test_area_under_the_curve_by_hand():
+    assert area_under_curve([25, 50, 125], np.array([0.4, 0.8, 0.9])) == pytest.approx((25 * 0.6 + 75 * 0.85) / 100)
+    assert area_under_curve([25], np.array([0.4])) == 0.4
+    assert Protocol().label_counts(10_000) == list(range(25, 526, 25))
+    assert Protocol().label_counts(60) == [25, 50, 60]
+
+
+def test_simulation_repeats_exactly_from_the_cache(run, tiny_encoder, monkeypatch):
+    command = f"simulate train.csv --test test.csv --encoder {tiny_encoder} --budget 75 --runs 2 --json"
+    results = json.loads(run(f"{command} --strategy auto --strategy random -o results").out)
+    assert [(r["model"], r["strategy"], r["metric"]) for r in results] == [
+        ("auto", s, "accuracy") for s in ("auto", "random")
+    ]
+    runs = np.array(results[1]["runs"])
+    assert results[1]["final"] == {"mean": runs[:, -1].mean(), "std": runs[:, -1].std()}
+    assert results[1]["auc"]["mean"] == pytest.approx(runs.mean(axis=0) @ [0.25, 0.5, 0.25])
+    assert [point["labels"] for point in results[1]["curve"]] == [25, 50, 75]
+    assert (runs[0] != runs[1]).any()
+    assert len(read_csv("results/curves.csv")) == 6
+    monkeypatch.delattr(Encoder, "encode")
+    assert json.loads(run(f"{command} --strategy random").out) == results[1:]
+
+
+def test_simulation_of_other_kinds(run):
+    command = "simulate train.csv --test test.csv --encoder none --budget 50 --runs 1"
+    assert "rmse at 50 labels" in run(f"{command} --target size").out
+    assert "micro_f1 at 50 labels" in run(f"{command} --question label=multi:{','.join(TOPICS)}").out
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, tutelage, tutelage.cli; print({'numpy', 'torch', 'fastapi'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_every_command_and_option_is_in_the_manual():
+    manual = (Path(__file__).parents[1] / "docs" / "commands.md").read_text(encoding="utf-8")
+    for name, command in typer.main.get_command(cli.app).commands.items():
+        assert f"tutelage {name}" in manual
+        assert [flag for param in command.params for flag in param.opts if flag[0] == "-" and flag not in manual] == []

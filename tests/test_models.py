@@ -1,0 +1,157 @@
+import json
+
+import numpy as np
+import pytest
+from scipy import optimize, sparse, special
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import Pipeline
+from support import TOPICS, example, make_encoder
+
+import tutelage
+from tutelage import ActiveLearner, InputError
+from tutelage.features.space import LOWER, UPPER, WORDS, Features
+from tutelage.models import FastClassifier, FastRegressor, head
+from tutelage.models.calibration import Calibration
+from tutelage.models.ridge import Ridge, evidence_cost
+from tutelage.questions import Choice, Multi, Rating
+
+TEXTS, TRUTH = example()
+
+
+def features(**groups):
+    return Features(groups, sparse.csr_array((len(next(iter(groups.values()))), 1)))
+
+
+def test_ridge_by_hand():
+    # K + noise = [[2.05, 0.05], [0.05, 2.05]], so the targets (1, -1) give the coefficients (0.5, -0.5).
+    ridge, two = Ridge({WORDS: 1.0}, noise=1.0), features(words=np.eye(2))
+    for gram in (two.gram(two, ridge.weights), None):
+        duals = ridge.solver(two, gram)(np.array([[1.0], [-1.0]]))
+        assert ridge.expand(two, duals)(features(words=np.array([[1, 0], [0.2, 0.6]])))[:, 0] == pytest.approx(
+            [0.5, -0.2]
+        )
+
+
+def test_iterating_agrees_with_the_exact_solution():
+    rng = np.random.default_rng(0)
+    ridge, many = Ridge({WORDS: 1.0}, noise=0.5), features(words=rng.normal(size=(200, 40)) / 6)
+    targets = np.column_stack([rng.normal(size=(200, 2)), np.zeros(200)])
+    exact = ridge.solver(many, many.gram(many, ridge.weights))(targets)
+    assert ridge.solver(many, None)(targets) == pytest.approx(exact, abs=0.02)
+
+
+def test_evidence_by_hand_and_its_gradient():
+    # K = [[2.05, 0.05], [0.05, 2.05]]: det 4.2, and y'K^-1 y = 1 for y = (1, -1).
+    value, _ = evidence_cost(np.array([np.eye(2)] * 2), np.ones(2), np.array([[1.0], [-1.0]]))
+    assert value == pytest.approx(np.log(4.2) / 2)
+    rng = np.random.default_rng(0)
+    parts, targets = np.array([x @ x.T for x in rng.normal(size=(3, 8, 9))]), rng.normal(size=(8, 2))
+    logs = rng.normal(size=3)
+    numeric = optimize.approx_fprime(logs, lambda at: evidence_cost(parts, np.exp(at), targets)[0])
+    assert evidence_cost(parts, np.exp(logs), targets)[1] == pytest.approx(numeric, abs=1e-4)
+
+
+def test_the_answers_set_the_weights_and_the_regularisation():
+    rng = np.random.default_rng(0)
+    telling, idle = rng.normal(size=(2, 200, 30)) / 30**0.5
+    grams = {LOWER: np.float32(telling @ telling.T), UPPER: np.float32(idle @ idle.T)}
+    signal = telling @ rng.normal(size=(30, 1))
+    clean, noisy = (Ridge.from_evidence(grams, signal + spread * rng.normal(size=(200, 1))) for spread in (0.2, 3))
+    assert clean.weights[LOWER] > 0.8, "though the usual weights favour the upper layers"
+    assert noisy.noise > 5 * clean.noise
+
+
+def test_calibration_recovers_a_known_slope():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=(4000, 3)) * 0.3
+    choice, multi = Choice("q", tuple("abc")), Multi("q", tuple("abc"))
+    drawn = (2.5 * scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
+    assert Calibration.fit(choice, scores, np.eye(3)[drawn] - 1 / 3, scores).slope == pytest.approx(2.5, rel=0.1)
+    marks = rng.random(scores.shape) < special.expit(8 * scores - 1)
+    fitted = Calibration.fit(multi, scores, marks - 0.5, scores)
+    assert (fitted.slope, fitted.offset, fitted.none_offset) == pytest.approx((8, -1, 0), abs=0.4)
+
+
+def test_a_ratings_confidence_is_the_share_of_close_predictions():
+    rating, scores = Rating("q", 0, 10), np.zeros((1000, 1))
+    targets = rating.encode([5.5] * 700 + [9] * 300)
+    assert Calibration.fit(rating, scores, targets, scores).outputs(rating, scores)[0] == pytest.approx(
+        [5, 0.7], abs=0.01
+    )
+
+
+def test_adding_answers_one_by_one_equals_a_fresh_solution(monkeypatch):
+    def taught(steps):
+        learner = ActiveLearner(TEXTS, TOPICS, encoder="none")
+        for positions in steps:
+            learner.teach(positions, [TRUTH[position] for position in positions])
+            probabilities = learner.predict_proba()
+        return probabilities
+
+    stepwise = taught([range(100), [100], [101], [102]])
+    monkeypatch.setattr(head.HeadTrainer, "_extend_gram", lambda self, *_: self.forget_features())
+    assert stepwise == pytest.approx(taught([range(100), [100, 101, 102]]), abs=0.01)
+
+
+@pytest.fixture
+def trained(tiny_encoder):
+    learner = ActiveLearner(TEXTS, TOPICS, questions=["tags=multi:x,y", "size=rating:0..500"], encoder=tiny_encoder)
+    learner.teach(
+        range(60), [{"label": TRUTH[at], "tags": ["x"] * (at % 2), "size": len(TEXTS[at])} for at in range(60)]
+    )
+    return learner.model
+
+
+def test_a_saved_model_predicts_the_same(trained, tmp_path):
+    for _ in range(2):  # The second replaces the first.
+        trained.save(tmp_path / "model")
+    loaded = tutelage.load(tmp_path / "model")
+    assert [path.name for path in tmp_path.iterdir()] == ["model"]
+    assert loaded.questions == trained.questions
+    assert loaded.predict(TEXTS) == trained.predict(TEXTS)
+    assert loaded.confidence(TEXTS, "tags") == pytest.approx(trained.confidence(TEXTS, "tags"))
+    assert loaded.predict_proba(TEXTS, "tags").shape == (300, 2)
+    assert loaded.predict([]) == []
+    assert set(loaded.predict([""])[0]) == {"label", "tags", "size"}
+    with pytest.raises(InputError, match="list of texts"):
+        loaded.predict("one text")
+
+
+def test_saving_never_replaces_other_files(trained, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(InputError, match="not just an earlier model"):
+        trained.save(tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+def test_newer_and_damaged_models_are_refused(trained, tmp_path):
+    trained.save(tmp_path / "model")
+    (tmp_path / "model" / "arrays.safetensors").write_bytes(b"torn")
+    with pytest.raises(InputError, match="damaged"):
+        tutelage.load(tmp_path / "model")
+    (tmp_path / "model" / "model.json").write_text(json.dumps({"format": "tutelage-model", "version": 99}))
+    with pytest.raises(InputError, match="Upgrade Tutelage"):
+        tutelage.load(tmp_path / "model")
+
+
+def test_a_model_refuses_an_encoder_that_has_changed(tmp_path):
+    folder = make_encoder(tmp_path / "encoder")
+    FastClassifier(folder).fit(TEXTS[:20], TRUTH[:20]).model_.save(tmp_path / "model")
+    make_encoder(folder, intermediate_size=48)
+    with pytest.raises(InputError, match="has changed"):
+        tutelage.load(tmp_path / "model")
+
+
+def test_estimators_work_in_scikit_learn(tiny_encoder):
+    grid = {"fast__encoder": ["none", tiny_encoder]}
+    search = GridSearchCV(Pipeline([("fast", FastClassifier())]), grid, cv=3, error_score="raise").fit(TEXTS, TRUTH)
+    assert search.cv_results_["mean_test_score"].min() > 0.5, "the commonest topic has a quarter"
+    assert search.predict_proba(TEXTS[:2]).sum(axis=1) == pytest.approx([1, 1])
+
+
+def test_estimators_take_every_kind_of_target():
+    texts, classifier = ["red apple", "green apple", "red car", "green car"] * 3, FastClassifier("none")
+    for y in ([7, 7, 3, 3], ["a", "a", "A", "A"], [True] * 4, [[1, 1], [0, 1], [1, 0], [0, 0]]):
+        assert clone(classifier).fit(texts, y * 3).predict(texts[:4]).tolist() == y
+    assert FastRegressor("none").fit(texts, [1, 2, 3, 4] * 3).predict(texts[:4]) == pytest.approx([1, 2, 3, 4], abs=0.3)
