@@ -51,7 +51,8 @@ def test_every_text_is_asked_once_and_equal_seeds_agree(strategy, tiny_encoder):
         return order
 
     assert sorted(asked(0)) == list(range(43))
-    assert asked(1) == asked(1) != asked(2)
+    assert asked(1) == asked(1)
+    assert strategy == "auto" or asked(1) != asked(2), "only auto leaves nothing to chance in so small a pool"
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)

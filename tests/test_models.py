@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import Executor, Future
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from support import TOPICS, example, make_encoder
 import tutelage
 from tutelage import ActiveLearner, InputError
 from tutelage.features.space import LOWER, UPPER, WORDS, Features
-from tutelage.models import FastClassifier, FastRegressor, head
+from tutelage.models import FastClassifier, FastRegressor
 from tutelage.models.calibration import Calibration
 from tutelage.models.ridge import Ridge, evidence_cost
 from tutelage.questions import Choice, Multi, Rating
@@ -90,8 +91,33 @@ def test_adding_answers_one_by_one_equals_a_fresh_solution(monkeypatch):
         return probabilities
 
     stepwise = taught([range(100), [100], [101], [102]])
-    monkeypatch.setattr(head.HeadTrainer, "_extend_gram", lambda self, *_: self.forget_features())
-    assert stepwise == pytest.approx(taught([range(100), [100, 101, 102]]), abs=0.01)
+    gram = Ridge.gram
+    monkeypatch.setattr(Ridge, "gram", lambda ridge, features, start=None: gram(ridge, features))
+    assert stepwise == pytest.approx(taught([range(100), [100, 101, 102]]), abs=1e-4)
+
+
+def test_fits_do_not_wait_for_tuning_in_the_background():
+    class Later(Executor):
+        def submit(self, *job):
+            jobs.append((Future(), job))
+            return jobs[-1][0]
+
+    jobs, live, plain = [], *(ActiveLearner(TEXTS, TOPICS, encoder="none") for _ in range(2))
+    live._background = Later()
+    for learner in (live, plain):
+        for start, end in ((0, 20), (20, 100)):
+            learner.teach(range(start, end), TRUTH[start:end])
+            assert np.mean(np.equal(learner.predict(TEXTS[start:end]), TRUTH[start:end])) > 0.9
+    ((future, (tune, *arguments)),) = jobs
+    future.set_result(tune(*arguments))
+    for learner in (live, plain):
+        learner.teach([100], TRUTH[100:101])
+    assert live.predict_proba() == pytest.approx(plain.predict_proba(), abs=1e-4)
+
+
+def test_thousands_of_answers_are_fitted_by_iteration():
+    texts, truth = [f"{text} {n}" for n in range(10) for text in TEXTS[:220]], TRUTH[:220] * 10
+    assert FastClassifier("none").fit(texts, truth).score(TEXTS[220:], TRUTH[220:]) > 0.5
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """The active learner: `query` and `teach`. The page and the simulation both call this and nothing else."""
 
 from collections.abc import Iterable, Mapping
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -67,6 +68,9 @@ class ActiveLearner:
         self._rng = np.random.default_rng(seed)
         self._shortlist = Shortlist(self._pool, self._rng)
         self._trainer: FastTrainer | None = None
+        self._background: Executor | None = (
+            None  # The live loop tunes there; elsewhere results must not depend on timing.
+        )
         self._answers: dict[str, dict[int, Answer]] = {question.name: {} for question in self._questions}
         askable = np.zeros(len(self._pool.texts), dtype=bool)
         askable[self._pool.order] = True
@@ -77,7 +81,7 @@ class ActiveLearner:
         """The positions of the best `n` texts to ask now, or of all that are left. Nothing is reserved."""
         if isinstance(self._strategy, Random):
             return self._at_random(n).tolist()
-        return [proposal.position for proposal in self._propose(n)]
+        return [proposal.position for proposal in self._propose(n, new_answers=self._taught_since_query)]
 
     def teach(self, positions: Iterable[int], answers: Iterable[Any]) -> None:
         """Record one answer per position: a label, a list of labels, a number, or a dictionary of those by question.
@@ -133,13 +137,14 @@ class ActiveLearner:
         asked = find(self._questions, question)
         return asked.unseen(list(self._answers[asked.name].values())) if isinstance(asked, LabelQuestion) else []
 
-    def _propose(self, n: int) -> list[Proposal]:
+    def _propose(self, n: int, new_answers: int = 1) -> list[Proposal]:
+        """More of the pool is looked at after more answers; the live loop keeps to one's worth, so as to catch up."""
         trainer = self._trained()
         if isinstance(self._strategy, Random):
             positions = self._at_random(n)
             features = self._pool.features(positions)
         else:
-            positions, features = self._shortlist.draw(self._eligible(n), self._taught_since_query, at_least=n)
+            positions, features = self._shortlist.draw(self._eligible(n), new_answers, at_least=n)
         self._taught_since_query = 0
         if not len(positions) or not n:
             return []
@@ -172,7 +177,7 @@ class ActiveLearner:
         if self._trainer is None or self._trainer.featuriser is not self._pool.featuriser:
             self._trainer = None  # Frees the old features before the new are made.
             self._shortlist.forget()
-            self._trainer = FastTrainer(self._pool, self._questions)
+            self._trainer = FastTrainer(self._pool, self._questions, self._background)
         self._trainer.update(self._answers)
         return self._trainer
 

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ _QUEUE_LENGTH = 12
 _MOSTLY = 0.9
 _FIRST_PROPOSALS_SECONDS = 1.5
 # A script can answer faster than any model learns. A wait that no person notices keeps the model close behind it.
-_CATCH_UP_SECONDS = 0.02
+_CATCH_UP_SECONDS = 0.01
 
 
 class Coach:
@@ -29,6 +30,7 @@ class Coach:
         self.proposals: list[Proposal] = []
         self._pool, self._reporter = pool, reporter
         self._learner = ActiveLearner(pool, questions=questions, strategy=strategy)
+        self._learner._background = self._tuner = ThreadPoolExecutor(1, "tuning")
         self._changed = threading.Condition()
         self._pending: list[Entry] = []
         self._told = self._learnt = 0
@@ -78,6 +80,7 @@ class Coach:
         self._job.stop()
         if self._thread.is_alive():
             self._thread.join(timeout=2)
+        self._tuner.shutdown(wait=False, cancel_futures=True)
 
     def _wake(self) -> None:
         with self._changed:
@@ -98,7 +101,7 @@ class Coach:
                 message = (
                     f"The model failed ({error!r}). Texts come in random order, and it tries again at each answer."
                 )
-                if message != self._message:
+                if message != self._message and not self._stopped:
                     self._reporter.warn(message)
             with self._changed:
                 self.proposals, self._message, self._learnt = proposals, message, told

@@ -1,5 +1,7 @@
 """The fast model: one head per question, on the features of a pool."""
 
+from concurrent.futures import Executor
+
 import numpy as np
 
 from tutelage.features.pool import Pool
@@ -12,12 +14,12 @@ from tutelage.questions import Answer, Question
 class FastTrainer:
     """Keeps the heads up to date with the answers, in one feature space of a pool."""
 
-    def __init__(self, pool: Pool, questions: list[Question]) -> None:
+    def __init__(self, pool: Pool, questions: list[Question], background: Executor | None = None) -> None:
         self.featuriser = pool.featuriser
-        self.reference = Reference(self.featuriser, pool.reference_texts)
-        self.trainers = {question.name: HeadTrainer(question, self.reference) for question in questions}
+        reference = Reference(self.featuriser, pool.reference_texts)
+        self.trainers = {question.name: HeadTrainer(question, reference, background) for question in questions}
         self.heads: dict[str, Head] = {}
-        self.labelled: Features = self.reference.features[:0]
+        self.labelled: Features = reference.features[:0]
         """The features of the texts that have an answer, oldest first."""
         self._pool = pool
         self._rows: dict[int, int] = {}
@@ -28,20 +30,21 @@ class FastTrainer:
         """Learn from all answers so far, by question and position. Only what has changed is fitted again."""
         if any(self._pool.ready[position] for position in self._incomplete):
             self._forget()
-        self._gather({position for given in answers.values() for position in given}, answers)
+        self._gather(dict.fromkeys(position for given in answers.values() for position in given))
         for name, trainer in self.trainers.items():
             if answers[name] != self._fitted_on.get(name):
                 rows = [self._rows[position] for position in answers[name]]
                 whole = rows == list(range(len(self.labelled)))
-                self.heads[name] = trainer.fit(answers[name], self.labelled if whole else self.labelled[rows])
-                self._fitted_on[name] = dict(answers[name])
+                given = dict(answers[name])
+                self.heads[name] = trainer.fit(given, self.labelled if whole else self.labelled[rows])
+                self._fitted_on[name] = given
 
-    def _gather(self, wanted: set[int], answers: dict[str, dict[int, Answer]]) -> None:
-        if not wanted.issuperset(self._rows):
+    def _gather(self, wanted: dict[int, None]) -> None:
+        if not wanted.keys() >= self._rows.keys():
             kept = [position for position in self._rows if position in wanted]
             self.labelled = self.labelled[np.array([self._rows[position] for position in kept], dtype=int)]
             self._rows = {position: row for row, position in enumerate(kept)}
-        new = list(dict.fromkeys(at for given in answers.values() for at in given if at not in self._rows))
+        new = [position for position in wanted if position not in self._rows]
         if new:
             self._incomplete.update(position for position in new if not self._pool.ready[position])
             features = self._pool.features(new)

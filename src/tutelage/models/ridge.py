@@ -18,7 +18,8 @@ _USUAL_NOISE = 1.0
 # together, since an encoder that suits the texts badly does so in all its layers.
 _OWN_SPREAD, _ENCODER_SPREAD = 0.6, 1.5
 _INTERCEPT = 0.05
-EXACT_UP_TO = 2000  # Labelled texts. Beyond that the Gram matrix costs more than an iterative solution.
+_LEAST_NOISE = 0.01  # Keeps single precision safe where texts repeat.
+_EXACT_UP_TO = 2000  # Labelled texts. Beyond that the Gram matrix costs more than an iterative solution.
 
 Solver = Callable[[np.ndarray], np.ndarray]
 
@@ -77,18 +78,24 @@ class Ridge:
         best = optimize.minimize(cost, zero, jac=True, bounds=[(-4, 4)] * len(zero), options={"maxfun": 10})
         settings = np.exp(start + spreads @ best.x)
         *weights, noise = settings / settings[:-1].sum()
-        return cls(dict(zip(grams, map(float, weights), strict=True)), float(noise))
+        return cls(dict(zip(grams, map(float, weights), strict=True)), max(float(noise), _LEAST_NOISE))
 
-    def factor(self, gram: np.ndarray) -> tuple[np.ndarray, bool]:
-        covariance = gram + np.float32(_INTERCEPT)
-        covariance[np.diag_indices_from(covariance)] += max(self.noise, 1e-3)
-        return linalg.cho_factor(covariance, overwrite_a=True, check_finite=False)
+    def gram(self, features: Features, start: np.ndarray | None = None) -> np.ndarray | None:
+        """The texts' Gram matrix, given that of the first few if it is known. None where there are too many texts."""
+        if len(features) > _EXACT_UP_TO:
+            return None
+        if start is None:
+            return features.gram(features, self.weights)
+        new = features.gram(features[len(start) :], self.weights)
+        return np.block([[start, new[: len(start)]], [new.T]])
 
     def solver(self, features: Features, gram: np.ndarray | None) -> Solver:
         """A function from targets to one coefficient per text. Without a Gram matrix it iterates."""
         if gram is None:
             return lambda targets: self._iterate(features, targets)
-        factor = self.factor(gram)
+        covariance = gram + np.float32(_INTERCEPT)
+        covariance[np.diag_indices_from(covariance)] += self.noise
+        factor = linalg.cho_factor(covariance, overwrite_a=True, check_finite=False)
         return lambda targets: linalg.cho_solve(factor, targets.astype(np.float32), check_finite=False)
 
     def expand(self, features: Features, duals: np.ndarray) -> LinearMap:
@@ -114,6 +121,22 @@ class Ridge:
             previous, squares = squares, (residual**2).sum(axis=0)
             direction = residual + squares / (previous + 1e-30) * direction
         return duals
+
+
+class Problem:
+    """Labelled texts, ready to be fitted under any prior."""
+
+    def __init__(self, ridge: Ridge, features: Features, targets: np.ndarray, gram: np.ndarray | None) -> None:
+        self.ridge, self.features, self.targets, self.gram = ridge, features, targets, gram
+        self.solve = ridge.solver(features, gram)
+
+    def fit(self, prior: LinearMap) -> LinearMap:
+        """The prior, plus a fit to what it leaves unexplained."""
+        return prior + self.ridge.expand(self.features, self.solve(self.targets - prior(self.features)))
+
+    def subset(self, rows: np.ndarray) -> "Problem":
+        gram = None if self.gram is None else self.gram[np.ix_(rows, rows)]
+        return Problem(self.ridge, self.features[rows], self.targets[rows], gram)
 
 
 def evidence_cost(parts: np.ndarray, weights: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:

@@ -14,8 +14,9 @@ from safetensors import SafetensorError
 from tutelage.errors import InputError
 from tutelage.features.embeddings import Embeddings
 from tutelage.features.encoder import Encoder
+from tutelage.features.ngrams import BUCKETS
 from tutelage.features.pool import Featuriser
-from tutelage.features.space import FeatureSpace
+from tutelage.features.space import CHARACTERS, WORDS, FeatureSpace
 from tutelage.files import check_destination, new_folder
 from tutelage.models.calibration import Calibration
 from tutelage.models.head import Head
@@ -43,13 +44,16 @@ def check_model_destination(folder: Path) -> None:
 def save(model: Model, folder: Path) -> None:
     check_model_destination(folder)
     space, source = model._featuriser.space, model._featuriser.source
-    arrays = {f"rarity/{group}": values for group, values in space.rarity.items()}
+    arrays: dict[str, np.ndarray] = {}
+    for group, rarity in space.rarity.items():
+        seen = np.flatnonzero(rarity < rarity.max())  # Most n-gram buckets are never seen, and so are the rarest.
+        arrays |= {f"rarest/{group}": rarity.max(keepdims=True), f"seen/{group}": seen, f"rarity/{group}": rarity[seen]}
     if space.mean is not None and space.deviation is not None:
         arrays |= {"mean": space.mean, "deviation": space.deviation}
     for index, head in enumerate(model._heads):
         arrays[f"intercept/{index}"] = head.scores.intercept
         for group, coefficients in head.scores.coefficients.items():
-            used = np.flatnonzero(coefficients.any(axis=1))  # Most n-gram buckets are never seen.
+            used = np.flatnonzero(coefficients.any(axis=1))
             arrays |= {f"rows/{index}/{group}": used, f"coefficients/{index}/{group}": coefficients[used]}
     description = {
         "format": _FORMAT,
@@ -95,7 +99,9 @@ def read(folder: Path, reporter: Reporter) -> Model:
             )
         arrays = safetensors.numpy.load_file(folder / _ARRAYS)
         heads = [_head(index, stored, arrays) for index, stored in enumerate(description["heads"])]
-        rarity = {name.removeprefix("rarity/"): arrays[name] for name in arrays if name.startswith("rarity/")}
+        rarity = {group: np.repeat(arrays[f"rarest/{group}"], BUCKETS) for group in (WORDS, CHARACTERS)}
+        for group, values in rarity.items():
+            values[arrays[f"seen/{group}"]] = arrays[f"rarity/{group}"]
         space, source = FeatureSpace(rarity), None
         if encoder := description["encoder"]:
             space = FeatureSpace(rarity, arrays["mean"], arrays["deviation"])

@@ -11,7 +11,7 @@ from tutelage.strategies.uncertainty import BreakingTies
 
 _COLD_ANSWERS = 10
 _HUNT_ANSWERS_PER_LABEL = 4
-_CONTENDERS = 250
+_CONTENDERS_PER_PICK, _CONTENDERS = 8, (100, 250)
 _COVERAGE_SAMPLE, _COVERED_BY = 500, 1000
 _RECENT = 10
 _DIVERSITY = 0.5
@@ -34,7 +34,7 @@ class Auto(Strategy):
         labels = sum(len(question.labels) for question in questions if isinstance(question, LabelQuestion))
         hunts = list(np.roll(np.arange(unseen.shape[1]), -(answered // 2)))
         sample = _Nearest(candidates, rng.permutation(len(order))[:_COVERAGE_SAMPLE], _COVERED_BY)
-        contenders = _Nearest(candidates, order[:_CONTENDERS], _RECENT)
+        contenders = _Nearest(candidates, order[: np.clip(_CONTENDERS_PER_PICK * count, *_CONTENDERS)], _RECENT)
         picks: list[Pick] = []
         # The kind of pick depends on the number of answers, so asking one at a time gives the same mix as a batch.
         for turn in range(answered, answered + min(count, _CAREFUL_PICKS)):
@@ -87,9 +87,11 @@ class _Nearest:
 
     def to_asked(self, taken: list[int]) -> np.ndarray:
         """`taken` only ever grows."""
-        if new := taken[self._counted :]:
-            self._similarity = np.maximum(self._similarity, self._highest(self._candidates.features[new]))
-            self._counted = len(taken)
+        for row in taken[self._counted :]:
+            own = np.flatnonzero(self.rows == row)
+            to_row = self.mutual[own[0]] if len(own) else self._highest(self._candidates.features[[row]])
+            self._similarity = np.maximum(self._similarity, to_row)
+        self._counted = len(taken)
         return self._similarity
 
     @cached_property
