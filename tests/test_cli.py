@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import socket
 import subprocess
@@ -135,6 +136,12 @@ def test_markup_and_escapes_in_labels_stay_text(run):
     run("init p texts.csv --labels [bold]x[/bold],:smile:")
     assert re.search(r"\[bold\]x\[/bold\] +0\s+:smile:", run("status p").out)
     assert "\x1b" not in run("status \x1b[2Jgone", status=2).err
+
+
+def test_labels_print_on_a_terminal_that_lacks_their_letters(run):
+    run("init p texts.csv --labels 好,坏")
+    command = [sys.executable, "-m", "tutelage", "status", "p"]
+    assert rb"\u597d" in subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
 
 
 def test_area_under_the_curve_by_hand():

@@ -74,6 +74,7 @@ def test_the_text_column_is_found(create, content, column):
         ("text\nhi\n", {"questions": ["text=choice:a,b"], "text": "text"}, "both the text and a question"),
         ("text,label\nhi,a\nho,17\n", {"labels": ["a", "b"]}, "line 3: '17' is not a label"),
         ('text,label\nhi,"[a, c]"\n', {"labels": ["a", "b"]}, r"line 2: '\[a, c\]' is not a label"),
+        ("text,label\nhi,2.5\nho,n/a\nha,4\n", {}, "line 3: 'n/a' is not a rating"),
         ("id,text\n1,hi\n1,ho\n", {"id": "id"}, "line 3: the id '1' is used twice"),
     ],
 )

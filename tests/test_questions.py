@@ -74,6 +74,9 @@ def test_wrong_answers_are_refused(question, answer):
         (MULTI, "[]", []),
         (RATING, "2,5", 2.5),
         (RATING, "3.0", 3),
+        (RATING, "\uff12\uff0e\uff15", 2.5),
+        (Rating("q", -2, 2), "\N{MINUS SIGN}1", -1),
+        (CHOICE, "\N{FULLWIDTH LATIN SMALL LETTER B}", "b"),
     ],
 )
 def test_cells(question, cell, answer):

@@ -22,6 +22,8 @@ from tutelage.strategies.base import Belief, Candidates
 from tutelage.strategies.shortlist import Shortlist
 from tutelage.texts import check_texts
 
+_ANSWERS_BEFORE_SUGGESTING = 5  # Earlier guesses would distract more than they help.
+
 
 @dataclass(frozen=True)
 class Proposal:
@@ -156,7 +158,7 @@ class ActiveLearner:
         suggestions: list[dict[str, tuple[Answer, float]]] = [{} for _ in picks]
         for belief in beliefs:
             question, outputs = belief.question, belief.outputs[rows]
-            if self._answers[question.name]:
+            if len(self._answers[question.name]) >= _ANSWERS_BEFORE_SUGGESTING:
                 guesses = zip(question.decode(outputs), question.confidence(outputs).tolist(), strict=True)
                 for suggestion, guess in zip(suggestions, guesses, strict=True):
                     suggestion[question.name] = guess

@@ -10,8 +10,8 @@ _DECIMAL_COMMA = re.compile(r"[+-]?\d+,(\d{1,2}|\d{4,})")  # With three digits i
 
 
 def label_key(label: str) -> str:
-    """Labels that differ only in case, spacing or Unicode composition are one label."""
-    return " ".join(unicodedata.normalize("NFC", label).casefold().split())
+    """Labels that differ only in case, spacing or Unicode form are one label."""
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
 
 
 def cell_text(cell: object) -> str:
@@ -32,7 +32,7 @@ def split_labels(cell: object) -> list[str]:
 
 
 def read_number(cell: object) -> float | None:
-    text = cell_text(cell)
+    text = unicodedata.normalize("NFKC", cell_text(cell)).replace("\N{MINUS SIGN}", "-")
     if _DECIMAL_COMMA.fullmatch(text):
         text = text.replace(",", ".")
     return tidy(float(text)) if _NUMBER.fullmatch(text) and math.isfinite(float(text)) else None

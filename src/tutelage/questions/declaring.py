@@ -63,7 +63,8 @@ def infer(name: str, cells: Sequence[object]) -> Question:
     """The question that a column's cells, none of them blank, appear to answer."""
     numbers = [read_number(cell) for cell in cells]
     values = {number for number in numbers if number is not None}
-    if None not in numbers and not all(float(value).is_integer() for value in values):
+    # A stray "n/a" must not turn every number into a label. Reading the column as ratings will point to it.
+    if numbers.count(None) * 2 < len(numbers) and not all(float(value).is_integer() for value in values):
         return Rating(name, math.floor(min(values)), math.ceil(max(values)))
     lists = [split_labels(cell) for cell in cells]
     spellings: dict[str, str] = {}
