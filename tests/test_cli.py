@@ -127,6 +127,23 @@ def test_resuming_follows_a_grown_file_and_refuses_an_edited_one(run):
         assert (project.status()["rows"], project.answers()) == (25, {3: {"label": "b"}})
 
 
+def test_resuming_after_an_export_over_the_file(run):
+    command = "label texts.csv --no-browser --port 0 --encoder none --question stars=rating:1..5"
+    run(command)
+    assert "--question stars=rating:1..5" in run("export texts.tutelage -o texts.csv").err
+    assert "20 texts" in run(command).err
+
+
+def test_answers_that_the_model_cannot_give_count_against_it(run):
+    run("train train.csv --encoder none -o model")
+    write_csv(Path("odd.csv"), ["text", "label"], [ROWS[0][:2], ROWS[1][:2], [TEXTS[2], "praise"]])
+    output = run("evaluate model odd.csv --json")
+    assert "'praise'" in output.err
+    assert json.loads(output.out)["label"]["accuracy"] == pytest.approx(2 / 3)
+    write_csv(Path("odd.csv"), ["text", "label"], [[TEXTS[0], "0"], [TEXTS[1], "1"]])
+    assert "'0' is not a label" in run("evaluate model odd.csv", status=2).err
+
+
 def test_the_example_opens_without_its_answers(run):
     assert "300 texts, 0 answered" in run("example --no-browser --port 0 --encoder none").err
     assert list(read_csv("support-example.csv")[0]) == ["id", "channel", "text"]

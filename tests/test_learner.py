@@ -79,6 +79,12 @@ def test_few_answers_and_unseen_labels(answers, size, tiny_encoder):
     assert learner.unseen_labels() == sorted({"a", "b", "c"} - set(answers))
 
 
+def test_numbered_classes_come_back_as_numbers():
+    learner = ActiveLearner(["red apple", "blue car", "green apple"], np.arange(3), encoder="none")
+    learner.teach(np.array([0, 1]), np.array([2, 0]))
+    assert (learner.predict(), learner.unseen_labels()) == ([2, 0, 2], [1])
+
+
 def test_a_single_text_is_a_pool(tiny_encoder):
     learner = ActiveLearner(["only"], ["a", "b"], encoder=tiny_encoder)
     assert learner.query(5) == [0]

@@ -1,3 +1,4 @@
+import copy
 import json
 from concurrent.futures import Executor, Future
 
@@ -12,7 +13,7 @@ from support import TOPICS, example, make_encoder
 import tutelage
 from tutelage import ActiveLearner, InputError
 from tutelage.features.space import LOWER, UPPER, WORDS, Features
-from tutelage.models import FastClassifier, FastRegressor
+from tutelage.models import FastClassifier, FastRegressor, calibration
 from tutelage.models.calibration import Calibration
 from tutelage.models.ridge import Ridge, evidence_cost
 from tutelage.questions import Choice, Multi, Rating
@@ -174,6 +175,18 @@ def test_estimators_work_in_scikit_learn(tiny_encoder):
     search = GridSearchCV(Pipeline([("fast", FastClassifier())]), grid, cv=3, error_score="raise").fit(TEXTS, TRUTH)
     assert search.cv_results_["mean_test_score"].min() > 0.5, "the commonest topic has a quarter"
     assert search.predict_proba(TEXTS[:2]).sum(axis=1) == pytest.approx([1, 1])
+
+
+def test_a_fitted_estimator_can_be_copied(tiny_encoder):
+    fitted = tutelage.models.FastClassifier(tiny_encoder).fit([f"{text} anew" for text in TEXTS[:20]], TRUTH[:20])
+    assert copy.deepcopy(fitted).predict(TEXTS[:5]).tolist() == fitted.predict(TEXTS[:5]).tolist()
+
+
+def test_confidence_is_not_raised_when_every_text_is_labelled(monkeypatch):
+    factors, real = [], calibration._selection_correction
+    monkeypatch.setattr(calibration, "_selection_correction", lambda *scores: factors.append(real(*scores)) or 1)
+    FastClassifier("none").fit(TEXTS, TRUTH)
+    assert factors == [pytest.approx(1)]
 
 
 def test_estimators_take_every_kind_of_target():

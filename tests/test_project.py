@@ -119,6 +119,33 @@ def test_adding_is_all_or_nothing_and_keeps_answers(create, tmp_path):
         project.add(good)
 
 
+def test_an_added_file_brings_its_label_column(create, tmp_path):
+    project = create("text\none\n")
+    project.add(write_csv(tmp_path / "more.csv", ["text", "label"], [["two", "a"], ["three", "b"]]))
+    assert project.answers() == {2: {"label": "a"}, 3: {"label": "b"}}
+
+
+def test_files_that_spell_a_question_differently_export_one_column(create, tmp_path):
+    project = create("text,label\none,a\ntwo,b\n")
+    project.add(write_csv(tmp_path / "more.csv", ["Label", "text"], [["a", "three"], ["A", "four"]]))
+    project.answer(3, {"label": "b"})
+    assert [list(row.values()) for row in exported(project)] == [
+        ["one", "a"],
+        ["two", "b"],
+        ["three", "b"],
+        ["four", "A"],
+    ]
+
+
+def test_an_export_follows_a_link_and_spares_the_project(create, tmp_path):
+    project = create("text\none\n")
+    (tmp_path / "link.csv").symlink_to(write_csv(tmp_path / "real.csv", ["old"], []))
+    project.export(tmp_path / "link.csv")
+    assert read_csv(tmp_path / "real.csv") == [{"text": "one"}]
+    with pytest.raises(InputError, match="keeps its answers"):
+        project.export(project.path / "project.db", format="csv")
+
+
 def test_a_later_question_takes_its_answers_from_the_column_of_its_name(create):
     project = create("text,stars\none,4\ntwo,\n")
     assert project.questions == {}

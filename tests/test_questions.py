@@ -43,7 +43,7 @@ def test_any_spec_is_a_question_or_an_input_error(name, kind, rest):
 
 def test_a_name_is_declared_once():
     with pytest.raises(InputError, match="twice"):
-        declare("a,b", ["label=rating:0..5"])
+        declare("a,b", ["Label=rating:0..5"])
 
 
 @pytest.mark.parametrize(
@@ -109,6 +109,9 @@ def test_a_list_of_labels_survives_a_cell(labels, data):
         (["a;b", "c"], MULTI),
         ([["a", "b"], [], ["c"]], MULTI),
         (["0.2", "4.5", 3], RATING),
+        (["a,b", "a", "b", "c", "c, a"], MULTI),
+        (["yes, fully", "no"], Choice("q", ("no", "yes, fully"))),
+        (["[deleted]", "a"], Choice("q", ("[deleted]", "a"))),
     ],
 )
 def test_kinds_are_inferred(cells, question):

@@ -12,6 +12,7 @@ from support import TOPICS, eventually, example, write_csv
 
 from tutelage import ActiveLearner, Project
 from tutelage.errors import StorageError
+from tutelage.live import coach
 from tutelage.live.session import Session
 from tutelage.reporting import Reporter
 
@@ -57,6 +58,7 @@ def test_the_loop_learns_logs_reasons_and_resumes(serve, tickets, tiny_encoder):
     server.start()
     assert caught_up(server)["answers"] == 30
     assert len(server.next(1000)) == 270
+    eventually(lambda: "random" not in {text["reason"] for text in server.next(1000)})
 
 
 def test_a_request_sent_twice_is_one_answer_and_one_undo(serve, tickets):
@@ -186,13 +188,14 @@ def test_texts_keep_coming_when_the_model_breaks(tickets, tmp_path, monkeypatch,
     with project, closing(Session(project, "auto", Reporter())) as session:
         for _ in range(20):
             session.answer(session.next(1)[0]["id"], {"label": "bug"}, [], None, None)
+        monkeypatch.setattr(coach, "_STUCK_SECONDS", 0 if fault == "hangs" else 60)
         status = session.status()
         released.set()
     assert status["answered"] == 20
     if fault == "raises":
         assert (status["model"]["state"], "out of luck" in status["model"]["message"]) == ("failed", True)
     else:
-        assert status["model"]["behind"] == 20
+        assert (status["model"]["behind"], "busy" in status["model"]["message"]) == (20, True)
 
 
 def test_a_full_disk_is_never_acknowledged(tickets, tmp_path):

@@ -86,6 +86,14 @@ def test_a_repeated_request_changes_nothing_even_after_later_ones(tmp_path):
         assert project.answers() == {1: {"topic": "b"}}
 
 
+def test_a_request_id_that_is_used_for_another_request_loses_nothing(tmp_path):
+    with make(tmp_path) as project:
+        for text_id in (1, 2, 3):
+            project.answer(text_id, {"topic": "a"}, request_id="1")
+        assert project.undo(request_id="1") == 3
+        assert list(project.answers()) == [1, 2]
+
+
 def test_one_wrong_answer_stores_none(tmp_path):
     with make(tmp_path) as project:
         with pytest.raises(InputError, match="not a rating"):

@@ -19,4 +19,8 @@ _HOMES = {"ActiveLearner": "tutelage.learner", "Project": "tutelage.project", "l
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(import_module(_HOMES[name]), name)
+    if name == "models":
+        return import_module("tutelage.models")
+    if name == "__version__":
+        return import_module("importlib.metadata").version("tutelage")
     raise AttributeError(f"module 'tutelage' has no attribute {name!r}")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tutelage.errors import InputError, counted, listing, quote
 from tutelage.formats import Table, read_table
-from tutelage.questions import Answer, Question, infer
+from tutelage.questions import DEFAULT_NAME, Answer, Question, infer
 from tutelage.questions.cells import label_key, read_number
 from tutelage.reporting import Reporter
 from tutelage.texts import cell_as_text, text_key
@@ -122,6 +122,16 @@ def _mean_words(table: Table, column: str) -> float:
     return max(letters / 4, sum(any(map(str.isalpha, cell)) for cell in cells)) / max(1, len(cells))
 
 
+def answer_columns(sheets: Sequence[Sheet]) -> list[str]:
+    """The columns that hold answers without being named: `label` and `labels`."""
+    return [
+        column
+        for sheet in sheets
+        for column in sheet.table.columns
+        if label_key(column) in _ANSWER_NAMES and column != sheet.text_column and sheet.cells(column)
+    ]
+
+
 def settle_questions(
     sheets: Sequence[Sheet], declared: Sequence[Question], targets: Sequence[str], reporter: Reporter
 ) -> list[Question]:
@@ -129,14 +139,14 @@ def settle_questions(
     for target in targets:
         if not any(column_named(sheet.table.columns, target) for sheet in sheets):
             require_column(sheets[0].table, target, "--target")
-    unasked = [
-        column
-        for sheet in sheets
-        for column in sheet.table.columns
-        if label_key(column) in _ANSWER_NAMES and column != sheet.text_column and sheet.cells(column)
-    ]
     questions = list(declared)
-    for name in targets or unasked:
+    answered = [question.name for question in declared if any(sheet.cells(question.name) for sheet in sheets)]
+    if len(targets) == 1 and [question.name for question in declared] == [DEFAULT_NAME] and not answered:
+        reporter.warn(
+            f"--labels makes a question of its own, beside {quote(targets[0])}. "
+            f"To give that column's labels, use --question {targets[0]}=choice:a,b,c."
+        )
+    for name in targets or answer_columns(sheets):
         if column_named([question.name for question in questions], name):
             continue
         cells = [cell for sheet in sheets for cell in sheet.cells(name).values()]
@@ -194,13 +204,17 @@ def read_examples(
 def read_test_examples(
     path: Path, text: str | None, usual: str | None, questions: Sequence[Question], reporter: Reporter
 ) -> Examples:
-    """Every row of a file that a model is judged on, with the questions that it has answers to."""
+    """Every row of a file that a model is judged on, with the questions that it has answers to.
+
+    Those questions also admit the answers that the model cannot give, which count against it.
+    """
     sheet = read_sheet(path, text, reporter, usual=usual, taken=[question.name for question in questions])
     texts = sheet.texts
     rows = [index for index, row_text in enumerate(texts) if row_text]
     if len(rows) < len(texts):
         reporter.warn(f"Left out {counted(len(texts) - len(rows), 'row')} of {path.name} with no text.")
     answers = {}
+    questions = [_widened(question, sheet, reporter) for question in questions]
     for question in questions:
         given = sheet.answers(question)
         if any(given[index] is not None for index in rows):
@@ -211,3 +225,20 @@ def read_test_examples(
     if missing:
         reporter.warn(f"{path.name} has no answers to {listing(missing)}, so that is not scored.")
     return Examples([texts[index] for index in rows], [q for q in questions if q.name in answers], answers)
+
+
+def _widened(question: Question, sheet: Sheet, reporter: Reporter) -> Question:
+    cells, strange = sheet.cells(question.name).values(), []
+    for cell in cells:
+        try:
+            question.read_cell(cell)
+        except InputError:
+            strange.append(cell)
+    # Mostly strange answers mean another coding, such as 0 and 1 for names. Reading them will say so.
+    if not strange or 2 * len(strange) >= len(cells):
+        return question
+    reporter.warn(
+        f"{sheet.table.path.name} has {counted(len(strange), 'answer')} to {quote(question.name)} that the model "
+        f"cannot give, such as {quote(strange[0])}. They count against it."
+    )
+    return question.widened(strange)

@@ -4,6 +4,7 @@ from typing import Any
 
 from tutelage.dataset import Examples
 from tutelage.models.model import Model
+from tutelage.questions import find
 from tutelage.reporting import Reporter
 
 
@@ -14,7 +15,7 @@ def evaluate(model: Model, examples: Examples, reporter: Reporter) -> dict[str, 
     for question in examples.questions:
         rows, truth = examples.answered(question)
         scores[question.name] = {
-            **question.score(truth, question.decode(outputs[question.name][rows])),
+            **question.score(truth, find(model._questions, question.name).decode(outputs[question.name][rows])),
             "texts": len(rows),
         }
     return scores

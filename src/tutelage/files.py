@@ -1,5 +1,6 @@
 """Files and folders that appear whole or not at all: write, sync, rename."""
 
+import hashlib
 import os
 import secrets
 import shutil
@@ -21,9 +22,17 @@ def check_destination(path: Path) -> None:
         raise InputError(f"Cannot write {path}: the folder {path.parent} is read-only. Choose another place.")
 
 
+def check_file_destination(path: Path) -> None:
+    check_destination(path)
+    if path.exists() and not path.is_file():
+        raise InputError(f"Cannot write {path}: it is not an ordinary file. Name a file.")
+
+
 @contextmanager
 def new_file(path: Path) -> Iterator[BinaryIO]:
     """Yield a file that replaces `path` once the block ends without an error."""
+    check_file_destination(path)
+    path = path.resolve() if path.is_symlink() else path
     with _draft(path) as draft:
         with draft.open("xb") as stream:
             yield stream
@@ -79,6 +88,19 @@ def _sync_folder(folder: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def digest(path: Path) -> str:
+    try:
+        with path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the name.") from error
+
+
+def printable_name(path: Path) -> str:
+    """A file's name as text that can be stored, even if its bytes are not UTF-8."""
+    return os.fsencode(path.name).decode(errors="replace")
 
 
 def user_cache() -> Path:

@@ -15,7 +15,7 @@ from tutelage.features.space import Features
 from tutelage.models import check_model
 from tutelage.models.fast import FastTrainer
 from tutelage.models.model import Model
-from tutelage.questions import Answer, LabelQuestion, Question, declare, find
+from tutelage.questions import DEFAULT_NAME, Answer, LabelQuestion, Question, declare, find
 from tutelage.reporting import Reporter
 from tutelage.strategies import Random, find_strategy
 from tutelage.strategies.base import Belief, Candidates
@@ -49,7 +49,7 @@ class ActiveLearner:
     def __init__(
         self,
         texts: Iterable[str] | Pool,
-        labels: Iterable[str] | None = None,
+        labels: Iterable[str | int] | None = None,
         *,
         questions: Iterable[str | Question] = (),
         model: str = "auto",
@@ -57,14 +57,19 @@ class ActiveLearner:
         encoder: str = "auto",
         seed: int = 0,
     ) -> None:
+        labels = labels if labels is None or isinstance(labels, str) else list(labels)
         self._questions = declare(labels, questions)
+        # Questions know labels as strings. A caller who numbers the classes gets the numbers back.
+        self._numbers = {str(label): label for label in labels or () if not isinstance(label, str)}
         if not self._questions:
             raise InputError('There is nothing to ask. Give labels=["a", "b"], or questions.')
         check_model(model)
+        if encoder is None:
+            raise InputError(
+                'encoder=None could mean either. Give "auto" for the usual one, or "none" for n-grams alone.'
+            )
         self._strategy = find_strategy(strategy, self._questions)
         self._pool = texts if isinstance(texts, Pool) else Pool(check_texts(texts))
-        if not len(self._pool.order):
-            raise InputError("There is no text to learn from. Give at least one that is not blank.")
         if not isinstance(texts, Pool):
             self._pool.use(open_embeddings(str(encoder), self._pool.sample(), Reporter()))
         self._rng = np.random.default_rng(seed)
@@ -90,7 +95,7 @@ class ActiveLearner:
 
         A new answer replaces the old one, and None takes it back. If any is refused, none is recorded.
         """
-        if isinstance(answers, str | Mapping):
+        if isinstance(answers, str | Mapping) or not isinstance(answers, Iterable):
             raise InputError("Expected one answer per position. Put a single answer in a list.")
         originals, answers = self._originals(positions), list(answers)
         if len(originals) != len(answers):
@@ -98,7 +103,7 @@ class ActiveLearner:
                 f"Got {counted(len(originals), 'position')} and {counted(len(answers), 'answer')}. Give one of each."
             )
         checked = [
-            (position, name, None if value is None else find(self._questions, name).validate(value))
+            (position, name, None if value is None else self._validate(name, value))
             for position, answer in zip(originals, answers, strict=True)
             for name, value in self._by_question(answer).items()
         ]
@@ -118,7 +123,11 @@ class ActiveLearner:
 
     def predict(self, texts: Iterable[str] | None = None, question: str | None = None) -> list[Any]:
         """The model's answers for `texts`, by default the learner's own."""
-        return self.model.predict(self._pool.texts if texts is None else texts, question)
+        answers = self.model.predict(self._pool.texts if texts is None else texts, question)
+        if not self._numbers or question not in (None, DEFAULT_NAME):
+            return answers
+        own = self._own_label
+        return [a | {DEFAULT_NAME: own(a[DEFAULT_NAME])} if isinstance(a, dict) else own(a) for a in answers]
 
     def predict_proba(self, texts: Iterable[str] | None = None, question: str | None = None) -> np.ndarray:
         return self.model.predict_proba(self._pool.texts if texts is None else texts, question)
@@ -134,10 +143,22 @@ class ActiveLearner:
         """The positions that have an answer."""
         return list(dict.fromkeys(position for given in self._answers.values() for position in given))
 
-    def unseen_labels(self, question: str | None = None) -> list[str]:
+    def unseen_labels(self, question: str | None = None) -> list[Any]:
         """The labels that no answer has used yet. The model knows them by name only."""
         asked = find(self._questions, question)
-        return asked.unseen(list(self._answers[asked.name].values())) if isinstance(asked, LabelQuestion) else []
+        unseen = self._unseen(asked)
+        return list(map(self._own_label, unseen)) if asked.name == DEFAULT_NAME else unseen
+
+    def _unseen(self, question: Question) -> list[str]:
+        answers = list(self._answers[question.name].values())
+        return question.unseen(answers) if isinstance(question, LabelQuestion) else []
+
+    def _own_label(self, label: str) -> Any:
+        return self._numbers.get(label, label)
+
+    def _validate(self, name: str, answer: Any) -> Answer:
+        numbered = name == DEFAULT_NAME and str(answer) in self._numbers
+        return find(self._questions, name).validate(str(answer) if numbered else answer)
 
     def _propose(self, n: int, new_answers: int = 1) -> list[Proposal]:
         """More of the pool is looked at after more answers; the live loop keeps to one's worth, so as to catch up."""
@@ -170,7 +191,7 @@ class ActiveLearner:
     def _belief(self, question: Question, positions: np.ndarray, features: Features) -> Belief:
         assert self._trainer is not None
         names, unseen = self._trainer.trainers[question.name].names, np.zeros((len(positions), 0))
-        if names and isinstance(question, LabelQuestion) and (labels := self.unseen_labels(question.name)):
+        if names and isinstance(question, LabelQuestion) and (labels := self._unseen(question)):
             unseen = names(features)[:, np.isin(question.labels, labels)]
         outputs = self._trainer.heads[question.name].outputs(features)
         return Belief(question, outputs, self._open[question.name][positions], unseen)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from tutelage.errors import InputError, quote
 
@@ -28,7 +28,7 @@ def text_key(text: str) -> bytes:
 
 def check_texts(texts: Iterable[str]) -> list[str]:
     """A caller's texts as a list of strings."""
-    if isinstance(texts, str | bytes) or getattr(texts, "ndim", 1) != 1:
+    if isinstance(texts, str | bytes | Mapping) or not isinstance(texts, Iterable) or getattr(texts, "ndim", 1) != 1:
         raise InputError("Expected a list of texts. Put a single text in a list, and pass one column of a table.")
     checked = list(texts)
     for position, text in enumerate(checked):

@@ -83,7 +83,7 @@ def simulate(
             positions = learner.query(size)
             learner.teach(positions, [hidden[position] for position in positions])
             predicted = question.decode(learner.model._heads[0].outputs(test_features))
-            yield question.score(truth, predicted)[question.metric] or 0.0
+            yield only_question(test).score(truth, predicted)[question.metric] or 0.0
 
     results = []
     for model, strategy in product(dict.fromkeys(models), dict.fromkeys(strategies)):

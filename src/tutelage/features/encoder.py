@@ -81,6 +81,10 @@ class Encoder:
     def _runtime(self) -> runtimes.Runtime:
         return runtimes.start(self.info.runtime, self._config, self._files.folder)
 
+    def __getstate__(self) -> dict[str, object]:
+        """A running runtime cannot be copied; the copy starts its own."""
+        return {name: value for name, value in vars(self).items() if name != "_runtime"}
+
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """One row per text. A text longer than the window is cut into even chunks, whose tokens are averaged."""
         sums = np.zeros((len(texts), self.info.layers * self.info.layer_width), dtype=np.float32)

@@ -5,11 +5,13 @@ from typing import Protocol
 
 import numpy as np
 
+from tutelage.errors import InputError
 from tutelage.features.encoder import EncoderInfo
 from tutelage.features.space import Features, FeatureSpace
 from tutelage.texts import text_key
 
 REFERENCE_SIZE = 2000
+_HUGE = 20_000  # Characters. Such a text takes seconds to encode, so it comes last and holds up no others.
 
 
 class VectorSource(Protocol):
@@ -39,8 +41,11 @@ class Pool:
         self.original = np.array([firsts.setdefault(text_key(text), at) for at, text in enumerate(texts)], dtype=int)
         """For each position, the first that holds the same text."""
         distinct = [position for position in firsts.values() if texts[position].strip()]
-        self.order = np.random.default_rng(0).permutation(np.array(distinct, dtype=int))
-        """The positions that can be asked, shuffled: any start of this is a fair sample."""
+        if not distinct:
+            raise InputError("There is no text to learn from. Give at least one that is not blank.")
+        shuffled = np.random.default_rng(0).permutation(distinct).tolist()
+        self.order = np.array(sorted(shuffled, key=lambda position: len(texts[position]) > _HUGE), dtype=int)
+        """The positions that can be asked, shuffled: any start of this is a fair sample, but for huge texts."""
         self.ready = np.ones(len(texts), dtype=bool)
         """Which texts have all their features. Only a pool that is being encoded in the background lacks any."""
         self.source: VectorSource | None = None
@@ -58,13 +63,14 @@ class Pool:
         self.source, self._reference_size, self._featuriser = source, reference_size, None
 
     @property
-    def reference_texts(self) -> list[str]:
-        return self.sample(self._reference_size)
+    def reference(self) -> np.ndarray:
+        """The positions that the feature space rests on."""
+        return self.order[: self._reference_size]
 
     @property
     def featuriser(self) -> Featuriser:
         if self._featuriser is None:
-            texts = self.reference_texts
+            texts = self.take(self.reference)
             if self.source is None:
                 space = FeatureSpace.fit(texts)
             else:

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -16,9 +17,10 @@ from tutelage.questions import Question
 from tutelage.reporting import Reporter
 from tutelage.store.log import Entry, State
 
-_QUEUE_LENGTH = 12
+_QUEUE_LENGTH = 20
 _MOSTLY = 0.9
-_FIRST_PROPOSALS_SECONDS = 1.5
+_NEW_LIST_SECONDS = 1.5
+_STUCK_SECONDS = 60
 # A script can answer faster than any model learns. A wait that no person notices keeps the model close behind it.
 _CATCH_UP_SECONDS = 0.01
 
@@ -34,10 +36,11 @@ class Coach:
         self._changed = threading.Condition()
         self._pending: list[Entry] = []
         self._told = self._learnt = 0
-        self._wanted = _QUEUE_LENGTH
+        self._counts = deque([0], maxlen=20)  # Of the latest requests: one long list does not slow all later steps.
         self._stale, self._stopped = True, False
-        self._steps = 0
-        self._first_proposals_due = time.monotonic() + _FIRST_PROPOSALS_SECONDS
+        self._proposed = 0
+        self._list_due = time.monotonic() + _NEW_LIST_SECONDS
+        self._busy_since: float | None = None
         self._message: str | None = None
         self._labelled = 0
         self._reference_size = 0
@@ -55,23 +58,27 @@ class Coach:
             self._told += len({entry.text_id for entry in entries})
             self._changed.notify_all()
 
-    def want(self, count: int) -> None:
+    def wait(self, count: int) -> None:
+        """Give the learner a moment to have `count` proposals, and to come within an answer of the log."""
         with self._changed:
-            self._stale |= count > self._wanted
-            self._wanted = max(count, _QUEUE_LENGTH)
-            self._changed.notify_all()
-
-    def wait(self) -> None:
-        """Give the learner a moment to make its first proposals, or to come within an answer of the log."""
-        seconds = max(_CATCH_UP_SECONDS, self._first_proposals_due - time.monotonic() if not self._steps else 0)
-        with self._changed:
-            self._changed.wait_for(lambda: self._steps and self._told - self._learnt <= 1, seconds)
+            longer = count > self._wanted
+            self._counts.append(count)
+            if longer:
+                self._stale, self._list_due = True, time.monotonic() + _NEW_LIST_SECONDS
+                self._changed.notify_all()
+            self._changed.wait_for(lambda: self._proposed >= count, max(0, self._list_due - time.monotonic()))
+            self._changed.wait_for(lambda: self._told - self._learnt <= 1, _CATCH_UP_SECONDS)
 
     def status(self) -> dict[str, Any]:
-        behind = self._told - self._learnt
-        state = "failed" if self._message else "ready" if self._steps else "starting"
-        model = {"state": state, "answers": self._labelled, "behind": behind, "message": self._message}
+        state, message = "failed" if self._message else "ready" if self._proposed else "starting", self._message
+        if (since := self._busy_since) and time.monotonic() - since > _STUCK_SECONDS:
+            state, message = "failed", "The model has been busy for over a minute. It is used again once it is done."
+        model = {"state": state, "answers": self._labelled, "behind": self._told - self._learnt, "message": message}
         return {**self._job.status(), "model": model}
+
+    @property
+    def _wanted(self) -> int:
+        return max(_QUEUE_LENGTH, *self._counts)
 
     def stop(self) -> None:
         with self._changed:
@@ -93,7 +100,7 @@ class Coach:
                 if self._stopped:
                     return
                 entries, self._pending, self._stale = self._pending, [], False
-                told, wanted = self._told, self._wanted
+                told, wanted, self._busy_since = self._told, self._wanted, time.monotonic()
             proposals, message = [], None
             try:
                 proposals = self._step(entries, wanted)
@@ -105,7 +112,7 @@ class Coach:
                     self._reporter.warn(message)
             with self._changed:
                 self.proposals, self._message, self._learnt = proposals, message, told
-                self._steps += 1
+                self._proposed, self._busy_since = wanted, None
                 self._changed.notify_all()
 
     def _step(self, entries: list[Entry], wanted: int) -> list[Proposal]:

@@ -25,8 +25,7 @@ class Session:
 
     def next(self, count: int) -> list[dict[str, Any]]:
         coach = self._follow_log()
-        coach.want(count)
-        coach.wait()
+        coach.wait(count)
         with self._lock:
             chosen = list(islice(self._open_proposals(), count))
             self._served.update({proposal.position + 1: proposal for proposal in chosen})

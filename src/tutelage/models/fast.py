@@ -16,7 +16,7 @@ class FastTrainer:
 
     def __init__(self, pool: Pool, questions: list[Question], background: Executor | None = None) -> None:
         self.featuriser = pool.featuriser
-        reference = Reference(self.featuriser, pool.reference_texts)
+        reference = Reference(pool)
         self.trainers = {question.name: HeadTrainer(question, reference, background) for question in questions}
         self.heads: dict[str, Head] = {}
         self.labelled: Features = reference.features[:0]

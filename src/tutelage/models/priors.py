@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tutelage.features.pool import Featuriser
+from tutelage.features.pool import Pool
 from tutelage.features.space import CHARACTERS, LOWER, MIDDLE, UPPER
 from tutelage.models.ridge import LinearMap, Ridge, Solver
 from tutelage.questions import Choice, LabelQuestion, Question
@@ -22,9 +22,9 @@ def name_texts(question: Question) -> list[str]:
 class Reference:
     """A fair sample of the pool, shared by the heads of all questions."""
 
-    def __init__(self, featuriser: Featuriser, texts: list[str]) -> None:
-        self.featuriser = featuriser
-        self.features = featuriser(texts)
+    def __init__(self, pool: Pool) -> None:
+        self.featuriser, self.positions = pool.featuriser, pool.reference
+        self.features = pool.features(self.positions)
         self.has_encoder = UPPER in self.features.groups
 
     def names(self, question: Question) -> LinearMap | None:

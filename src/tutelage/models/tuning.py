@@ -42,8 +42,12 @@ class Tuner:
             return Tuning(answers, ridge, gram, priors[0], Calibration())
         held_out, scores = self._cross_validate(problem, shuffled)
         best = int(((scores - targets[held_out]) ** 2).sum(axis=(1, 2)).argmin())
-        # Without a Gram matrix a fit is slow, and with so many answers the correction for their choice is small.
-        pool_scores = scores[best] if gram is None else problem.fit(priors[best])(self._reference.features)
+        pool_scores = scores[best]  # Without a Gram matrix a fit is slow, and so many answers need no correction.
+        if gram is not None:
+            # A model is surer of its training texts, so those in the sample count with their held-out scores.
+            labelled, sample = np.array(list(answers))[held_out], self._reference.positions
+            fresh = problem.fit(priors[best])(self._reference.features)[~np.isin(sample, list(answers))]
+            pool_scores = np.concatenate([fresh, scores[best][np.isin(labelled, sample)]])
         calibration = Calibration.fit(self._question, scores[best], targets[held_out], pool_scores)
         return Tuning(answers, ridge, gram, priors[best], calibration)
 

@@ -1,18 +1,20 @@
 """Rows out: the user's own columns, then the answers, then the predictions."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from tutelage.dataset import column_named
-from tutelage.errors import listing
+from tutelage.errors import InputError, listing
+from tutelage.files import check_file_destination, digest, printable_name
 from tutelage.formats import output_format, write_table
 from tutelage.models.model import Model
-from tutelage.questions import Answer, Question
+from tutelage.questions import DEFAULT_NAME, Answer, Choice, Question
 from tutelage.reporting import Reporter
 from tutelage.store import Store
-from tutelage.store.corpus import Row
+from tutelage.store.database import FILE_NAME
 from tutelage.store.log import Entry, State
 from tutelage.texts import cell_as_text
 
@@ -28,6 +30,9 @@ class Output:
 
     def __post_init__(self) -> None:
         self.format = output_format(self.path, self.format)
+        if self.path.resolve().name == FILE_NAME:
+            raise InputError(f"{self.path} is where a project keeps its answers. Choose another name.")
+        check_file_destination(self.path)
 
     def cell(self, question: Question, answer: Answer | None) -> object:
         return answer if answer is None or self.format == "jsonl" else question.write_cell(answer)
@@ -72,9 +77,14 @@ def export(store: Store, output: Output, model: Model | None, reporter: Reporter
         column = column_named(output.columns, question.name) or question.name
         if column not in output.columns:
             output.columns.append(column)
+        # Files may spell the column differently; it is still one question.
+        own_columns = {source.id: column_named(source.columns, question.name) or column for source in sources}
+        output.columns = [name for name in output.columns if name == column or name not in own_columns.values()]
         for row, cells in zip(rows, output.rows, strict=True):
+            if (own := own_columns[row.source.id]) != column and own in cells:
+                cells[column] = cells.pop(own)
             entry = entries.get((row.text_id or 0, question.name))
-            if not _keeps_own_cell(row, column, question, entry):
+            if not _keeps_own_cell(cells, column, question, entry):
                 cells[column] = output.cell(question, entry.value if entry else None)
     if model:
         known = [
@@ -84,12 +94,19 @@ def export(store: Store, output: Output, model: Model | None, reporter: Reporter
         texts = [cell_as_text(row.cells.get(row.source.text_column)) for row in rows]
         output.add_predictions(model, texts, reporter, known)
     output.write(reporter)
+    if any(source.name == printable_name(output.path) for source in sources):
+        store.catalogue.set("same_as", digest(output.path))  # So that `label` on that file still resumes.
+    if len(text_columns := list(dict.fromkeys(source.text_column for source in sources))) > 1:
+        reporter.warn(f"Each text is under its own file's column: {listing(text_columns)}.")
+    if any(question.name != DEFAULT_NAME or not isinstance(question, Choice) for question in questions):
+        specs = " ".join(f"--question {shlex.quote(str(question))}" for question in questions)
+        reporter.note(f"A file does not record its questions. To import its answers again, give: {specs}")
 
 
-def _keeps_own_cell(row: Row, column: str, question: Question, entry: Entry | None) -> bool:
+def _keeps_own_cell(cells: dict[str, Any], column: str, question: Question, entry: Entry | None) -> bool:
     """A column that answers were read from comes back as it was, except where someone has since changed the answer."""
-    if not cell_as_text(row.cells.get(column)):
-        return entry is None and column in row.cells
+    if not cell_as_text(cells.get(column)):
+        return entry is None and column in cells
     if entry is None or (entry.reason == "import" and entry.action != "answer"):  # An undo can restore an import.
         return True
-    return question.read_cell(row.cells[column]) == entry.value
+    return question.read_cell(cells[column]) == entry.value

@@ -1,26 +1,18 @@
 """Bring files and questions into a project, all or nothing."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
 from tutelage.dataset import Sheet, agree, column_named, read_sheet, require_column
 from tutelage.errors import InputError, counted, listing, quote
+from tutelage.files import digest, printable_name
 from tutelage.formats import Table
 from tutelage.questions import LabelQuestion, Question
 from tutelage.questions.cells import cell_text, label_key
 from tutelage.reporting import Reporter
 from tutelage.store import Store
 from tutelage.store.log import Change, State
-
-
-def digest(path: Path) -> str:
-    try:
-        with path.open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the name.") from error
 
 
 def add_sheet(store: Store, sheet: Sheet, reporter: Reporter) -> None:
@@ -31,7 +23,7 @@ def add_sheet(store: Store, sheet: Sheet, reporter: Reporter) -> None:
         raise InputError(f"{table.path} is already in the project. Name only new files.")
     if id_column := store.catalogue.setting("id_column"):
         _check_ids(store, table, id_column)
-    text_ids = store.corpus.add(table.path.name, table.columns, sheet.text_column, file_digest, table.rows)
+    text_ids = store.corpus.add(printable_name(table.path), table.columns, sheet.text_column, file_digest, table.rows)
     added = {key: count - before[key] for key, count in store.corpus.counts().items()}
     remarks = [f"{counted(added['duplicates'], 'duplicate')}, asked once"] if added["duplicates"] else []
     remarks += [f"{added['empty']:,} with no text, never asked"] if added["empty"] else []
@@ -46,7 +38,7 @@ def catch_up(store: Store, path: Path, reporter: Reporter) -> None:
     sources, file_digest = store.corpus.sources(), digest(path)
     if any(source.digest == file_digest for source in sources) or store.catalogue.setting("same_as") == file_digest:
         return
-    stored = [row for row in store.corpus.rows() if row.source.name == path.name]
+    stored = [row for row in store.corpus.rows() if row.source.name == printable_name(path)]
     sheet = read_sheet(path, None, reporter, usual=sources[0].text_column)
     table = sheet.table
     if not stored or [row.cells for row in stored] != table.rows[: len(stored)]:
@@ -118,7 +110,7 @@ def _add_answers(
         for text_id, answer in answers.items()
         if text_id not in settled
     ]
-    store.log.append("import", sheet.table.path.name, changes)
+    store.log.append("import", printable_name(sheet.table.path), changes)
     reporter.note(f"Read {counted(len(changes), 'answer')} to {quote(question.name)}.")
 
 

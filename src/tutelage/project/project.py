@@ -1,6 +1,7 @@
 """A folder of texts, questions and answers."""
 
 import getpass
+import hashlib
 import os
 import secrets
 from collections.abc import Callable, Iterable, Mapping
@@ -10,10 +11,10 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
-from tutelage.dataset import Examples, read_sheet, settle_questions
+from tutelage.dataset import Examples, answer_columns, column_named, read_sheet, settle_questions
 from tutelage.errors import InputError, UnknownTextError, quote
 from tutelage.features.hub import check_name
-from tutelage.files import check_destination, new_folder
+from tutelage.files import check_destination, new_folder, printable_name
 from tutelage.models import check_model
 from tutelage.models.model import Model
 from tutelage.models.training import train
@@ -60,7 +61,7 @@ class Project:
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir()) or folder.resolve() == Path.cwd()):
             raise InputError(f"{folder} already exists. Choose a new folder, or use `tutelage add` on a project.")
         declared, encoder = declare(labels, questions), check_name(str(encoder))
-        targets = [targets] if isinstance(targets, str) else list(targets)
+        targets = _names(targets)
         taken = [*targets, *(question.name for question in declared), id or ""]
         sheets = [read_sheet(file, text, reporter, taken=taken) for file in _paths(files)]
         check_destination(folder)
@@ -78,9 +79,13 @@ class Project:
 
     def add(self, files: AnyPath | Iterable[AnyPath], *, text: str | None = None) -> None:
         """Import more files: all of them, or none."""
-        usual, taken = self._store.corpus.sources()[0].text_column, list(self.questions)
+        sources, taken = self._store.corpus.sources(), list(self.questions)
+        usual, columns = sources[0].text_column, [column for source in sources for column in source.columns]
         sheets = [read_sheet(file, text, self._reporter, usual=usual, taken=taken) for file in _paths(files)]
+        targets = [name for name in answer_columns(sheets) if not column_named([*columns, *taken], name)]
         with self._store.transaction(write=True):
+            for question in settle_questions(sheets, [], targets, self._reporter) if targets else ():
+                self._store.catalogue.save(question)
             for sheet in sheets:
                 importing.add_sheet(self._store, sheet, self._reporter)
 
@@ -119,22 +124,23 @@ class Project:
         reason: str = "manual",
         request_id: str | None = None,
     ) -> None:
-        """Store answers by question name, replacing earlier ones. A `request_id` that was seen before is ignored."""
+        """Store answers by question name, replacing earlier ones. Sent again with its `request_id`, it is ignored."""
         if not isinstance(answers, Mapping):
             raise InputError(f'Expected answers by question, such as {{"label": "a"}}, not {quote(answers)}.')
         with self._store.transaction(write=True):
             text_id, questions = self._known(text_id), self._store.catalogue.questions()
             changes = [
-                Change(text_id, name, State.ANSWERED, find(questions, name).validate(value), reason)
+                Change(text_id, name, State.ANSWERED, find(questions, name).validate(value), str(reason))
                 for name, value in answers.items()
             ]
-            for name in not_applicable:
+            for name in _names(not_applicable):
                 if name in answers:
                     raise InputError(f"{quote(name)} cannot be both answered and not applicable. Choose one.")
-                changes.append(Change(text_id, find(questions, name).name, State.NOT_APPLICABLE, None, reason))
+                changes.append(Change(text_id, find(questions, name).name, State.NOT_APPLICABLE, None, str(reason)))
             if not changes:
                 raise InputError("There is no answer to store. Give at least one, or skip the text.")
-            self._store.log.append("answer", self.annotator, changes, request_id)
+            key = _request_key(request_id, self.annotator, "answer", text_id, [(c.question, c.value) for c in changes])
+            self._store.log.append("answer", self.annotator, changes, key)
 
     def skip(self, text_id: int, *, reason: str = "manual", request_id: str | None = None) -> None:
         """Stop asking the questions that are open for a text."""
@@ -142,13 +148,16 @@ class Project:
             text_id = self._known(text_id)
             closed = {entry.question for entry in self._store.log.standing(text_id)}
             changes = [
-                Change(text_id, name, State.SKIPPED, None, reason) for name in self.questions if name not in closed
+                Change(text_id, name, State.SKIPPED, None, str(reason)) for name in self.questions if name not in closed
             ]
-            self._store.log.append("skip", self.annotator, changes, request_id)
+            self._store.log.append(
+                "skip", self.annotator, changes, _request_key(request_id, self.annotator, "skip", text_id)
+            )
 
     def undo(self, text_id: int | None = None, *, request_id: str | None = None) -> int | None:
         """Take back the annotator's last answer or skip, on any text or this one. Returns the text's id, or None."""
-        return self._store.log.undo(self.annotator, None if text_id is None else self._known(text_id), request_id)
+        text_id = None if text_id is None else self._known(text_id)
+        return self._store.log.undo(self.annotator, text_id, _request_key(request_id, self.annotator, "undo", text_id))
 
     def status(self) -> dict[str, Any]:
         """What `tutelage status --json` prints."""
@@ -160,7 +169,7 @@ class Project:
                 self._store.log.tally(),
             )
         return {
-            "name": self.path.resolve().name.removesuffix(SUFFIX),
+            "name": printable_name(self.path.resolve()).removesuffix(SUFFIX),
             "uid": uid,
             **counts,
             "answered": progress.answered,
@@ -185,7 +194,7 @@ class Project:
             texts, answers, asked = self.texts(), self.answers(), self._store.catalogue.questions()
             text_column = self._store.corpus.sources()[0].text_column
         if questions:
-            asked = [find(asked, name) for name in dict.fromkeys(questions)]
+            asked = [find(asked, name) for name in dict.fromkeys(_names(questions))]
         by_question = {q.name: [answers.get(text_id, {}).get(q.name) for text_id in texts] for q in asked}
         examples = Examples(list(texts.values()), asked, by_question, text_column)
         encoder = str(encoder or self._store.catalogue.setting("encoder"))
@@ -220,6 +229,17 @@ def _paths(files: AnyPath | Iterable[AnyPath]) -> list[Path]:
     if not paths:
         raise InputError("There is no file to read. Name at least one.")
     return paths
+
+
+def _names(names: Iterable[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or ())
+
+
+def _request_key(request_id: str | None, *content: object) -> str | None:
+    """An id stands for one request. Used again for another, it must not make that pass for stored."""
+    if request_id is None:
+        return None
+    return hashlib.sha256(ascii((request_id, *content)).encode()).hexdigest()[:32]
 
 
 def _login_name() -> str:

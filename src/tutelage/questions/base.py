@@ -37,6 +37,10 @@ class Question(ABC):
         return answer
 
     @abstractmethod
+    def widened(self, cells: Sequence[object]) -> "Question":
+        """The question with the labels, or the range, that these cells need too."""
+
+    @abstractmethod
     def encode(self, answers: Sequence[Any]) -> np.ndarray:
         """One row of regression targets per answer, centred so that zero means "no idea"."""
 

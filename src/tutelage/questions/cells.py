@@ -27,7 +27,8 @@ def split_labels(cell: object) -> list[str]:
         try:
             return split_labels(json.loads(text))
         except (ValueError, RecursionError):
-            return [label.strip().strip("'\"") for label in text[1:-1].split(",")]
+            if "," in text or text[1] == "'":  # Otherwise it is a name in brackets, such as [deleted].
+                return [label.strip().strip("'\"") for label in text[1:-1].split(",")]
     return [label.strip() for label in text.split(";") if label.strip()]
 
 

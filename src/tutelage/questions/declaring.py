@@ -36,15 +36,15 @@ def parse_question(spec: str) -> Question:
     return from_json(name, {"kind": kind, "low": bounds[0], "high": bounds[1]})
 
 
-def declare(labels: str | Iterable[str] | None, questions: str | Iterable[str | Question]) -> list[Question]:
+def declare(labels: str | Iterable[str | int] | None, questions: str | Iterable[str | Question]) -> list[Question]:
     """The questions that `--labels` and `--question`, or the arguments of those names, describe."""
-    specs = [questions] if isinstance(questions, str) else questions
+    specs = [questions] if isinstance(questions, str) else questions or ()
     declared = [spec if isinstance(spec, Question) else parse_question(spec) for spec in specs]
     if isinstance(labels, str):
         declared.insert(0, parse_question(f"{DEFAULT_NAME}=choice:{labels}"))
     elif labels is not None:
         declared.insert(0, Choice(DEFAULT_NAME, tuple(str(label) for label in labels)))
-    for name, count in Counter(question.name for question in declared).items():
+    for name, count in Counter(label_key(question.name) for question in declared).items():
         if count > 1:
             raise InputError(f"The question {quote(name)} is declared twice. Give each question its own name.")
     return declared
@@ -67,6 +67,10 @@ def infer(name: str, cells: Sequence[object]) -> Question:
     if numbers.count(None) * 2 < len(numbers) and not all(float(value).is_integer() for value in values):
         return Rating(name, math.floor(min(values)), math.ceil(max(values)))
     lists = [split_labels(cell) for cell in cells]
+    joined = {label for labels in lists for label in labels if "," in label}
+    alone = {label_key(label) for labels in lists for label in labels if label not in joined}
+    if joined and all(label_key(piece) in alone for label in joined for piece in label.split(",")):
+        lists = [[piece.strip() for label in labels for piece in label.split(",")] for labels in lists]
     spellings: dict[str, str] = {}
     for label, _ in Counter(label for labels in lists for label in labels).most_common():
         spellings.setdefault(label_key(label), label)

@@ -5,7 +5,7 @@ import re
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -29,7 +29,8 @@ class LabelQuestion(Question):
         if not self.fewest_labels <= len(self.labels) <= MAX_LABELS:
             raise InputError(
                 f"The question {quote(self.name)} needs {self.fewest_labels} to {MAX_LABELS:,} labels, but has "
-                f"{len(self.labels):,} ({listing(self.labels, 3) or 'none'}). List them, as in --labels a,b,c."
+                f"{len(self.labels):,} ({listing(self.labels, 3) or 'none'}). "
+                f"List them, as in --question {self.name}={self.kind}:a,b,c."
             )
         for label in self.labels:
             if not is_name(label):
@@ -54,6 +55,10 @@ class LabelQuestion(Question):
     @abstractmethod
     def indicators(self, answers: Sequence[Any]) -> np.ndarray:
         """One boolean column per label."""
+
+    def widened(self, cells: Sequence[object]) -> Question:
+        found = {label_key(label): label for cell in cells for label in split_labels(cell)}
+        return replace(self, labels=(*self.labels, *(found[key] for key in found if key not in self._by_key)))
 
     def probabilities(self, outputs: np.ndarray) -> np.ndarray:
         return outputs[:, : len(self.labels)]
@@ -137,7 +142,7 @@ class Multi(LabelQuestion):
     fewest_labels = 1
 
     def validate(self, answer: object) -> list[str]:
-        if not isinstance(answer, list | tuple | set | frozenset):
+        if not isinstance(answer, list | tuple | set | frozenset | np.ndarray):
             raise InputError(f"{quote(self.name)} takes a list of labels, not {quote(answer)}. Put it in a list.")
         return sorted({self._known(label) for label in answer}, key=self._index.__getitem__)
 

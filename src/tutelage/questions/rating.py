@@ -49,6 +49,10 @@ class Rating(Question):
         number = read_number(cell)
         return self.validate(cell if number is None else number)
 
+    def widened(self, cells: Sequence[object]) -> "Rating":
+        numbers = [self.low, self.high, *(number for number in map(read_number, cells) if number is not None)]
+        return Rating(self.name, min(numbers), max(numbers))
+
     def encode(self, answers: Sequence[Any]) -> np.ndarray:
         return (np.array(answers, dtype=float).reshape(-1, 1) - self.middle) / self.span
 
