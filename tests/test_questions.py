@@ -119,6 +119,12 @@ def test_kinds_are_inferred(cells, question):
     assert all(question.read_cell(cell) is not None for cell in cells)
 
 
+@pytest.mark.parametrize("cell", [[[0, 5, "place"]], {"choices": ["a"]}])
+def test_spans_and_objects_are_not_taken_for_labels(cell):
+    with pytest.raises(InputError, match="not a label"):
+        infer("q", ["a", "b", cell])
+
+
 def test_choice_scores_by_hand():
     scores = CHOICE.score(["a", "a", "b", "c"], ["a", "b", "b", "b"])
     assert scores["accuracy"] == 0.5

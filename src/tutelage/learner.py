@@ -65,9 +65,7 @@ class ActiveLearner:
             raise InputError('There is nothing to ask. Give labels=["a", "b"], or questions.')
         check_model(model)
         if encoder is None:
-            raise InputError(
-                'encoder=None could mean either. Give "auto" for the usual one, or "none" for n-grams alone.'
-            )
+            raise InputError('encoder=None is ambiguous. Give "auto" for the usual one, or "none" for n-grams alone.')
         self._strategy = find_strategy(strategy, self._questions)
         self._pool = texts if isinstance(texts, Pool) else Pool(check_texts(texts))
         if not isinstance(texts, Pool):
@@ -75,9 +73,8 @@ class ActiveLearner:
         self._rng = np.random.default_rng(seed)
         self._shortlist = Shortlist(self._pool, self._rng)
         self._trainer: FastTrainer | None = None
-        self._background: Executor | None = (
-            None  # The live loop tunes there; elsewhere results must not depend on timing.
-        )
+        # Only the live loop tunes in the background: elsewhere results must not depend on timing.
+        self._background: Executor | None = None
         self._answers: dict[str, dict[int, Answer]] = {question.name: {} for question in self._questions}
         askable = np.zeros(len(self._pool.texts), dtype=bool)
         askable[self._pool.order] = True

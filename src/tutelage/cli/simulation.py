@@ -30,7 +30,7 @@ def simulate(
     output: Annotated[Path | None, Option("--output", "-o", metavar="DIR", help="Save the results here too.")] = None,
     json: options.Json = False,
 ) -> None:
-    """Measure how fast the learner learns, with a labelled file answering its questions."""
+    """Measure the learner, with a labelled file giving the answers."""
     from tutelage.dataset import read_examples, read_test_examples
     from tutelage.experiments import simulate as simulation
     from tutelage.files import check_destination

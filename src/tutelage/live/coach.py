@@ -18,7 +18,8 @@ from tutelage.reporting import Reporter
 from tutelage.store.log import Entry, State
 
 _QUEUE_LENGTH = 20
-_MOSTLY = 0.9
+# The encoder is taken up once it has caught up with the labelled texts, bar the very latest.
+_MOSTLY, _LATEST = 0.9, 3
 _NEW_LIST_SECONDS = 1.5
 _STUCK_SECONDS = 60
 # A script can answer faster than any model learns. A wait that no person notices keeps the model close behind it.
@@ -136,6 +137,6 @@ class Coach:
     def _usable_reference(self) -> int:
         """How many texts the encoder's feature space can rest on now: none, a first sample, or the full one."""
         encoded, labelled = self._job.encoded, list(self._job.urgent)
-        if self._job.source is None or encoded[labelled].sum() < _MOSTLY * len(labelled) - 3:
+        if self._job.source is None or encoded[labelled].sum() < _MOSTLY * len(labelled) - _LATEST:
             return 0
         return next((size for size in (REFERENCE_SIZE, FIRST_SAMPLE) if encoded[self._pool.order[:size]].all()), 0)

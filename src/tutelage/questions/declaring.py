@@ -61,6 +61,9 @@ def find(questions: Sequence[Question], name: str | None) -> Question:
 
 def infer(name: str, cells: Sequence[object]) -> Question:
     """The question that a column's cells, none of them blank, appear to answer."""
+    for cell in cells:
+        if any(isinstance(part, list | dict) for part in (cell if isinstance(cell, list) else [cell])):
+            raise InputError(f"{quote(cell)} is a span or an object, not a label. Rename that column, or remove it.")
     numbers = [read_number(cell) for cell in cells]
     values = {number for number in numbers if number is not None}
     # A stray "n/a" must not turn every number into a label. Reading the column as ratings will point to it.
