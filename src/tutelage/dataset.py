@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from tutelage.errors import InputError, counted, listing, quote
@@ -23,7 +24,7 @@ class Sheet:
     table: Table
     text_column: str
 
-    @property
+    @cached_property
     def texts(self) -> list[str]:
         return [cell_as_text(row.get(self.text_column)) for row in self.table.rows]
 

@@ -34,6 +34,7 @@ def label(
     from tutelage.live.opening import Request, open_for_labelling, project_folder
     from tutelage.live.session import Session
     from tutelage.questions import declare
+    from tutelage.store.database import FILE_NAME
     from tutelage.web import server
 
     request = Request(source, declare(labels, question or ()), text, id, target or [], encoder, strategy)
@@ -42,7 +43,7 @@ def label(
     with ExitStack() as stack:
         with terminal.holding():
             # The lock and the port come first, so that a refusal of either leaves everything as it was.
-            if resuming := (folder / "project.db").exists():
+            if resuming := (folder / FILE_NAME).exists():
                 stack.enter_context(server.sole_server(folder))
             listener = stack.enter_context(server.listen(port))
             project = stack.enter_context(open_for_labelling(request, terminal))

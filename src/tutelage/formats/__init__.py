@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from tutelage.errors import InputError, listing, quote
-from tutelage.files import check_destination, new_file
+from tutelage.files import check_file_destination, new_file
 from tutelage.formats import delimited, jsonl, lines
 from tutelage.formats.encoding import decode
 from tutelage.formats.source import read_bytes
@@ -61,7 +61,7 @@ def output_format(path: Path, name: str | None = None) -> str:
     """The format to write: `name`, or else the extension's. Call it before long work, to fail early."""
     if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
         raise InputError(f"Cannot write {path}: it is a folder. Name a file, such as {path / 'labels.csv'}.")
-    check_destination(path)
+    check_file_destination(path)
     chosen = _EXTENSIONS.get(_extension(path), "") if name is None else name.lower()
     if chosen in _WRITERS:
         return chosen

@@ -101,7 +101,7 @@ class EncodingJob:
         )
         sample = [text[:1000] for text in self._pool.sample()]
         info = EncoderInfo(**self._ask(encoder=self._encoder, sample=sample, cache=str(self._cache))["info"])
-        self._state, self._name = "loading", info.name
+        self._state, self._name = "loading", info.name  # Any download is over.
         source = CachedVectors(self._cache, info)
         self._ask(texts=[*self._names, self._marker])
         self.source = None

@@ -9,6 +9,7 @@ from tutelage.features.pool import Pool
 from tutelage.learner import Proposal
 from tutelage.live.coach import Coach
 from tutelage.project import Project
+from tutelage.questions.cells import label_key
 from tutelage.reporting import Reporter
 from tutelage.store.log import State
 
@@ -61,12 +62,12 @@ class Session:
         with self._store.transaction():
             text, entries = self._store.corpus.text(text_id), self._store.log.standing(text_id)
             cells, copies = self._store.corpus.context(text_id)
-        answer_columns = {question.name.casefold() for question in self._questions}
+        answer_columns = {label_key(question.name) for question in self._questions}
         served = self._served.get(text_id)
         return {
             "id": text_id,
             "text": text,
-            "columns": {name: cell for name, cell in cells.items() if name.casefold() not in answer_columns},
+            "columns": {name: cell for name, cell in cells.items() if label_key(name) not in answer_columns},
             "copies": copies,
             "reason": entries[-1].reason if entries and not served else self._reason(text_id),
             "answers": {entry.question: entry.value for entry in entries if entry.state == State.ANSWERED},

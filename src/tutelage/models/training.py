@@ -19,10 +19,7 @@ def train(
 
     With `fall_back`, an encoder that was left to `auto` and cannot be had gives a warning and a model on n-grams.
     """
-    answers = {
-        name: {position: answer for position, answer in enumerate(given) if answer is not None}
-        for name, given in examples.answers.items()
-    }
+    answers = {question.name: dict(zip(*examples.answered(question), strict=True)) for question in examples.questions}
     questions = [question for question in examples.questions if answers[question.name]]
     if not questions:
         raise InputError("There are no answers to learn from yet. Label some texts with `tutelage label` first.")

@@ -8,7 +8,7 @@ from typing import Any
 
 from tutelage.dataset import column_named
 from tutelage.errors import InputError, listing
-from tutelage.files import check_file_destination, digest, printable_name
+from tutelage.files import digest, printable_name
 from tutelage.formats import output_format, write_table
 from tutelage.models.model import Model
 from tutelage.questions import DEFAULT_NAME, Answer, Choice, Question
@@ -32,7 +32,6 @@ class Output:
         self.format = output_format(self.path, self.format)
         if self.path.resolve().name == FILE_NAME:
             raise InputError(f"{self.path} is where a project keeps its answers. Choose another name.")
-        check_file_destination(self.path)
 
     def cell(self, question: Question, answer: Answer | None) -> object:
         return answer if answer is None or self.format == "jsonl" else question.write_cell(answer)

@@ -20,7 +20,7 @@ from tutelage.models.model import Model
 from tutelage.models.training import train
 from tutelage.project import importing
 from tutelage.project.exporting import Output, export
-from tutelage.questions import Answer, Question, declare, find
+from tutelage.questions import Answer, Question, declare, find, parse_question
 from tutelage.reporting import Reporter
 from tutelage.store import Store
 from tutelage.store.log import Change, State
@@ -92,7 +92,7 @@ class Project:
     def add_question(self, spec: str) -> None:
         """Add a question such as `urgency=rating:0..5`, or repeat one with more labels to add those."""
         with self._store.transaction(write=True):
-            importing.declare_question(self._store, declare(None, [spec])[0], self._reporter)
+            importing.declare_question(self._store, parse_question(spec), self._reporter)
 
     @property
     def questions(self) -> dict[str, dict[str, Any]]:
