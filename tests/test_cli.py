@@ -84,6 +84,8 @@ def test_training_without_a_download_says_so_and_undefined_scores_are_explained(
         ("label texts.csv --labels a,b --port BUSY", "is in use"),
         ("init gone/p texts.csv", "does not exist"),
         ("init train.csv texts.csv", "already exists"),
+        pytest.param(f"status {'x' * 300}", "too long", id="long-project-name"),
+        pytest.param(f"predict . texts.csv -o {'x' * 300}.csv", "too long", id="long-output-name"),
         ("status gone", "does not exist"),
         ("status .", "not a Tutelage project"),
         ("train texts.csv -o model", "no column of answers"),
@@ -131,6 +133,9 @@ def test_resuming_after_an_export_over_the_file(run):
     command = "label texts.csv --no-browser --port 0 --encoder none --question stars=rating:1..5"
     run(command)
     assert "--question stars=rating:1..5" in run("export texts.tutelage -o texts.csv").err
+    assert "20 texts" in run(command).err
+    Path("other").mkdir()
+    run("export texts.tutelage -o other/texts.csv --format tsv")
     assert "20 texts" in run(command).err
 
 

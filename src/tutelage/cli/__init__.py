@@ -53,5 +53,10 @@ def main() -> None:
     except InputError as error:
         terminal.fail(str(error))
         sys.exit(2)
+    except OSError as error:
+        if error.filename is None:  # Not about a path, so not the user's to put right.
+            raise
+        terminal.fail(f"Cannot use {error.filename}: {error.strerror}. Check the name and its permissions.")
+        sys.exit(2)
     finally:
         terminal.close()

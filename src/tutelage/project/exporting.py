@@ -11,6 +11,7 @@ from tutelage.errors import InputError, listing
 from tutelage.files import digest, printable_name
 from tutelage.formats import output_format, write_table
 from tutelage.models.model import Model
+from tutelage.project.importing import recognise
 from tutelage.questions import DEFAULT_NAME, Answer, Choice, Question
 from tutelage.reporting import Reporter
 from tutelage.store import Store
@@ -94,7 +95,7 @@ def export(store: Store, output: Output, model: Model | None, reporter: Reporter
         output.add_predictions(model, texts, reporter, known)
     output.write(reporter)
     if any(source.name == printable_name(output.path) for source in sources):
-        store.catalogue.set("same_as", digest(output.path))  # So that `label` on that file still resumes.
+        recognise(store, digest(output.path))
     if len(text_columns := list(dict.fromkeys(source.text_column for source in sources))) > 1:
         reporter.warn(f"Each text is under its own file's column: {listing(text_columns)}.")
     if any(question.name != DEFAULT_NAME or not isinstance(question, Choice) for question in questions):

@@ -36,7 +36,7 @@ def add_sheet(store: Store, sheet: Sheet, reporter: Reporter) -> None:
 def catch_up(store: Store, path: Path, reporter: Reporter) -> None:
     """Make sure that the project holds this file. If rows were appended to it since, import those."""
     sources, file_digest = store.corpus.sources(), digest(path)
-    if any(source.digest == file_digest for source in sources) or store.catalogue.setting("same_as") == file_digest:
+    if file_digest in [*(source.digest for source in sources), *(store.catalogue.setting("same_as") or [])]:
         return
     stored = [row for row in store.corpus.rows() if row.source.name == printable_name(path)]
     sheet = read_sheet(path, None, reporter, usual=sources[0].text_column)
@@ -47,12 +47,18 @@ def catch_up(store: Store, path: Path, reporter: Reporter) -> None:
             f"Run `tutelage label {store.folder}` to go on with the stored texts, or rename the file to start afresh."
         )
     if len(table.rows) == len(stored):
-        store.catalogue.set("same_as", file_digest)  # Saved again in another encoding, say.
+        recognise(store, file_digest)  # Saved again in another encoding, say.
         return
     new = slice(len(stored), None)
     add_sheet(
         store, Sheet(Table(path, table.columns, table.rows[new], table.lines[new], []), sheet.text_column), reporter
     )
+
+
+def recognise(store: Store, file_digest: str) -> None:
+    """Remember a file that holds the project's own rows, so that `label` on it resumes."""
+    with store.transaction(write=True):
+        store.catalogue.set("same_as", sorted({file_digest, *(store.catalogue.setting("same_as") or [])}))
 
 
 def declare_question(store: Store, question: Question, reporter: Reporter) -> None:
