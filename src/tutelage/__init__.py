@@ -6,21 +6,27 @@ from typing import TYPE_CHECKING, Any
 from tutelage.errors import InputError
 
 if TYPE_CHECKING:
+    from tutelage.experiments.simulate import simulate
     from tutelage.learner import ActiveLearner
     from tutelage.models.saved import load
     from tutelage.project import Project
 
-__all__ = ["ActiveLearner", "InputError", "Project", "load"]
+__all__ = ["ActiveLearner", "InputError", "Project", "load", "simulate"]
 
 # Imported on first use, so that `import tutelage` and `tutelage --help` stay instant.
-_HOMES = {"ActiveLearner": "tutelage.learner", "Project": "tutelage.project", "load": "tutelage.models.saved"}
+_HOMES = {
+    "ActiveLearner": "tutelage.learner",
+    "Project": "tutelage.project",
+    "load": "tutelage.models.saved",
+    "simulate": "tutelage.experiments.simulate",
+}
 
 
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(import_module(_HOMES[name]), name)
-    if name == "models":
-        return import_module("tutelage.models")
+    if name in ("models", "strategies"):
+        return import_module(f"tutelage.{name}")
     if name == "__version__":
         return import_module("importlib.metadata").version("tutelage")
     raise AttributeError(f"module 'tutelage' has no attribute {name!r}")

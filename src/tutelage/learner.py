@@ -11,18 +11,21 @@ import numpy as np
 from tutelage.errors import InputError, counted, quote
 from tutelage.features.embeddings import open_embeddings
 from tutelage.features.pool import Pool
-from tutelage.features.space import Features
-from tutelage.models import check_model
-from tutelage.models.fast import FastTrainer
+from tutelage.models.catalogue import find_model
 from tutelage.models.model import Model
+from tutelage.models.trainer import Trainer, start_trainer
 from tutelage.questions import DEFAULT_NAME, Answer, LabelQuestion, Question, declare, find
 from tutelage.reporting import Reporter
-from tutelage.strategies import Random, find_strategy
-from tutelage.strategies.base import Belief, Candidates
+from tutelage.stopping import Rule, find_rule
+from tutelage.strategies.auto import Auto
+from tutelage.strategies.base import Pick, Random, Strategy
+from tutelage.strategies.candidates import Candidates, Scene
+from tutelage.strategies.catalogue import find_strategy
 from tutelage.strategies.shortlist import Shortlist
 from tutelage.texts import check_texts
 
 _ANSWERS_BEFORE_SUGGESTING = 5  # Earlier guesses would distract more than they help.
+_STOP_SET = 1000
 
 
 @dataclass(frozen=True)
@@ -52,8 +55,8 @@ class ActiveLearner:
         labels: Iterable[str | int] | None = None,
         *,
         questions: Iterable[str | Question] = (),
-        model: str = "auto",
-        strategy: str = "auto",
+        model: Any = "auto",
+        strategy: str | Strategy = "auto",
         encoder: str = "auto",
         seed: int = 0,
     ) -> None:
@@ -63,16 +66,17 @@ class ActiveLearner:
         self._numbers = {str(label): label for label in labels or () if not isinstance(label, str)}
         if not self._questions:
             raise InputError('There is nothing to ask. Give labels=["a", "b"], or questions.')
-        check_model(model)
         if encoder is None:
             raise InputError('encoder=None is ambiguous. Give "auto" for the usual one, or "none" for n-grams alone.')
-        self._strategy = find_strategy(strategy, self._questions)
+        self._recipe = find_model(model, self._questions, str(encoder), seed)
+        self._strategy = find_strategy(strategy, self._questions, self._recipe)
         self._pool = texts if isinstance(texts, Pool) else Pool(check_texts(texts))
         if not isinstance(texts, Pool):
-            self._pool.use(open_embeddings(str(encoder), self._pool.sample(), Reporter()))
+            self._pool.use(open_embeddings(self._recipe.encoder, self._pool.sample(), Reporter()))
         self._rng = np.random.default_rng(seed)
         self._shortlist = Shortlist(self._pool, self._rng)
-        self._trainer: FastTrainer | None = None
+        self._trainer: Trainer | None = None
+        self._rules: dict[tuple[str, str], Rule] = {}
         # Only the live loop tunes in the background: elsewhere results must not depend on timing.
         self._background: Executor | None = None
         self._answers: dict[str, dict[int, Answer]] = {question.name: {} for question in self._questions}
@@ -83,9 +87,10 @@ class ActiveLearner:
 
     def query(self, n: int = 1) -> list[int]:
         """The positions of the best `n` texts to ask now, or of all that are left. Nothing is reserved."""
-        if isinstance(self._strategy, Random):
+        if self._at_random_now:
             return self._at_random(n).tolist()
-        return [proposal.position for proposal in self._propose(n, new_answers=self._taught_since_query)]
+        candidates, picks = self._pick(n, new_answers=self._taught_since_query)
+        return candidates._positions[[pick.row for pick in picks]].tolist()
 
     def teach(self, positions: Iterable[int], answers: Iterable[Any]) -> None:
         """Record one answer per position: a label, a list of labels, a number, or a dictionary of those by question.
@@ -129,11 +134,20 @@ class ActiveLearner:
     def predict_proba(self, texts: Iterable[str] | None = None, question: str | None = None) -> np.ndarray:
         return self.model.predict_proba(self._pool.texts if texts is None else texts, question)
 
+    def should_stop(self, rule: str = "kappa", question: str | None = None) -> bool:
+        """Whether a stopping rule holds. Call it after every batch: most rules compare the model with earlier ones."""
+        asked = find(self._questions, question)
+        if (key := (rule, asked.name)) not in self._rules:
+            self._rules[key] = find_rule(rule, asked)
+        watched = self._pool.order[:_STOP_SET]
+        return self._rules[key].holds(
+            len(self._answers[asked.name]), lambda: self._trained().outputs(asked, watched, None)
+        )
+
     @property
     def model(self) -> Model:
         """The model as it stands. Later answers do not change it."""
-        trainer = self._trained()
-        return Model(trainer.featuriser, list(trainer.heads.values()))
+        return Model(self._trained().predictor())
 
     @property
     def labelled(self) -> list[int]:
@@ -159,45 +173,59 @@ class ActiveLearner:
 
     def _propose(self, n: int, new_answers: int = 1) -> list[Proposal]:
         """More of the pool is looked at after more answers; the live loop keeps to one's worth, so as to catch up."""
-        trainer = self._trained()
-        if isinstance(self._strategy, Random):
-            positions = self._at_random(n)
-            features = self._pool.features(positions)
-        else:
-            positions, features = self._shortlist.draw(self._eligible(n), new_answers, at_least=n)
-        self._taught_since_query = 0
-        if not len(positions) or not n:
-            return []
-        beliefs = [self._belief(question, positions, features) for question in self._questions]
-        candidates = Candidates(features, beliefs, trainer.labelled)
-        picks = self._strategy.select(candidates, min(n, len(positions)), self._rng)
-        self._shortlist.keep(positions, features, self._strategy.score(candidates))
+        candidates, picks = self._pick(n, new_answers)
         rows = [pick.row for pick in picks]
         suggestions: list[dict[str, tuple[Answer, float]]] = [{} for _ in picks]
-        for belief in beliefs:
-            question, outputs = belief.question, belief.outputs[rows]
-            if len(self._answers[question.name]) >= _ANSWERS_BEFORE_SUGGESTING:
+        for belief in candidates.beliefs:
+            question = belief._question
+            if picks and len(self._answers[question.name]) >= _ANSWERS_BEFORE_SUGGESTING:
+                outputs = belief._outputs[rows]
                 guesses = zip(question.decode(outputs), question.confidence(outputs).tolist(), strict=True)
                 for suggestion, guess in zip(suggestions, guesses, strict=True):
                     suggestion[question.name] = guess
         return [
-            Proposal(int(positions[pick.row]), pick.reason, suggestion)
+            Proposal(int(candidates._positions[pick.row]), pick.reason, suggestion)
             for pick, suggestion in zip(picks, suggestions, strict=True)
         ]
 
-    def _belief(self, question: Question, positions: np.ndarray, features: Features) -> Belief:
-        assert self._trainer is not None
-        names, unseen = self._trainer.trainers[question.name].names, np.zeros((len(positions), 0))
-        if names and isinstance(question, LabelQuestion) and (labels := self._unseen(question)):
-            unseen = names(features)[:, np.isin(question.labels, labels)]
-        outputs = self._trainer.heads[question.name].outputs(features)
-        return Belief(question, outputs, self._open[question.name][positions], unseen)
+    def _pick(self, n: int, new_answers: int) -> tuple[Candidates, list[Pick]]:
+        trainer, features = self._trained(), None
+        if self._at_random_now:
+            positions = self._at_random(n)
+        elif self._shortlisted:
+            positions, features = self._shortlist.draw(self._eligible(n), new_answers, at_least=n)
+        else:
+            positions = np.flatnonzero(self._left(n))
+            if self._recipe.fast:
+                self._pool.hold()
+        self._taught_since_query = 0
+        candidates = Candidates(
+            Scene(trainer, self._questions, self._answers, self._open, self._rng), positions, features
+        )
+        if self._at_random_now or not len(positions) or not n:
+            return candidates, [Pick(row, "random") for row in range(min(n, len(positions)))]
+        picks = self._strategy._picks(candidates, min(n, len(positions)))
+        if features is not None:
+            self._shortlist.keep(positions, features, self._strategy._priorities(candidates, picks))
+        return candidates, picks
 
-    def _trained(self) -> FastTrainer:
-        if self._trainer is None or self._trainer.featuriser is not self._pool.featuriser:
+    @property
+    def _at_random_now(self) -> bool:
+        """Only `auto` has a way to start. The others all make the same random start under one seed."""
+        unanswered = not any(self._answers.values())
+        return isinstance(self._strategy, Random) or (unanswered and not isinstance(self._strategy, Auto))
+
+    @property
+    def _shortlisted(self) -> bool:
+        """Other cases see the whole pool, as published. The page cannot wait for that."""
+        text_by_text = self._recipe.fast and self._strategy._text_by_text
+        return text_by_text or isinstance(self._strategy, Auto) or self._background is not None
+
+    def _trained(self) -> Trainer:
+        if self._trainer is None or self._trainer.outdated:
             self._trainer = None  # Frees the old features before the new are made.
             self._shortlist.forget()
-            self._trainer = FastTrainer(self._pool, self._questions, self._background)
+            self._trainer = start_trainer(self._recipe, self._pool, self._questions, Reporter(), self._background)
         self._trainer.update(self._answers)
         return self._trainer
 

@@ -1,6 +1,7 @@
 """How long work tells its caller what is happening."""
 
 import logging
+from contextlib import AbstractContextManager, nullcontext
 
 _log = logging.getLogger("tutelage")
 
@@ -13,6 +14,10 @@ class Reporter:
 
     def warn(self, message: str) -> None:
         _log.warning(message)
+
+    def holding(self) -> AbstractContextManager[None]:
+        """A block whose messages are only of use if it succeeds."""
+        return nullcontext()
 
     def progress(self, task: str, done: int, total: int) -> None:
         _log.debug("%s: %d of %d", task, done, total)

@@ -17,29 +17,32 @@ def train(
     text: options.Text = None,
     labels: options.Labels = None,
     question: options.Questions = None,
-    model: Annotated[str, Option(metavar="NAME", help="auto or fast.")] = "auto",
+    model: Annotated[str, Option(metavar="NAME", help=options.MODELS)] = "auto",
     encoder: options.Encoder = None,
     effort: options.Effort = options.EffortLevel.NORMAL,
     seed: options.Seed = 0,
 ) -> None:
     """Train a model on the answers, and save it."""
     from tutelage.dataset import read_examples
-    from tutelage.models import check_model, training
+    from tutelage.models import training
+    from tutelage.models.catalogue import find_model
     from tutelage.models.saved import check_model_destination
     from tutelage.project import Project
     from tutelage.questions import declare
 
-    check_model(model)
     check_model_destination(output)
     if source.is_dir():
         if text or labels or question:
             raise InputError("A project has its own texts and questions. Leave out --text, --labels and --question.")
         with Project(source, _reporter=terminal) as project:
-            trained = project.train(questions=target, model=model, encoder=encoder)
+            find_model(model, project._asked(target)).check_can_be_saved()
+            trained = project.train(questions=target, model=model, encoder=encoder, seed=seed)
     else:
         with terminal.holding():
             examples = read_examples(source, text, declare(labels, question or ()), target or (), terminal)
-        trained = training.train(examples, encoder or "auto", terminal)
+            recipe = find_model(model, examples.questions, encoder or "auto", seed)
+            recipe.check_can_be_saved()
+        trained = training.train(examples, recipe, terminal)
     trained.save(output)
     terminal.note(f"Saved a model for {listing(trained.questions)} in {output}.")
 

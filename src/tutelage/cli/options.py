@@ -16,11 +16,12 @@ class EffortLevel(StrEnum):
 
 def _note_effort(effort: EffortLevel) -> EffortLevel:
     if effort == EffortLevel.HIGH:
-        terminal.warn("--effort high changes nothing for the fast model, which has one level of effort.")
+        terminal.warn("--effort high changes nothing: each model has one level of effort, which its settings decide.")
     return effort
 
 
-STRATEGIES = "auto, random, entropy, breaking-ties or least-confidence."
+MODELS = "auto, fast, svm, nblr, linear, kimcnn or transformer; with settings, as in 'svm(C=10)'."
+STRATEGIES = "auto, random, entropy, breaking-ties, least-confidence, contrastive, badge and more."
 
 ProjectFolder = Annotated[Path, Argument(metavar="PROJECT", help="A project folder.")]
 ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="A folder that `train` wrote.")]
@@ -43,7 +44,7 @@ Encoder = Annotated[
     Option("--encoder", metavar="NAME", help="A Hugging Face name, a folder, none, or auto: chosen by language."),
 ]
 Effort = Annotated[EffortLevel, Option(callback=_note_effort, help="How long training may take.")]
-Seed = Annotated[int, Option(min=0, metavar="N", help="Equal seeds give equal results.")]
+Seed = Annotated[int, Option(min=0, max=2**31 - 1, metavar="N", help="Equal seeds give equal results.")]
 Format = Annotated[
     str | None, Option("--format", metavar="NAME", help="csv, tsv, jsonl or excel-csv; by default OUT's.")
 ]

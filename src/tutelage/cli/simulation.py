@@ -1,72 +1,114 @@
 """The `simulate` command."""
 
-import json as json_module
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from tutelage.cli import options
-from tutelage.cli.terminal import print_json, print_table, terminal
-from tutelage.errors import InputError
+from tutelage.cli.terminal import print_json, print_line, print_table, terminal
+
+
+def _count(help: str) -> Any:
+    return Option(min=1, metavar="N", help=help)
 
 
 def simulate(
-    train: Annotated[Path, Argument(metavar="TRAIN", help="The pool: texts whose answers are revealed when asked.")],
-    test: Annotated[Path, Option("--test", metavar="TEST", help="The texts that each round's model is scored on.")],
+    train: Annotated[
+        list[Path],
+        Argument(
+            metavar="TRAIN...",
+            help="Labelled files; folders with a train and perhaps a test file; or a TOML file of the experiment.",
+        ),
+    ],
+    test: Annotated[
+        list[Path] | None,
+        Option("--test", metavar="TEST", help="Once per TRAIN. By default a tenth of it is held out."),
+    ] = None,
     target: options.Targets = None,
     text: options.Text = None,
     labels: options.Labels = None,
     question: options.Questions = None,
-    model: Annotated[list[str] | None, Option(metavar="NAME", help="auto or fast. Repeatable.")] = None,
-    strategy: Annotated[list[str] | None, Option(metavar="NAME", help=f"{options.STRATEGIES} Repeatable.")] = None,
+    model: Annotated[list[str] | None, Option(metavar="NAME", help=f"{options.MODELS} Repeatable.")] = None,
+    strategy: Annotated[
+        list[str] | None, Option(metavar="NAME", help=f"{options.STRATEGIES} Repeatable; `all` is each that can serve.")
+    ] = None,
     encoder: options.Encoder = None,
-    initial: Annotated[int, Option(min=1, metavar="N", help="Labels in the first round.")] = 25,
-    batch: Annotated[int, Option(min=1, metavar="N", help="Labels in each later round.")] = 25,
-    budget: Annotated[int, Option(min=1, metavar="N", help="Labels in all.")] = 525,
-    runs: Annotated[int, Option(min=1, metavar="N", help="Repetitions, each with its own seed.")] = 5,
+    preset: Annotated[str | None, Option(metavar="study", help="The published study's protocol and recipes.")] = None,
+    start: Annotated[
+        str | None, Option(metavar="NAME", help="The first texts: auto (the default), random, stratified or balanced.")
+    ] = None,
+    initial: Annotated[int | None, _count("Labels in the first round; 25 by default.")] = None,
+    batch: Annotated[int | None, _count("Labels in each later round; 25 by default.")] = None,
+    budget: Annotated[int | None, _count("Labels in all; 525 by default.")] = None,
+    runs: Annotated[int | None, _count("Repetitions, each with its own seed; 5 by default.")] = None,
+    stop: Annotated[
+        list[str] | None,
+        Option(metavar="RULE", help="Report where it would stop: kappa, change, uncertainty or budget. Repeatable."),
+    ] = None,
+    reference: Annotated[
+        bool | None, Option(help="Also train on all the data. By default with -o, except for neural networks.")
+    ] = None,
     effort: options.Effort = options.EffortLevel.NORMAL,
-    seed: options.Seed = 0,
-    output: Annotated[Path | None, Option("--output", "-o", metavar="DIR", help="Save the results here too.")] = None,
+    seed: Annotated[int | None, Option(min=0, metavar="N", help="The first run's seed; 0 by default.")] = None,
+    executor: Annotated[str, Option(metavar="local|ray", help="Where the runs are carried out.")] = "local",
+    address: Annotated[str | None, Option(metavar="HOST:PORT", help="A Ray cluster. It is sent the texts.")] = None,
+    workers: Annotated[int | None, _count("Runs at once; by default one per core.")] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="DIR", help="For the report, and finished runs to resume from.")
+    ] = None,
     json: options.Json = False,
 ) -> None:
-    """Measure the learner, with a labelled file giving the answers."""
-    from tutelage.dataset import read_examples, read_test_examples
-    from tutelage.experiments import simulate as simulation
-    from tutelage.files import check_destination
-    from tutelage.questions import declare
+    """Compare models and strategies, with labelled files giving the answers."""
+    from tutelage.experiments.simulate import simulate as run
 
-    protocol = simulation.Protocol(initial, batch, budget, runs, seed)
-    if output:
-        if output.exists() and not output.is_dir():
-            raise InputError(f"{output} is a file. Give -o a folder for the results.")
-        check_destination(output / "results.json" if output.exists() else output)
-    with terminal.holding():
-        pool = read_examples(train, text, declare(labels, question or ()), target or (), terminal)
-        held_out = read_test_examples(test, text, pool.text_column, [simulation.only_question(pool)], terminal)
-    results = simulation.simulate(
-        pool, held_out, model or ["auto"], strategy or ["auto"], encoder or "auto", protocol, terminal
+    results = run(
+        train,
+        test,
+        output=output,
+        executor=executor,
+        address=address,
+        workers=workers,
+        _reporter=terminal,
+        target=target,
+        text=text,
+        labels=labels,
+        question=question,
+        models=model,
+        strategies=strategy,
+        encoder=encoder,
+        preset=preset,
+        start=start,
+        initial=initial,
+        batch=batch,
+        budget=budget,
+        runs=runs,
+        stop=stop,
+        reference=reference,
+        seed=seed,
     )
     if json:
-        print_json(results)
-    else:
-        rows = [[r["model"], r["strategy"], _spread(r["final"]), _spread(r["auc"])] for r in results]
-        final = f"{results[0]['metric']} at {results[0]['curve'][-1]['labels']:,} labels"
-        print_table(["model", "strategy", final, "area under curve"], rows, text_columns=2)
-    if output:
-        _save(results, output)
+        return print_json(results)
+    for data in dict.fromkeys(result["data"] for result in results):
+        _print_results([result for result in results if result["data"] == data])
+    return None
 
 
-def _spread(figure: dict[str, float]) -> str:
-    return f"{figure['mean']:.3f} ± {figure['std']:.3f}"
+def _print_results(results: list[dict[str, Any]]) -> None:
+    from tutelage.reports.cells import duration, spread
 
-
-def _save(results: list[dict[str, Any]], folder: Path) -> None:
-    from tutelage.files import new_file
-    from tutelage.formats import write_table
-
-    folder.mkdir(exist_ok=True)
-    with new_file(folder / "results.json") as stream:
-        stream.write(json_module.dumps(results, indent=2).encode())
-    points = [{**result, **point} for result in results for point in result["curve"]]
-    write_table(folder / "curves.csv", ["model", "strategy", "metric", "labels", "mean", "std"], points)
+    first = results[0]
+    print_line(f"{first['data']}: {first['metric']} at {first['curve'][-1]['labels']:,} labels")
+    rows = [
+        [r["model"], r["strategy"], spread(r["final"]), spread(r["auc"]), *map(duration, r["seconds"].values())]
+        for r in results
+    ]
+    print_table(["model", "strategy", "final", "AUC", "fit", "query"], rows, text_columns=2)
+    for model, score in {r["model"]: r["reference"] for r in results if r["reference"] is not None}.items():
+        print_line(f"  {model} on all the data: {score:.3f}")
+    for result in results:
+        for rule, stop in result["stops"].items():
+            print_line(
+                f"  {rule} stops {stop['stopped']} of {len(result['runs'])} runs of {result['model']}, "
+                f"{result['strategy']}: {stop['score']['mean']:.3f} at {stop['labels']['mean']:,.0f} labels"
+            )

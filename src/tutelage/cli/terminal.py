@@ -13,9 +13,11 @@ from rich.table import Table
 from rich.text import Text
 
 from tutelage.reporting import Reporter
+from tutelage.reports.cells import duration
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _LOG_EVERY_SECONDS = 10
+_PACE_SECONDS = 86_400  # One step can take many minutes, so the pace is judged over a long time.
 
 
 def _plain(message: str, style: str = "") -> Text:
@@ -29,6 +31,7 @@ class Terminal(Reporter):
         self._bar: Progress | None = None
         self._task: str | None = None
         self._logged_at = 0.0
+        self._began = (0.0, 0)  # When the task was first heard of, and how far it was.
         self._held: list[Text] | None = None
 
     def note(self, message: str) -> None:
@@ -58,17 +61,25 @@ class Terminal(Reporter):
             self.close()
             if done >= total:
                 return
-            self._task, self._logged_at = task, -_LOG_EVERY_SECONDS
+            self._task, self._logged_at, self._began = task, -_LOG_EVERY_SECONDS, (time.monotonic(), done)
         if self._console.is_terminal:
             if self._bar is None:
                 columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
-                self._bar = Progress(*columns, TimeRemainingColumn(), console=self._console, refresh_per_second=4)
+                self._bar = Progress(
+                    *columns,
+                    TimeRemainingColumn(),
+                    console=self._console,
+                    refresh_per_second=4,
+                    speed_estimate_period=_PACE_SECONDS,
+                )
                 self._bar.add_task(task, total=total, completed=done)
                 self._bar.start()
             self._bar.update(self._bar.task_ids[0], completed=done, total=total)
         elif done >= total or time.monotonic() - self._logged_at >= _LOG_EVERY_SECONDS:
             self._logged_at = time.monotonic()
-            self.note(f"{task}: {done / total:.0%}")
+            since, at_first = self._began
+            left = (self._logged_at - since) * (total - done) / (done - at_first) if at_first < done < total else 0
+            self.note(f"{task}: {done / total:.0%}" + (f", about {duration(left)} left" if left else ""))
         if done >= total:
             self.close()
 

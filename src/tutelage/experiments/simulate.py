@@ -1,112 +1,104 @@
-"""Active learning with a labelled file in the person's place."""
+"""Active learning with labelled files in the person's place."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import product
+import json
+import os
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from tutelage.dataset import Examples
-from tutelage.errors import InputError, counted, listing
-from tutelage.features.embeddings import open_embeddings
-from tutelage.features.pool import Pool
-from tutelage.learner import ActiveLearner
-from tutelage.models import check_model
-from tutelage.questions import Question
+from tutelage.errors import InputError, counted
+from tutelage.experiments.executors import Executor, find_executor
+from tutelage.experiments.grid import Cell, prepare_cells, read_blocks
+from tutelage.experiments.plan import make_plan
+from tutelage.experiments.results import summarise
+from tutelage.experiments.runs import Figures, Job, Run
+from tutelage.files import check_destination, new_file
 from tutelage.reporting import Reporter
-from tutelage.strategies import find_strategy
-from tutelage.texts import text_key
-
-
-@dataclass(frozen=True)
-class Protocol:
-    initial: int = 25
-    batch: int = 25
-    budget: int = 525
-    runs: int = 5
-    seed: int = 0
-
-    def __post_init__(self) -> None:
-        if self.budget < self.initial:
-            raise InputError(f"--budget {self.budget} is below --initial {self.initial}. Raise it, or lower --initial.")
-
-    def label_counts(self, pool_size: int) -> list[int]:
-        last = min(self.budget, pool_size)
-        return [*range(self.initial, last, self.batch), last]
-
-
-def area_under_curve(labels: Sequence[int], scores: np.ndarray) -> np.ndarray:
-    """The trapezoid area along the last axis, divided by the span of labels. A single point is its own area."""
-    return np.trapezoid(scores, labels) / (labels[-1] - labels[0]) if len(labels) > 1 else scores[..., 0]
-
-
-def only_question(examples: Examples) -> Question:
-    if len(examples.questions) > 1:
-        names = listing(question.name for question in examples.questions)
-        raise InputError(f"A simulation asks one question, not {names}. Choose one with --target.")
-    return examples.questions[0]
 
 
 def simulate(
-    train: Examples,
-    test: Examples,
-    models: Sequence[str],
-    strategies: Sequence[str],
-    encoder: str,
-    protocol: Protocol,
-    reporter: Reporter,
+    data: Any,
+    test: Any = None,
+    *,
+    output: str | os.PathLike[str] | None = None,
+    executor: str = "local",
+    address: str | None = None,
+    workers: int | None = 1,
+    _reporter: Reporter | None = None,
+    **settings: Any,
 ) -> list[dict[str, Any]]:
-    """One result per model and strategy, as `simulate --json` prints them."""
-    question = only_question(train)
-    for model, strategy in product(models, strategies):
-        check_model(model)
-        find_strategy(strategy, [question])
-    (pool_rows, hidden), (test_rows, truth) = train.answered(question), test.answered(question)
-    pool, test_texts = Pool([train.texts[row] for row in pool_rows]), [test.texts[row] for row in test_rows]
-    counts = protocol.label_counts(len(pool.texts))
-    if counts[-1] < protocol.budget:
-        reporter.warn(f"The pool has only {counted(counts[-1], 'labelled text')}, so the runs end there.")
-    pool_keys = set(map(text_key, pool.texts))
-    if shared := sum(text_key(text) in pool_keys for text in test_texts):
-        reporter.warn(
-            f"The pool holds {shared:,} of the {len(test_texts):,} test texts too, which flatters the scores."
-        )
-    pool.use(open_embeddings(encoder, pool.sample(), reporter))
-    if pool.source:
-        pool.source.prepare(pool.texts + test_texts)
-    test_features = pool.featuriser(test_texts)
+    """One result per data set, model and strategy, as `tutelage simulate --json` prints them.
 
-    def run(model: str, strategy: str, seed: int) -> Iterator[float]:
-        learner = ActiveLearner(pool, questions=[question], model=model, strategy=strategy, seed=seed)
-        for size in np.diff(counts, prepend=0).tolist():
-            positions = learner.query(size)
-            learner.teach(positions, [hidden[position] for position in positions])
-            predicted = question.decode(learner.model._heads[0].outputs(test_features))
-            yield only_question(test).score(truth, predicted)[question.metric] or 0.0
+    `data` is one or more labelled files or folders, or a TOML file; `settings` are that file's keys. `workers=None`
+    takes every core. More than one worker needs the script's work to be under `if __name__ == "__main__"`.
+    """
+    reporter, folder = _reporter or Reporter(), None if output is None else Path(output)
+    with reporter.holding():
+        plan = make_plan(data, test, settings)
+        runner = find_executor(executor, address, workers, reporter)
+        if folder:
+            if folder.exists() and not folder.is_dir():
+                raise InputError(f"{folder} is a file. Give -o a folder for the results.")
+            check_destination(folder / "runs" if folder.exists() else folder)
+        blocks = read_blocks(plan, reporter)
+    cells = [cell for block in blocks for cell in prepare_cells(block, plan, folder is not None, reporter)]
+    figures = _carry_out(_jobs(cells), runner, _RunStore(folder), reporter)
+    results = summarise(cells, figures)
+    if folder:
+        from tutelage.reports.simulation import write_results
 
-    results = []
-    for model, strategy in product(dict.fromkeys(models), dict.fromkeys(strategies)):
-        scores: list[float] = []
-        for seed in range(protocol.seed, protocol.seed + protocol.runs):
-            for score in run(model, strategy, seed):
-                scores.append(score)
-                reporter.progress(f"Simulating {model}, {strategy}", len(scores), protocol.runs * len(counts))
-        curves = np.reshape(scores, (protocol.runs, len(counts)))
-        results.append(
-            {
-                "model": model,
-                "strategy": strategy,
-                "metric": question.metric,
-                "final": _spread(curves[:, -1]),
-                "auc": _spread(area_under_curve(counts, curves)),
-                "curve": [{"labels": count, **_spread(column)} for count, column in zip(counts, curves.T, strict=True)],
-                "runs": curves.tolist(),
-                "encoder": pool.source.info.name if pool.source else None,
-            }
-        )
+        write_results(folder, plan, cells, figures, results)
+        reporter.note(f"The report is {folder / 'report.html'}.")
     return results
 
 
-def _spread(values: np.ndarray) -> dict[str, float]:
-    return {"mean": float(values.mean()), "std": float(values.std())}
+def _jobs(cells: Sequence[Cell]) -> list[Job]:
+    """A data set at a time, to keep its features; within it a seed at a time, to make the pace even."""
+    places = {name: place for place, name in enumerate(dict.fromkeys(cell.data.name for cell in cells))}
+    jobs = {run: Job(run, cell.data) for cell in cells for run in [*cell.runs, cell.reference] if run}
+    return sorted(jobs.values(), key=lambda job: (places[job.data.name], job.run.strategy is None, job.run.seed))
+
+
+class _RunStore:
+    """A file per finished run, named by all that decides its figures."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder / "runs" if folder else None
+
+    def get(self, run: Run) -> Figures | None:
+        if self._folder:
+            with suppress(OSError, ValueError, LookupError, TypeError):  # A damaged run is simply carried out again.
+                figures = json.loads((self._folder / f"{run.key}.json").read_bytes())["figures"]
+                series = (list(map(float, figures[name])) for name in ("scores", "fit_seconds", "query_seconds"))
+                if all(len(own) == len(run.labels) for own in series) and isinstance(figures["stops"], dict):
+                    return dict(figures)
+        return None
+
+    def put(self, run: Run, figures: Figures) -> None:
+        if self._folder:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            with new_file(self._folder / f"{run.key}.json") as stream:
+                stream.write(json.dumps({"run": asdict(run), "figures": figures}).encode())
+
+
+def _carry_out(jobs: list[Job], executor: Executor, store: _RunStore, reporter: Reporter) -> dict[Run, Figures]:
+    figures = {job.run: stored for job in jobs if (stored := store.get(job.run))}
+    if figures:
+        reporter.note(f"Found {len(figures):,} of the {counted(len(jobs), 'run')} finished.")
+    if not (left := [job for job in jobs if job.run not in figures]):
+        return figures
+    rounds = {job.run.key: len(job.run.labels) for job in left}
+    done, task = dict.fromkeys(rounds, 0), f"Simulating {counted(len(left), 'run')}"
+
+    def advance(key: str, steps: int = 1) -> None:
+        done[key] = min(done[key] + steps, rounds[key])
+        reporter.progress(task, sum(done.values()), sum(rounds.values()))
+
+    advance(left[0].run.key, 0)
+    with closing(executor.carry_out(left, advance)) as finished:
+        for job, figures[job.run] in finished:
+            store.put(job.run, figures[job.run])
+            advance(job.run.key, len(job.run.labels))
+    return figures

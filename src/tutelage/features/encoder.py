@@ -1,26 +1,22 @@
 """A pretrained encoder: texts in, the mean token vector of every layer out."""
 
 import json
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 from tokenizers import Tokenizer
 
-from tutelage.errors import EncoderError, InputError
+from tutelage.errors import EncoderError
 from tutelage.features import hub, language, runtimes
+from tutelage.features.tokens import Tokens, batches_by_length, loading, padded, prefix_for
 from tutelage.reporting import Reporter
-from tutelage.texts import normalise
 
 ENGLISH = "intfloat/e5-small-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
-_LONGEST_WINDOW = 512
 _PROBE = (
     "The parcel came three days late, the box was wet through, and nobody at the depot would pick up the telephone.",
     "What a lovely surprise this film was: warm, very funny, and acted with more care than anything else this year!",
@@ -46,7 +42,7 @@ def choose_encoder(name: str, sample: Sequence[str], reporter: Reporter) -> str:
     if name != "auto":
         return name
     path = hub.download(ENGLISH, hub.TOKENIZER, reporter)
-    with _loading(ENGLISH):
+    with loading(ENGLISH):
         share = language.foreign_share(sample, Tokenizer.from_file(str(path)).get_vocab())
     if share < language.MULTILINGUAL_FROM:
         return ENGLISH
@@ -57,24 +53,26 @@ def choose_encoder(name: str, sample: Sequence[str], reporter: Reporter) -> str:
     return MULTILINGUAL
 
 
+def require_encoder(name: str) -> None:
+    if hub.check_name(name) == "none":
+        raise EncoderError("This model needs an encoder, so it cannot be none. Name one with --encoder, or auto.")
+
+
+def fetch_encoder(name: str, texts: Sequence[str], reporter: Reporter) -> hub.EncoderFiles:
+    """The files of the encoder that `--encoder` asks for. `texts` decide the language."""
+    return hub.fetch(choose_encoder(name, texts[:: 1 + len(texts) // 2000], reporter), reporter)
+
+
 class Encoder:
     def __init__(self, name: str, reporter: Reporter, revision: str | None = None) -> None:
         self._files = hub.fetch(name, reporter, revision)
-        with _loading(name):
-            self._config = config = json.loads((self._files.folder / hub.CONFIG).read_text(encoding="utf-8"))
-            self._tokenizer = Tokenizer.from_file(str(self._files.folder / hub.TOKENIZER))
-            self._tokenizer.no_padding()
-            self._tokenizer.no_truncation()
-            self._tokenizer.encode_special_tokens = True  # A "[SEP]" in a user's text is text.
-            # The e5 family is trained to expect this.
-            prefix = "query: " if re.search(r"(^|[-_])e5([-_]|$)", Path(self._files.name).name.lower()) else ""
-            self._opening, self._closing = self._frame(prefix)
-            # RoBERTa's first two positions are reserved.
-            window = min(config.get("max_position_embeddings", _LONGEST_WINDOW + 2) - 2, _LONGEST_WINDOW)
-            self._room = window - len(self._opening) - len(self._closing)
+        with loading(name):
+            self._config = config = json.loads(self._files.read(hub.CONFIG))
+            prefix = prefix_for(self._files.name)
+            self._tokens = Tokens(self._files.read(hub.TOKENIZER), config, prefix)
             layers = 1 + (config.get("num_hidden_layers") or config["n_layers"])
             width = config.get("hidden_size") or config["dim"]
-            runtime = runtimes.choose(config, self._files, [chunk for _, chunk in self._chunks(_PROBE)])
+            runtime = runtimes.choose(config, self._files, self._chunks(_PROBE)[1])
         self.info = EncoderInfo(self._files.name, self._files.revision, runtime, prefix, layers, width)
 
     @cached_property
@@ -89,58 +87,26 @@ class Encoder:
         """One row per text. A text longer than the window is cut into even chunks, whose tokens are averaged."""
         sums = np.zeros((len(texts), self.info.layers * self.info.layer_width), dtype=np.float32)
         tokens = np.zeros((len(texts), 1))
-        chunks = sorted(self._chunks(texts), key=lambda chunk: len(chunk[1]))
-        with _loading(self.info.name):
-            batches = list(_batches(chunks, self._runtime.batch_tokens))
+        owners, chunks = self._chunks(texts)
+        with loading(self.info.name):
+            batches = list(batches_by_length(chunks, self._runtime.batch_tokens))
             lanes = ThreadPoolExecutor(self._runtime.lanes)
             try:
-                for batch, batch_sums in zip(batches, lanes.map(self._run, batches), strict=True):
-                    for (owner, ids), chunk_sum in zip(batch, batch_sums, strict=True):
-                        sums[owner] += chunk_sum
-                        tokens[owner] += len(ids)
+                results = lanes.map(self._run, [[chunks[index] for index in batch] for batch in batches])
+                for batch, batch_sums in zip(batches, results, strict=True):
+                    for index, chunk_sum in zip(batch, batch_sums, strict=True):
+                        sums[owners[index]] += chunk_sum
+                        tokens[owners[index]] += len(chunks[index])
             finally:
                 lanes.shutdown(cancel_futures=True)  # So that Ctrl+C does not wait for the queue.
         return (sums / tokens).astype(np.float16)
 
-    def _frame(self, prefix: str) -> tuple[list[int], list[int]]:
-        """The ids that go before and after a text's own."""
-        framed = self._tokenizer.encode("a")
-        own = np.flatnonzero(np.equal(framed.special_tokens_mask, 0))
-        prefix_ids = self._tokenizer.encode(prefix.strip(), add_special_tokens=False).ids
-        return framed.ids[: own[0]] + prefix_ids, framed.ids[own[-1] + 1 :]
+    def _chunks(self, texts: Sequence[str]) -> tuple[list[int], list[np.ndarray]]:
+        """Which text each chunk is from, and the chunks."""
+        parts = [np.array_split(ids, max(1, -(-len(ids) // self._tokens.room))) for ids in self._tokens.ids(texts)]
+        owners = [owner for owner, own in enumerate(parts) for _ in own]
+        return owners, [self._tokens.framed(part) for own in parts for part in own]
 
-    def _chunks(self, texts: Sequence[str]) -> Iterator[tuple[int, np.ndarray]]:
-        encodings = self._tokenizer.encode_batch([normalise(text) for text in texts], add_special_tokens=False)
-        for owner, encoding in enumerate(encodings):
-            for part in np.array_split(encoding.ids, max(1, -(-len(encoding) // self._room))):
-                yield owner, np.concatenate([self._opening, part, self._closing]).astype(np.int64)
-
-    def _run(self, batch: list[tuple[int, np.ndarray]]) -> np.ndarray:
-        lengths = np.array([len(ids) for _, ids in batch])
-        mask = np.arange(lengths.max()) < lengths[:, None]
-        padded = np.full(mask.shape, self._config.get("pad_token_id") or 0, dtype=np.int64)
-        padded[mask] = np.concatenate([ids for _, ids in batch])
-        return self._runtime.layer_sums(padded, mask.astype(np.int64))
-
-
-def _batches(chunks: list[tuple[int, np.ndarray]], budget: int) -> Iterator[list[tuple[int, np.ndarray]]]:
-    """Group chunks, which come shortest first, so that each padded batch keeps within a budget of tokens."""
-    batch: list[tuple[int, np.ndarray]] = []
-    for chunk in chunks:
-        if batch and (len(batch) + 1) * len(chunk[1]) > budget:
-            yield batch
-            batch = []
-        batch.append(chunk)
-    if batch:
-        yield batch
-
-
-@contextmanager
-def _loading(name: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:  # Tokenizers, safetensors and the runtimes all raise plain exceptions for bad files.
-        cause = f"{type(error).__name__}: {error}".splitlines()[0][:200]
-        raise EncoderError(f"The encoder {name} cannot be run ({cause}). Name another with --encoder.") from error
+    def _run(self, batch: list[np.ndarray]) -> np.ndarray:
+        ids, mask = padded(batch, self._config.get("pad_token_id") or 0)
+        return self._runtime.layer_sums(ids, mask.astype(np.int64))

@@ -21,6 +21,9 @@ class EncoderFiles:
     revision: str  # A commit on the hub, or a digest of a folder's files.
     folder: Path
 
+    def read(self, file: str) -> str:
+        return (self.folder / file).read_text(encoding="utf-8")
+
 
 def check_name(name: str) -> str:
     """`--encoder` as it is stored: `auto`, `none`, a Hugging Face name, or an absolute folder."""

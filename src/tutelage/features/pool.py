@@ -1,16 +1,18 @@
 """The texts that a learner chooses from, with their features."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import numpy as np
 
 from tutelage.errors import InputError
 from tutelage.features.encoder import EncoderInfo
-from tutelage.features.space import Features, FeatureSpace
+from tutelage.features.space import Block, Features, FeatureSpace, stack
 from tutelage.texts import text_key
 
 REFERENCE_SIZE = 2000
+_MOST_HELD = 60_000  # Texts, at about 30 kB each.
+_STEP = 4096
 _HUGE = 20_000  # Characters. Such a text takes seconds to encode, so it comes last and holds up no others.
 
 
@@ -51,6 +53,7 @@ class Pool:
         self.source: VectorSource | None = None
         self._reference_size = REFERENCE_SIZE
         self._featuriser: Featuriser | None = None
+        self._held: Features | None = None
 
     def sample(self, size: int = REFERENCE_SIZE) -> list[str]:
         return self.take(self.order[:size])
@@ -61,6 +64,7 @@ class Pool:
     def use(self, source: VectorSource | None, reference_size: int = REFERENCE_SIZE) -> None:
         """Start a new feature space. Whoever holds features sees that by the new `featuriser`."""
         self.source, self._reference_size, self._featuriser = source, reference_size, None
+        self._held = None
 
     @property
     def reference(self) -> np.ndarray:
@@ -80,4 +84,18 @@ class Pool:
         return self._featuriser
 
     def features(self, positions: Sequence[int] | np.ndarray) -> Features:
+        if self._held is not None:
+            return self._held[np.asarray(positions, dtype=int)]
         return self.featuriser(self.take(positions))
+
+    def hold(self) -> None:
+        """Keep all features in memory, if they fit, for a caller that will look at the whole pool many times."""
+        if self._held is None and len(self.texts) <= _MOST_HELD:
+            self._held = self.featuriser(self.texts)
+
+    def map(self, function: Callable[[Features], Block], positions: np.ndarray) -> Block:
+        """A row per position from a function of features, without copying the features of a whole pool."""
+        if self._held is not None and 2 * len(positions) > len(self.texts):
+            return function(self._held)[positions]
+        steps = np.split(positions, range(_STEP, len(positions), _STEP))
+        return stack([function(self.features(step)) for step in steps])

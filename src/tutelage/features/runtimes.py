@@ -16,6 +16,7 @@ from tutelage.errors import InputError, listing, quote
 from tutelage.features import onnx_runtime
 from tutelage.features.hub import EncoderFiles
 from tutelage.files import new_file, user_cache
+from tutelage.machine import cores
 
 RUNTIMES = ("onnx-int8", "onnx", "torch")
 _INT8_MUST_GAIN = 1.15
@@ -35,8 +36,7 @@ def start(name: str, config: dict[str, Any], folder: Path) -> Runtime:
         from tutelage.features.torch_runtime import TorchRuntime
 
         return TorchRuntime(folder)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return onnx_runtime.OnnxRuntime(config, folder, int8=name == "onnx-int8", lanes=cores)
+    return onnx_runtime.OnnxRuntime(config, folder, int8=name == "onnx-int8", lanes=cores())
 
 
 def choose(config: dict[str, Any], files: EncoderFiles, probe: list[np.ndarray]) -> str:

@@ -30,15 +30,21 @@ class Features:
         return Features({name: block[rows] for name, block in self.groups.items()}, self.wording[rows])
 
     def __add__(self, other: "Features") -> "Features":
-        groups = {name: _stack([block, other.groups[name]]) for name, block in self.groups.items()}
-        return Features(groups, _stack([self.wording, other.wording]))
+        groups = {name: stack([block, other.groups[name]]) for name, block in self.groups.items()}
+        return Features(groups, stack([self.wording, other.wording]))
 
     def gram(self, other: "Features", weights: dict[str, float]) -> np.ndarray:
         """Inner products with `other`'s rows, summed over the weighted groups."""
         total = np.zeros((len(self), len(other)), dtype=np.float32)
         for name, weight in weights.items():
-            total += np.float32(weight) * _inner(self.groups[name], other.groups[name])
+            total += np.float32(weight) * inner(self.groups[name], other.groups[name])
         return total
+
+    def meaning(self, layer_width: int) -> np.ndarray:
+        """One short vector per text: the middle and upper layers, which share their axes, added up to unit length."""
+        layers = (self.groups[name] for name in (MIDDLE, UPPER))
+        total = sum(own.reshape(len(self), own.shape[1] // layer_width, layer_width).sum(axis=1) for own in layers)
+        return unit(total)
 
     def similarity(self, other: "Features") -> np.ndarray:
         """About 0 for unrelated texts, and 1 for those that share most of their wording.
@@ -46,7 +52,7 @@ class Features:
         Weighting and centring make texts from one template look unrelated, hence the look at the plain wording.
         """
         meaning = self.gram(other, {MIDDLE: 0.5, UPPER: 0.5} if UPPER in self.groups else {WORDS: 0.5, CHARACTERS: 0.5})
-        return np.where(_inner(self.wording, other.wording) > _ALIKE, np.float32(1), meaning)
+        return np.where(inner(self.wording, other.wording) > _ALIKE, np.float32(1), meaning)
 
 
 @dataclass(frozen=True)
@@ -83,7 +89,7 @@ class FeatureSpace:
                 block -= self.mean[layers]
                 block /= self.deviation[layers]
                 block = block.reshape(len(texts), self.mean[layers].size)
-                block /= np.sqrt(np.einsum("ij,ij->i", block, block))[:, None] + 1e-6
+                block /= np.sqrt(squared_lengths(block))[:, None] + 1e-6
                 if found is not None:
                     block[~found] = 0
                 groups[name] = block
@@ -104,14 +110,23 @@ def layer_groups(layers: int) -> dict[str, slice]:
 def _counts(name: str, texts: Sequence[str]) -> sparse.csr_array:
     slice_of_text = np.cumsum([len(text) for text in texts]) // _SLICE_CHARACTERS
     edges = [0, *(np.flatnonzero(np.diff(slice_of_text)) + 1), len(texts)]
-    return _stack([_COUNTERS[name](texts[start:end]) for start, end in pairwise(edges)])
+    return stack([_COUNTERS[name](texts[start:end]) for start, end in pairwise(edges)])
 
 
-def _stack(blocks: list[Block]) -> Block:
+def squared_lengths(block: Block) -> np.ndarray:
+    return (block * block).sum(axis=1) if sparse.issparse(block) else np.einsum("ij,ij->i", block, block)
+
+
+def unit(block: Block) -> Block:
+    scaled = block * (1 / (np.sqrt(squared_lengths(block)) + np.float32(1e-12)))[:, None]
+    return sparse.csr_array(scaled) if sparse.issparse(block) else scaled
+
+
+def stack(blocks: list[Block]) -> Block:
     return sparse.vstack(blocks, format="csr") if sparse.issparse(blocks[0]) else np.concatenate(blocks)
 
 
-def _inner(left: Block, right: Block) -> np.ndarray:
+def inner(left: Block, right: Block) -> np.ndarray:
     if not sparse.issparse(left):
         return left @ right.T
     # The transposed side is rebuilt, so let it be the smaller.

@@ -13,21 +13,25 @@ def best_device() -> str:
     return "mps" if torch.backends.mps.is_available() else "cpu"
 
 
+def load_encoder(folder: Path) -> torch.nn.Module:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    model, report = transformers.AutoModel.from_pretrained(
+        folder, use_safetensors=True, trust_remote_code=False, dtype=torch.float32, output_loading_info=True
+    )
+    # Transformers fills missing weights with random numbers. Only the pooler, which is not used, may be absent.
+    if missing := sorted(name for name in report["missing_keys"] if "pooler" not in name):
+        raise ValueError(f"its weights lack {missing[0]}")
+    return model
+
+
 class TorchRuntime:
     lanes = 1
 
     def __init__(self, folder: Path) -> None:
         self._device = best_device()
         self.batch_tokens = 1024 if self._device == "cpu" else 16384
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        model, report = transformers.AutoModel.from_pretrained(
-            folder, use_safetensors=True, trust_remote_code=False, dtype=torch.float32, output_loading_info=True
-        )
-        # Transformers fills missing weights with random numbers. Only the pooler, which is not used, may be absent.
-        if missing := sorted(name for name in report["missing_keys"] if "pooler" not in name):
-            raise ValueError(f"its weights lack {missing[0]}")
-        self._model = model.to(self._device).eval()
+        self._model = load_encoder(folder).to(self._device).eval()
 
     def layer_sums(self, ids: np.ndarray, mask: np.ndarray) -> np.ndarray:
         with torch.inference_mode():

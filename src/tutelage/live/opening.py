@@ -8,11 +8,12 @@ from tutelage.dataset import column_named, settle_questions
 from tutelage.errors import InputError, quote
 from tutelage.features.hub import check_name
 from tutelage.formats import bare_name
+from tutelage.models.catalogue import find_model
 from tutelage.project import Project, importing
 from tutelage.project.project import SUFFIX
 from tutelage.questions import Question
 from tutelage.reporting import Reporter
-from tutelage.strategies import find_strategy
+from tutelage.strategies.catalogue import find_strategy
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Request:
     def check(self, questions: Sequence[Question]) -> None:
         if not questions:
             raise InputError("There is nothing to ask yet. Name the labels, as in --labels billing,bug,other.")
-        find_strategy(self.strategy, list(questions))
+        find_strategy(self.strategy, questions, find_model("auto", questions))
 
 
 def project_folder(source: Path) -> Path:

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils.multiclass import type_of_target
-from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from tutelage.dataset import Examples
-from tutelage.errors import InputError
+from tutelage.models.base import OnTexts, read_classes, read_ratings
+from tutelage.models.catalogue import Recipe
 from tutelage.models.training import train
 from tutelage.questions import DEFAULT_NAME, Choice, Multi, Question, Rating
 from tutelage.questions.cells import label_key
@@ -17,20 +17,15 @@ from tutelage.reporting import Reporter
 from tutelage.texts import check_texts
 
 
-class _FastEstimator(BaseEstimator):
+class _FastEstimator(OnTexts):
     def __init__(self, encoder: str = "auto") -> None:
         self.encoder = encoder
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string, tags.input_tags.two_d_array = True, False
-        return tags
 
     def _train(self, X: Iterable[str], question: Question, answers: list[Any]) -> Self:
         texts = check_texts(X)
         check_consistent_length(texts, answers)
         examples = Examples(texts, [question], {question.name: answers})
-        self.model_ = train(examples, str(self.encoder), Reporter(), fall_back=False)
+        self.model_ = train(examples, Recipe("fast", str(self.encoder)), Reporter(), fall_back=False)
         return self
 
 
@@ -41,22 +36,15 @@ class FastClassifier(ClassifierMixin, _FastEstimator):
     """
 
     def fit(self, X: Iterable[str], y: Any) -> Self:
-        kind = type_of_target(y, "y")
-        y = np.asarray(y.toarray() if hasattr(y, "toarray") else y)
-        self.multilabel_ = kind == "multilabel-indicator"
+        kind, self.classes_, y = read_classes(y)
+        self.multilabel_, names = kind == "multi", tuple(map(str, self.classes_))
         if self.multilabel_:
-            self.classes_ = np.arange(y.shape[1])
-            names = tuple(map(str, self.classes_))
             return self._train(X, Multi(DEFAULT_NAME, names), [[names[at] for at in np.flatnonzero(row)] for row in y])
-        if kind not in ("binary", "multiclass"):
-            raise InputError(f"y is {kind}, not classes. Give a class per text, or use FastRegressor.")
-        self.classes_, indices = np.unique(y.ravel(), return_inverse=True)
-        names = tuple(map(str, self.classes_))
         if len(set(map(label_key, names)) - {""}) < len(names):  # To scikit-learn, "a" and "A" are two classes.
             names = tuple(map(str, range(len(names))))
         if len(names) == 1:
             names += (f"not {names[0]}",)
-        return self._train(X, Choice(DEFAULT_NAME, names), [names[index] for index in indices])
+        return self._train(X, Choice(DEFAULT_NAME, names), [names[index] for index in y.argmax(axis=1)])
 
     def predict_proba(self, X: Iterable[str]) -> np.ndarray:
         check_is_fitted(self)
@@ -74,7 +62,7 @@ class FastRegressor(RegressorMixin, _FastEstimator):
     """`y` is a number per text. Predictions stay within its range. `encoder` is as for `--encoder`."""
 
     def fit(self, X: Iterable[str], y: Any) -> Self:
-        ratings = column_or_1d(check_array(y, ensure_2d=False, dtype=float, input_name="y"))
+        ratings = read_ratings(y)
         low, high = float(ratings.min()), float(ratings.max())
         return self._train(X, Rating(DEFAULT_NAME, low, high if high > low else low + 1), ratings.tolist())
 

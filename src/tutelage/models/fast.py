@@ -1,59 +1,134 @@
 """The fast model: one head per question, on the features of a pool."""
 
+from collections.abc import Callable
 from concurrent.futures import Executor
+from dataclasses import dataclass
 
 import numpy as np
 
-from tutelage.features.pool import Pool
-from tutelage.features.space import Features
+from tutelage.features.pool import Featuriser, Pool
+from tutelage.features.space import WORDS, Block, Features
+from tutelage.models.doubts import Doubts
 from tutelage.models.head import Head, HeadTrainer
 from tutelage.models.priors import Reference
-from tutelage.questions import Answer, Question
+from tutelage.models.ridge import LinearMap
+from tutelage.models.trainer import Answers, Trainer
+from tutelage.questions import Question
 
 
-class FastTrainer:
+@dataclass(frozen=True)
+class FastPredictor:
+    featuriser: Featuriser
+    heads: list[Head]
+
+    @property
+    def questions(self) -> list[Question]:
+        return [head.question for head in self.heads]
+
+    def prepare(self, texts: list[str]) -> None:
+        if self.featuriser.source:
+            self.featuriser.source.prepare(texts)
+
+    def outputs(self, texts: list[str]) -> list[np.ndarray]:
+        features = self.featuriser(texts)
+        return [head.outputs(features) for head in self.heads]
+
+
+class FastTrainer(Trainer):
     """Keeps the heads up to date with the answers, in one feature space of a pool."""
 
     def __init__(self, pool: Pool, questions: list[Question], background: Executor | None = None) -> None:
+        super().__init__(pool)
         self.featuriser = pool.featuriser
         reference = Reference(pool)
-        self.trainers = {question.name: HeadTrainer(question, reference, background) for question in questions}
-        self.heads: dict[str, Head] = {}
-        self.labelled: Features = reference.features[:0]
-        """The features of the texts that have an answer, oldest first."""
-        self._pool = pool
+        self._trainers = {question.name: HeadTrainer(question, reference, background) for question in questions}
+        self._heads: dict[str, Head] = {}
+        self._labelled: Features = reference.features[:0]
         self._rows: dict[int, int] = {}
         self._incomplete: set[int] = set()
-        self._fitted_on: dict[str, dict[int, Answer]] = {}
+        self._fitted_on: Answers = {}
 
-    def update(self, answers: dict[str, dict[int, Answer]]) -> None:
-        """Learn from all answers so far, by question and position. Only what has changed is fitted again."""
-        if any(self._pool.ready[position] for position in self._incomplete):
+    @property
+    def outdated(self) -> bool:
+        return self.featuriser is not self.pool.featuriser
+
+    def update(self, answers: Answers) -> None:
+        if any(self.pool.ready[position] for position in self._incomplete):
             self._forget()
         self._gather(dict.fromkeys(position for given in answers.values() for position in given))
-        for name, trainer in self.trainers.items():
+        for name, trainer in self._trainers.items():
             if answers[name] != self._fitted_on.get(name):
                 rows = [self._rows[position] for position in answers[name]]
-                whole = rows == list(range(len(self.labelled)))
+                whole = rows == list(range(len(self._labelled)))
                 given = dict(answers[name])
-                self.heads[name] = trainer.fit(given, self.labelled if whole else self.labelled[rows])
+                self._heads[name] = trainer.fit(given, self._labelled if whole else self._labelled[rows])
                 self._fitted_on[name] = given
+
+    def predictor(self) -> FastPredictor:
+        return FastPredictor(self.featuriser, list(self._heads.values()))
+
+    def labelled(self) -> tuple[np.ndarray, Features]:
+        return np.array(list(self._rows), dtype=int), self._labelled
+
+    def names(self, question: Question) -> LinearMap | None:
+        return self._trainers[question.name].names
+
+    def outputs(self, question: Question, positions: np.ndarray, features: Features | None) -> np.ndarray:
+        head = self._heads[question.name]
+        return self.pool.map(head.outputs, positions) if features is None else head.outputs(features)
+
+    def embeddings(self, positions: np.ndarray, features: Features | None) -> Block:
+        return self.index()[positions] if features is None else self._embed(features)
+
+    def index(self) -> Block:
+        if self._index is None:
+            self._index = self.pool.map(self._embed, np.arange(len(self.pool.texts)))
+        return self._index
+
+    def samples(
+        self, question: Question, positions: np.ndarray, features: Features | None, count: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        return self._draw(Doubts.posterior, question, positions, features, count, rng)
+
+    def committee(
+        self, question: Question, positions: np.ndarray, features: Features | None, count: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        return self._draw(Doubts.resampled, question, positions, features, count, rng)
+
+    def _draw(
+        self,
+        method: Callable[[Doubts, int, np.random.Generator], np.ndarray],
+        question: Question,
+        positions: np.ndarray,
+        features: Features | None,
+        count: int,
+        rng: np.random.Generator,
+    ) -> np.ndarray:
+        head, features = self._heads[question.name], self.pool.features(positions) if features is None else features
+        if not head.answers:
+            return np.array([head.outputs(features)] * count)
+        draws = method(self._trainers[question.name].doubts(features), count, rng)
+        return np.array([head.calibration.outputs(question, scores) for scores in draws])
+
+    def _embed(self, features: Features) -> Block:
+        source = self.featuriser.source
+        return features.meaning(source.info.layer_width) if source else features.groups[WORDS]
 
     def _gather(self, wanted: dict[int, None]) -> None:
         if not wanted.keys() >= self._rows.keys():
             kept = [position for position in self._rows if position in wanted]
-            self.labelled = self.labelled[np.array([self._rows[position] for position in kept], dtype=int)]
+            self._labelled = self._labelled[np.array([self._rows[position] for position in kept], dtype=int)]
             self._rows = {position: row for row, position in enumerate(kept)}
         new = [position for position in wanted if position not in self._rows]
         if new:
-            self._incomplete.update(position for position in new if not self._pool.ready[position])
-            features = self._pool.features(new)
-            self.labelled = self.labelled + features if self._rows else features
-            self._rows.update(zip(new, range(len(self._rows), len(self.labelled)), strict=True))
+            self._incomplete.update(position for position in new if not self.pool.ready[position])
+            features = self.pool.features(new)
+            self._labelled = self._labelled + features if self._rows else features
+            self._rows.update(zip(new, range(len(self._rows), len(self._labelled)), strict=True))
 
     def _forget(self) -> None:
         """Some labelled texts have been encoded since they were learnt from."""
-        self.labelled = self.labelled[:0]
+        self._labelled = self._labelled[:0]
         self._rows, self._incomplete, self._fitted_on = {}, set(), {}
-        for trainer in self.trainers.values():
+        for trainer in self._trainers.values():
             trainer.forget_features()

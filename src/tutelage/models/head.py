@@ -7,6 +7,7 @@ import numpy as np
 
 from tutelage.features.space import Features
 from tutelage.models.calibration import Calibration
+from tutelage.models.doubts import Doubts
 from tutelage.models.priors import Reference
 from tutelage.models.ridge import LinearMap, Problem
 from tutelage.models.tuning import Tuner, Tuning
@@ -41,11 +42,13 @@ class HeadTrainer:
         self._coming: Future[Tuning] | None = None
         self._gram: np.ndarray | None = None
         self._gram_ids: list[int] = []
+        self._problem: Problem | None = None
 
     def fit(self, answers: dict[int, Answer], features: Features) -> Head:
         """`answers` are by text, in the order of the rows of `features`. They must not change afterwards."""
         targets = self._question.encode(list(answers.values()))
         if not answers:
+            self._problem = None
             guess = self.names.scaled(_NAMES_ALONE) if self.names else LinearMap({}, np.zeros(targets.shape[1]))
             return Head(self._question, guess, Calibration(), 0)
         tuning = self._current_tuning(answers, features)
@@ -54,8 +57,13 @@ class HeadTrainer:
         ids = list(answers)
         self._gram = tuning.ridge.gram(features, self._gram if ids[: len(self._gram_ids)] == self._gram_ids else None)
         self._gram_ids = ids
-        scores = Problem(tuning.ridge, features, targets, self._gram).fit(tuning.prior)
-        return Head(self._question, scores, tuning.calibration, len(answers))
+        self._problem = Problem(tuning.ridge, features, targets, self._gram)
+        return Head(self._question, self._problem.fit(tuning.prior), tuning.calibration, len(answers))
+
+    def doubts(self, features: Features) -> Doubts:
+        """How else the latest fit might have scored these texts. There must be an answer."""
+        assert self._problem and self._tuning
+        return Doubts(self._problem, self._tuning.prior, features)
 
     def forget_features(self) -> None:
         """The features of texts that it has seen have changed."""

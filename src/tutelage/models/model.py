@@ -2,16 +2,20 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from tutelage.errors import InputError, quote
-from tutelage.features.pool import Featuriser
-from tutelage.models.head import Head
 from tutelage.questions import LabelQuestion, Question, find
 from tutelage.reporting import Reporter
 from tutelage.texts import check_texts
+
+if TYPE_CHECKING:
+    from tutelage.models.fast import FastPredictor
+    from tutelage.models.refitting import EstimatorPredictor
+
+Predictor: TypeAlias = "FastPredictor | EstimatorPredictor"
 
 _STEP = 1024
 
@@ -22,8 +26,8 @@ class Model:
     Where a method takes `question`, it can be left out if the model has only one.
     """
 
-    def __init__(self, featuriser: Featuriser, heads: list[Head], text_column: str | None = None) -> None:
-        self._featuriser, self._heads, self._text_column = featuriser, heads, text_column
+    def __init__(self, predictor: Predictor, text_column: str | None = None) -> None:
+        self._predictor, self._text_column = predictor, text_column
 
     @property
     def questions(self) -> dict[str, dict[str, Any]]:
@@ -59,16 +63,14 @@ class Model:
 
     @property
     def _questions(self) -> list[Question]:
-        return [head.question for head in self._heads]
+        return self._predictor.questions
 
     def _outputs(self, texts: list[str], reporter: Reporter | None = None) -> dict[str, np.ndarray]:
         parts: dict[str, list[np.ndarray]] = {question.name: [] for question in self._questions}
-        if self._featuriser.source:
-            self._featuriser.source.prepare(texts)
+        self._predictor.prepare(texts)
         for start in range(0, max(1, len(texts)), _STEP):
-            features = self._featuriser(texts[start : start + _STEP])
-            for head in self._heads:
-                parts[head.question.name].append(head.outputs(features))
+            for own, outputs in zip(parts.values(), self._predictor.outputs(texts[start : start + _STEP]), strict=True):
+                own.append(outputs)
             if reporter and len(texts) > _STEP:
                 reporter.progress("Predicting", min(start + _STEP, len(texts)), len(texts))
         return {name: np.concatenate(outputs) for name, outputs in parts.items()}

@@ -17,9 +17,9 @@ _USUAL_NOISE = 1.0
 # How far, in logarithms, settings are expected to lie from the usual ones: each by itself, and the encoder's groups
 # together, since an encoder that suits the texts badly does so in all its layers.
 _OWN_SPREAD, _ENCODER_SPREAD = 0.6, 1.5
-_INTERCEPT = 0.05
+INTERCEPT = 0.05
 _LEAST_NOISE = 0.01  # Keeps single precision safe where texts repeat.
-_EXACT_UP_TO = 2000  # Labelled texts. Beyond that the Gram matrix costs more than an iterative solution.
+EXACT_UP_TO = 2000  # Labelled texts. Beyond that the Gram matrix costs more than an iterative solution.
 
 Solver = Callable[[np.ndarray], np.ndarray]
 
@@ -82,7 +82,7 @@ class Ridge:
 
     def gram(self, features: Features, start: np.ndarray | None = None) -> np.ndarray | None:
         """The texts' Gram matrix, given that of the first few if it is known. None where there are too many texts."""
-        if len(features) > _EXACT_UP_TO:
+        if len(features) > EXACT_UP_TO:
             return None
         if start is None:
             return features.gram(features, self.weights)
@@ -93,7 +93,7 @@ class Ridge:
         """A function from targets to one coefficient per text. Without a Gram matrix it iterates."""
         if gram is None:
             return lambda targets: self._iterate(features, targets)
-        covariance = gram + np.float32(_INTERCEPT)
+        covariance = gram + np.float32(INTERCEPT)
         covariance[np.diag_indices_from(covariance)] += self.noise
         factor = linalg.cho_factor(covariance, overwrite_a=True, check_finite=False)
         return lambda targets: linalg.cho_solve(factor, targets.astype(np.float32), check_finite=False)
@@ -104,7 +104,7 @@ class Ridge:
         coefficients = {
             name: features.groups[name].T @ (np.float32(weight) * duals) for name, weight in self.weights.items()
         }
-        return LinearMap(coefficients, _INTERCEPT * duals.sum(axis=0, dtype=float))
+        return LinearMap(coefficients, INTERCEPT * duals.sum(axis=0, dtype=float))
 
     def _iterate(self, features: Features, targets: np.ndarray) -> np.ndarray:
         """Conjugate gradients on all columns at once, since each step is bound by reading the features."""
@@ -145,7 +145,7 @@ def evidence_cost(parts: np.ndarray, weights: np.ndarray, targets: np.ndarray) -
     With K the weighted sum of `parts` and the overall scale set to its best value, the cost is
     n/2 ln tr(Y' K^-1 Y) + 1/2 ln det K.
     """
-    covariance = np.tensordot(weights.astype(parts.dtype), parts, 1) + parts.dtype.type(_INTERCEPT)
+    covariance = np.tensordot(weights.astype(parts.dtype), parts, 1) + parts.dtype.type(INTERCEPT)
     factor = linalg.cholesky(covariance, lower=True, check_finite=False)
     lower = linalg.get_lapack_funcs("potri", (factor,))(factor, lower=True)[0]
     inverse = lower + np.tril(lower, -1).T

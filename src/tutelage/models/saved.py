@@ -2,27 +2,18 @@
 
 import json
 import os
-from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
 from tutelage.errors import InputError
-from tutelage.features.embeddings import Embeddings
-from tutelage.features.encoder import Encoder
-from tutelage.features.ngrams import BUCKETS
-from tutelage.features.pool import Featuriser
-from tutelage.features.space import CHARACTERS, WORDS, FeatureSpace
 from tutelage.files import check_destination, new_folder
-from tutelage.models.calibration import Calibration
-from tutelage.models.head import Head
+from tutelage.models import saved_fast
+from tutelage.models.fast import FastPredictor
 from tutelage.models.model import Model
-from tutelage.models.ridge import LinearMap
-from tutelage.questions import from_json
 from tutelage.reporting import Reporter
 
 FORMAT_VERSION = 1
@@ -43,35 +34,18 @@ def check_model_destination(folder: Path) -> None:
 
 def save(model: Model, folder: Path) -> None:
     check_model_destination(folder)
-    space, source = model._featuriser.space, model._featuriser.source
-    arrays: dict[str, np.ndarray] = {}
-    for group, rarity in space.rarity.items():
-        seen = np.flatnonzero(rarity < rarity.max())  # Most n-gram buckets are never seen, and so are the rarest.
-        arrays |= {f"rarest/{group}": rarity.max(keepdims=True), f"seen/{group}": seen, f"rarity/{group}": rarity[seen]}
-    if space.mean is not None and space.deviation is not None:
-        arrays |= {"mean": space.mean, "deviation": space.deviation}
-    for index, head in enumerate(model._heads):
-        arrays[f"intercept/{index}"] = head.scores.intercept
-        for group, coefficients in head.scores.coefficients.items():
-            used = np.flatnonzero(coefficients.any(axis=1))
-            arrays |= {f"rows/{index}/{group}": used, f"coefficients/{index}/{group}": coefficients[used]}
+    if isinstance(model._predictor, FastPredictor):
+        own, arrays = saved_fast.describe(model._predictor)
+    else:
+        from tutelage.models import saved_estimators
+
+        own, arrays = saved_estimators.describe(model._predictor)
     description = {
         "format": _FORMAT,
         "version": FORMAT_VERSION,
         "written_by": f"tutelage {version('tutelage')}",
-        "model": "fast",
         "text_column": model._text_column,
-        "encoder": asdict(source.info) if source else None,
-        "heads": [
-            {
-                "name": head.question.name,
-                "question": head.question.to_json(),
-                "answers": head.answers,
-                "calibration": asdict(head.calibration),
-                "groups": {group: len(values) for group, values in head.scores.coefficients.items()},
-            }
-            for head in model._heads
-        ],
+        **own,
     }
     with new_folder(folder, replace=True) as draft:
         (draft / _DESCRIPTION).write_text(json.dumps(description, indent=2, ensure_ascii=False), encoding="utf-8")
@@ -98,28 +72,12 @@ def read(folder: Path, reporter: Reporter) -> Model:
                 "Upgrade Tutelage to open it."
             )
         arrays = safetensors.numpy.load_file(folder / _ARRAYS)
-        heads = [_head(index, stored, arrays) for index, stored in enumerate(description["heads"])]
-        rarity = {group: np.repeat(arrays[f"rarest/{group}"], BUCKETS) for group in (WORDS, CHARACTERS)}
-        for group, values in rarity.items():
-            values[arrays[f"seen/{group}"]] = arrays[f"rarity/{group}"]
-        space, source = FeatureSpace(rarity), None
-        if encoder := description["encoder"]:
-            space = FeatureSpace(rarity, arrays["mean"], arrays["deviation"])
-            source = Embeddings(Encoder(encoder["name"], reporter, encoder["revision"]), None, reporter)
-        return Model(Featuriser(space, source), heads, description["text_column"])
+        if description["model"] == "fast":
+            return Model(saved_fast.restore(description, arrays, reporter), description["text_column"])
+        from tutelage.models import saved_estimators
+
+        return Model(saved_estimators.restore(description, arrays), description["text_column"])
     except InputError:
         raise
-    except (OSError, ValueError, LookupError, TypeError, SafetensorError) as error:
+    except (OSError, ValueError, LookupError, TypeError, RuntimeError, SafetensorError) as error:
         raise InputError(f"The model in {folder} is damaged ({error!r}). Train it again, or restore a copy.") from error
-
-
-def _head(index: int, stored: dict[str, Any], arrays: dict[str, np.ndarray]) -> Head:
-    intercept = arrays[f"intercept/{index}"]
-    coefficients = {}
-    for group, size in stored["groups"].items():
-        coefficients[group] = np.zeros((size, len(intercept)), dtype=np.float32)
-        coefficients[group][arrays[f"rows/{index}/{group}"]] = arrays[f"coefficients/{index}/{group}"]
-    question = from_json(stored["name"], stored["question"])
-    if question.encode([]).shape[1] != len(intercept):
-        raise ValueError("its labels do not match its arrays")
-    return Head(question, LinearMap(coefficients, intercept), Calibration(**stored["calibration"]), stored["answers"])

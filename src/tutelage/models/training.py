@@ -6,14 +6,15 @@ from tutelage.dataset import Examples
 from tutelage.errors import EncoderError, InputError, listing, quote
 from tutelage.features.embeddings import open_embeddings
 from tutelage.features.pool import Pool
-from tutelage.models.fast import FastTrainer
+from tutelage.models.catalogue import Recipe
 from tutelage.models.model import Model
+from tutelage.models.trainer import start_trainer
 from tutelage.questions import LabelQuestion
 from tutelage.reporting import Reporter
 
 
 def train(
-    examples: Examples, encoder: str, reporter: Reporter, *, cache: Path | None = None, fall_back: bool = True
+    examples: Examples, recipe: Recipe, reporter: Reporter, *, cache: Path | None = None, fall_back: bool = True
 ) -> Model:
     """Unanswered texts help too: they show how the texts cluster.
 
@@ -30,13 +31,13 @@ def train(
             reporter.warn(f"{quote(question.name)} has no example of {listing(unseen)}. Expect that to be missed.")
     pool = Pool(examples.texts)
     try:
-        pool.use(open_embeddings(encoder, pool.sample(), reporter, cache))
+        pool.use(open_embeddings(recipe.encoder, pool.sample(), reporter, cache))
     except EncoderError as error:
-        if encoder != "auto" or not fall_back:
+        if recipe.encoder != "auto" or not fall_back:
             raise
         reporter.warn(f"{error} Going on with n-grams alone, which is less accurate.")
     if pool.source:
         pool.source.prepare(pool.sample() + pool.take(sorted({at for given in answers.values() for at in given})))
-    trainer = FastTrainer(pool, questions)
+    trainer = start_trainer(recipe, pool, questions, reporter)
     trainer.update({question.name: answers[question.name] for question in questions})
-    return Model(trainer.featuriser, list(trainer.heads.values()), examples.text_column)
+    return Model(trainer.predictor(), examples.text_column)

@@ -15,7 +15,7 @@ from tutelage.dataset import Examples, answer_columns, column_named, read_sheet,
 from tutelage.errors import InputError, UnknownTextError, quote
 from tutelage.features.hub import check_name
 from tutelage.files import check_destination, new_folder, printable_name
-from tutelage.models import check_model
+from tutelage.models.catalogue import find_model
 from tutelage.models.model import Model
 from tutelage.models.training import train
 from tutelage.project import importing
@@ -186,24 +186,25 @@ class Project:
         }
 
     def train(
-        self, *, questions: Iterable[str] | None = None, model: str = "auto", encoder: str | None = None
+        self, *, questions: Iterable[str] | None = None, model: Any = "auto", encoder: str | None = None, seed: int = 0
     ) -> Model:
         """Train on the answers so far, to the named questions or all. `encoder` is by default the project's."""
-        check_model(model)
         with self._store.transaction():
-            texts, answers, asked = self.texts(), self.answers(), self._store.catalogue.questions()
+            texts, answers, asked = self.texts(), self.answers(), self._asked(questions)
             text_column = self._store.corpus.sources()[0].text_column
-        if questions:
-            asked = [find(asked, name) for name in dict.fromkeys(_names(questions))]
         by_question = {q.name: [answers.get(text_id, {}).get(q.name) for text_id in texts] for q in asked}
         examples = Examples(list(texts.values()), asked, by_question, text_column)
         encoder = str(encoder or self._store.catalogue.setting("encoder"))
-        return train(examples, encoder, self._reporter, cache=self._store.cache_folder)
+        return train(examples, find_model(model, asked, encoder, seed), self._reporter, cache=self._store.cache_folder)
 
     def export(self, path: AnyPath, *, predictions: bool = False, format: str | None = None) -> None:
         """Write every imported row with its answers, and with `predictions` a label for each from a fresh model."""
         output = Output(Path(path), format)
         export(self._store, output, self.train() if predictions else None, self._reporter)
+
+    def _asked(self, names: Iterable[str] | None) -> list[Question]:
+        asked = self._store.catalogue.questions()
+        return [find(asked, name) for name in dict.fromkeys(_names(names))] if names else asked
 
     def close(self) -> None:
         self._store.close()

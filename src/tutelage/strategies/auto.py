@@ -6,7 +6,8 @@ import numpy as np
 
 from tutelage.features.space import Features
 from tutelage.questions import Choice, LabelQuestion, Multi
-from tutelage.strategies.base import Candidates, Pick, Strategy, ranking
+from tutelage.strategies.base import Pick, Strategy, ranking
+from tutelage.strategies.candidates import Candidates
 from tutelage.strategies.uncertainty import BreakingTies
 
 _COLD_ANSWERS = 10
@@ -27,10 +28,17 @@ class Auto(Strategy):
             scores[np.argsort(-likeness)[:2]] = np.inf  # The hunt for that label will want these.
         return scores
 
-    def select(self, candidates: Candidates, count: int, rng: np.random.Generator) -> list[Pick]:
+    def select(self, candidates: Candidates, count: int) -> list[int]:
+        return [pick.row for pick in self._picks(candidates, count)]
+
+    def _priorities(self, candidates: Candidates, picks: list[Pick]) -> np.ndarray:
+        return self.score(candidates)
+
+    def _picks(self, candidates: Candidates, count: int) -> list[Pick]:
+        rng = candidates.rng
         uncertainty, unseen, answered = _uncertainty(candidates), _unseen(candidates), len(candidates.labelled)
         order = ranking(uncertainty, rng)
-        questions = [belief.question for belief in candidates.beliefs]
+        questions = [belief._question for belief in candidates.beliefs]
         labels = sum(len(question.labels) for question in questions if isinstance(question, LabelQuestion))
         hunts = list(np.roll(np.arange(unseen.shape[1]), -(answered // 2)))
         sample = _Nearest(candidates, rng.permutation(len(order))[:_COVERAGE_SAMPLE], _COVERED_BY)
@@ -57,16 +65,16 @@ def _uncertainty(candidates: Candidates) -> np.ndarray:
     """The mean over the questions. A rating has no close calls: it gains from coverage and diversity alone."""
     doubts = []
     for belief in candidates.beliefs:
-        if isinstance(belief.question, Choice):
-            doubts.append(belief.open * BreakingTies().measure(belief.outputs))
-        elif isinstance(belief.question, Multi):
+        if isinstance(belief._question, Choice):
+            doubts.append(belief.open * BreakingTies().measure(belief._outputs))
+        elif isinstance(belief._question, Multi):
             # Doubt about the whole set. The closest single label keeps to the few labels that are known well.
-            doubts.append(belief.open * (1 - belief.question.confidence(belief.outputs)))
-    return np.mean(doubts, axis=0) if doubts else np.zeros(len(candidates.features))
+            doubts.append(belief.open * (1 - belief._question.confidence(belief._outputs)))
+    return np.mean(doubts, axis=0) if doubts else np.zeros(len(candidates))
 
 
 def _unseen(candidates: Candidates) -> np.ndarray:
-    return np.hstack([belief.unseen for belief in candidates.beliefs])
+    return np.hstack([belief._likeness_to_unseen for belief in candidates.beliefs])
 
 
 def _best(rows: np.ndarray, values: np.ndarray, taken: list[int]) -> int:
@@ -89,18 +97,18 @@ class _Nearest:
         """`taken` only ever grows."""
         for row in taken[self._counted :]:
             own = np.flatnonzero(self.rows == row)
-            to_row = self.mutual[own[0]] if len(own) else self._highest(self._candidates.features[[row]])
+            to_row = self.mutual[own[0]] if len(own) else self._highest(self._candidates.subset([row])._features)
             self._similarity = np.maximum(self._similarity, to_row)
         self._counted = len(taken)
         return self._similarity
 
     @cached_property
     def _features(self) -> Features:
-        return self._candidates.features[self.rows]
+        return self._candidates.subset(self.rows)._features
 
     @cached_property
     def _similarity(self) -> np.ndarray:
-        return self._highest(self._candidates.labelled[-self._latest :])
+        return self._highest(self._candidates.labelled._features[-self._latest :])
 
     def _highest(self, others: Features) -> np.ndarray:
         return self._features.similarity(others).max(axis=1, initial=0)

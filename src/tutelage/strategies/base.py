@@ -1,30 +1,16 @@
-"""What a strategy is given, and what it gives back."""
+"""What all strategies share."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from tutelage.features.space import Features
-from tutelage.questions import Question
+from tutelage.errors import InputError
+from tutelage.strategies.candidates import Belief, Candidates
 
-
-@dataclass(frozen=True)
-class Belief:
-    """What the model makes of the candidates, for one question."""
-
-    question: Question
-    outputs: np.ndarray
-    open: np.ndarray  # Which candidates still need an answer to this question.
-    unseen: np.ndarray  # A column per label with no example yet: each candidate's likeness to its name.
-
-
-@dataclass(frozen=True)
-class Candidates:
-    features: Features
-    beliefs: list[Belief]
-    labelled: Features  # Oldest first.
+LABELS = ("choice", "multi")
+Rows = Sequence[int] | np.ndarray
 
 
 class Pick(NamedTuple):
@@ -32,23 +18,81 @@ class Pick(NamedTuple):
     reason: str
 
 
-class Strategy(ABC):
-    name: ClassVar[str]
+class Strategy:
+    """Define `score` to judge each text by itself, or `select` to choose a batch as a whole.
 
-    def check(self, questions: list[Question]) -> None:  # noqa: B027
-        """Raise an InputError if the strategy cannot serve these questions."""
+    A strategy is first asked once there is an answer, and keeps nothing from one query to the next.
+    """
+
+    name: ClassVar[str] = "custom"
+    kinds: ClassVar[tuple[str, ...]] = ("choice", "multi", "rating")
+    """The kinds of question that it serves. At least one question must be of such a kind."""
+    needs: ClassVar[tuple[str, ...]] = ()
+    """What it asks of the model beyond predictions: "embeddings", "samples"."""
+
+    def score(self, candidates: Candidates) -> np.ndarray:
+        """A number per candidate. Higher means "ask sooner"."""
+        raise NotImplementedError
+
+    def select(self, candidates: Candidates, count: int) -> Rows:
+        """`count` distinct rows, the most wanted first. `count` is from 1 to the number of candidates."""
+        scores = np.asarray(self.score(candidates), dtype=float)
+        if scores.shape != (len(candidates),) or np.isnan(scores).any():
+            raise InputError(f"The strategy {self.name} must give one number per candidate. Correct its `score`.")
+        candidates._scores = scores
+        return ranking(scores, candidates.rng)[:count]
+
+    @property
+    def _text_by_text(self) -> bool:
+        return type(self).select is Strategy.select
+
+    def _served(self, candidates: Candidates) -> list[Belief]:
+        return [belief for belief in candidates.beliefs if belief.kind in self.kinds]
+
+    def _picks(self, candidates: Candidates, count: int) -> list[Pick]:
+        rows = [int(row) for row in self.select(candidates, count)]
+        if not len(set(rows)) == len(rows) == count or not 0 <= min(rows) <= max(rows) < len(candidates):
+            raise InputError(f"The strategy {self.name} must give {count} distinct rows. Correct its `select`.")
+        return [Pick(row, self.name) for row in rows]
+
+    def _priorities(self, candidates: Candidates, picks: list[Pick]) -> np.ndarray:
+        """High ones stay on the learner's shortlist."""
+        if self._text_by_text and candidates._scores is not None:
+            return candidates._scores
+        priorities = candidates.rng.random(len(candidates))
+        priorities[[pick.row for pick in picks]] = np.inf
+        return priorities
+
+
+class PerQuestion(Strategy, ABC):
+    """A text is worth as much as it is worth to the open question that wants it most."""
 
     @abstractmethod
-    def score(self, candidates: Candidates) -> np.ndarray:
-        """Higher means "ask sooner". High scorers also stay on the learner's shortlist."""
+    def worth(self, belief: Belief, candidates: Candidates) -> np.ndarray:
+        """Never negative."""
 
-    def select(self, candidates: Candidates, count: int, rng: np.random.Generator) -> list[Pick]:
-        """The highest scorers; or a random start while there is no answer for the scores to rest on."""
-        if not len(candidates.labelled):
-            return [Pick(int(row), "random") for row in rng.permutation(len(candidates.features))[:count]]
-        return [Pick(int(row), self.name) for row in ranking(self.score(candidates), rng)[:count]]
+    def score(self, candidates: Candidates) -> np.ndarray:
+        return np.max([self.worth(belief, candidates) * belief.open for belief in self._served(candidates)], axis=0)
+
+
+class Random(Strategy):
+    """Uniformly at random."""
+
+    name = "random"
+
+    def score(self, candidates: Candidates) -> np.ndarray:
+        return np.zeros(len(candidates))
 
 
 def ranking(scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Rows from the highest score down, ties broken at random."""
     return np.lexsort((rng.random(len(scores)), -scores))
+
+
+def decisions(kind: str, probabilities: np.ndarray) -> np.ndarray:
+    """Distributions along the last axis: one for a choice, and yes or no to each label for multi-label."""
+    return np.stack([probabilities, 1 - probabilities], axis=-1) if kind == "multi" else probabilities[..., None, :]
+
+
+def sample_rows(candidates: Candidates, size: int) -> np.ndarray:
+    return np.sort(candidates.rng.permutation(len(candidates))[:size])

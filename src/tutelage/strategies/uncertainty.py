@@ -1,38 +1,29 @@
-"""The classic uncertainty strategies."""
+"""Strategies that need only the model's probabilities."""
 
 from abc import abstractmethod
 
 import numpy as np
 from scipy import special
 
-from tutelage.errors import InputError
-from tutelage.questions import LabelQuestion, Multi, Question
-from tutelage.strategies.base import Candidates, Strategy
+from tutelage.strategies.base import LABELS, PerQuestion, decisions
+from tutelage.strategies.candidates import Belief, Candidates
 
 
-class Uncertainty(Strategy):
-    """A text is as uncertain as its most uncertain open decision: a choice, or yes or no to one of several labels."""
+class Uncertainty(PerQuestion):
+    """A text is as uncertain as its most uncertain decision."""
+
+    kinds = LABELS
 
     @abstractmethod
     def measure(self, probabilities: np.ndarray) -> np.ndarray:
         """The uncertainty of each distribution along the last axis; never negative."""
 
-    def check(self, questions: list[Question]) -> None:
-        if not any(isinstance(question, LabelQuestion) for question in questions):
-            raise InputError(f"The strategy {self.name} needs labels, and cannot serve ratings. Use auto or random.")
+    def worth(self, belief: Belief, candidates: Candidates) -> np.ndarray:
+        return self.measure(decisions(belief.kind, belief.predictions)).max(axis=1)
 
-    def score(self, candidates: Candidates) -> np.ndarray:
-        scores = np.zeros(len(candidates.features))
-        for belief in candidates.beliefs:
-            if isinstance(belief.question, Multi):
-                yes = belief.question.probabilities(belief.outputs)
-                uncertainty = self.measure(np.stack([yes, 1 - yes], axis=-1)).max(axis=1)
-            elif isinstance(belief.question, LabelQuestion):
-                uncertainty = self.measure(belief.outputs)
-            else:
-                continue
-            scores = np.maximum(scores, uncertainty * belief.open)
-        return scores
+
+def entropy(probabilities: np.ndarray) -> np.ndarray:
+    return special.entr(probabilities).sum(axis=-1)
 
 
 class Entropy(Uncertainty):
@@ -41,7 +32,7 @@ class Entropy(Uncertainty):
     name = "entropy"
 
     def measure(self, probabilities: np.ndarray) -> np.ndarray:
-        return special.entr(probabilities).sum(axis=-1)
+        return entropy(probabilities)
 
 
 class BreakingTies(Uncertainty):
@@ -61,3 +52,24 @@ class LeastConfidence(Uncertainty):
 
     def measure(self, probabilities: np.ndarray) -> np.ndarray:
         return 1 - probabilities.max(axis=-1)
+
+
+class LabelUncertainty(PerQuestion):
+    """The entropy of each label's yes or no, averaged over the labels."""
+
+    name = "label-uncertainty"
+    kinds = ("multi",)
+
+    def worth(self, belief: Belief, candidates: Candidates) -> np.ndarray:
+        return entropy(decisions(belief.kind, belief.predictions)).mean(axis=1)
+
+
+class LabelCardinality(PerQuestion):
+    """How far the number of labels above one half is from the mean number in the answers (Li and Guo 2013)."""
+
+    name = "label-cardinality"
+    kinds = ("multi",)
+
+    def worth(self, belief: Belief, candidates: Candidates) -> np.ndarray:
+        _, answers = belief.answered()
+        return np.abs((belief.predictions > 0.5).sum(axis=1) - answers.sum() / max(1, len(answers)))

@@ -1,0 +1,96 @@
+"""Where runs are carried out. An executor yields each job's figures as it finishes, in any order."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import FIRST_COMPLETED, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+from functools import partial
+from typing import Any, Protocol
+
+from tutelage.errors import InputError, quote
+from tutelage.experiments.runs import Bench, Figures, Job
+from tutelage.machine import cores, memory
+from tutelage.reporting import Reporter
+
+Finished = Generator[tuple[Job, Figures], None, None]
+RoundDone = Callable[[str], None]  # Takes the run's key.
+
+_BYTES_PER_WORKER, _BYTES_PER_TEXT = 2**30, 50_000
+
+
+class Executor(Protocol):
+    def carry_out(self, jobs: Sequence[Job], round_done: RoundDone) -> Finished: ...
+
+
+def find_executor(name: str, address: str | None, workers: int | None, reporter: Reporter) -> Executor:
+    if name not in ("local", "ray"):
+        raise InputError(f"There is no executor {quote(name)}. Use local or ray.")
+    if workers is not None and (not isinstance(workers, int) or workers < 1):
+        raise InputError(f"Cannot have {quote(workers)} workers. Give a whole number, 1 or more.")
+    if name == "ray":
+        from tutelage.experiments.ray_executor import RayExecutor
+
+        return RayExecutor(address, workers, reporter)
+    if address:
+        raise InputError("--address names a Ray cluster. Add --executor ray, or leave it out.")
+    return LocalExecutor(workers)
+
+
+class LocalExecutor:
+    """A process per core while memory allows; then, one at a time in this process, the runs that take a machine."""
+
+    def __init__(self, workers: int | None) -> None:
+        self._workers = workers
+
+    def carry_out(self, jobs: Sequence[Job], round_done: RoundDone) -> Finished:
+        light = [job for job in jobs if not job.run.takes_a_machine]
+        texts = max((len(job.data.texts) + len(job.data.test_texts) for job in light), default=0)
+        room = int(0.75 * memory()) // (_BYTES_PER_WORKER + _BYTES_PER_TEXT * texts)
+        if (workers := min(len(light), self._workers or min(cores(), room))) > 1:
+            yield from _in_processes(light, workers, round_done)
+            jobs = [job for job in jobs if job.run.takes_a_machine]
+        bench = Bench()
+        for job in jobs:
+            yield job, bench.carry_out(job, partial(round_done, job.run.key))
+
+
+def _in_processes(jobs: Sequence[Job], workers: int, round_done: RoundDone) -> Finished:
+    context = multiprocessing.get_context("spawn")
+    rounds, (lifeline, our_end) = context.SimpleQueue(), context.Pipe(duplex=False)
+    # Closing our end, or dying, ends the workers at once, in the middle of a run if need be.
+    with ProcessPoolExecutor(workers, context, _start_worker, (rounds, lifeline)) as pool, our_end:
+        try:
+            waiting = {pool.submit(_work, job): job for job in jobs}
+            while waiting:
+                done, _ = wait(waiting, timeout=0.25, return_when=FIRST_COMPLETED)
+                while not rounds.empty():
+                    round_done(rounds.get())
+                for future in sorted(done, key=lambda own: own.exception() is not None):
+                    yield waiting.pop(future), future.result()
+        except BrokenProcessPool:
+            raise InputError(
+                "A worker process died, perhaps for lack of memory. Run the command again with fewer --workers; "
+                "with -o, finished runs are kept."
+            ) from None
+
+
+_worker: dict[str, Any] = {}
+
+
+def _start_worker(rounds: Any, lifeline: Any) -> None:
+    def end_with_the_parent() -> None:
+        with suppress(EOFError, OSError):
+            lifeline.recv_bytes()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with_the_parent, daemon=True).start()
+    _worker.update(rounds=rounds, bench=Bench())
+
+
+def _work(job: Job) -> Figures:
+    return _worker["bench"].carry_out(job, partial(_worker["rounds"].put, job.run.key))

@@ -1,0 +1,110 @@
+"""From a plan to its runs. All that can be refused is refused here, before any of them."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from tutelage import specs
+from tutelage.errors import InputError, counted, quote
+from tutelage.experiments.data import Dataset, read_datasets
+from tutelage.experiments.plan import Plan
+from tutelage.experiments.runs import Run
+from tutelage.experiments.starts import check_start
+from tutelage.features.embeddings import open_embeddings
+from tutelage.features.encoder import fetch_encoder
+from tutelage.features.pool import Pool
+from tutelage.files import digest
+from tutelage.models.catalogue import FAST, NEURAL, Recipe, find_model
+from tutelage.models.priors import name_texts
+from tutelage.reporting import Reporter
+from tutelage.stopping import find_rule
+from tutelage.strategies.catalogue import find_strategy, serving
+
+
+@dataclass(frozen=True)
+class Block:
+    """One model on one data set."""
+
+    data: Dataset
+    model: str  # As the user named it.
+    spec: specs.Spec
+    recipe: Recipe
+    strategies: list[str]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One strategy of a block: a run per seed, and the run on all the data if that is wanted."""
+
+    data: Dataset
+    model: str
+    strategy: str
+    encoder: str | None
+    runs: list[Run]
+    reference: Run | None
+
+
+def read_blocks(plan: Plan, reporter: Reporter) -> list[Block]:
+    datasets = [(source, data) for source in plan.data for data in read_datasets(source, plan.seed, reporter)]
+    for name, count in Counter(data.name for _, data in datasets).items():
+        if count > 1:
+            raise InputError(f"{count} data sets are called {quote(name)}. Rename one, or give it a `name` in TOML.")
+    blocks = []
+    for source, data in datasets:
+        check_start(plan.start, data.question)
+        for rule in plan.stop:
+            find_rule(rule, data.question)
+        if len(data.texts) < plan.budget:
+            reporter.warn(f"{data.name} has only {counted(len(data.texts), 'labelled text')}, so its runs end there.")
+        for model in dict.fromkeys(source.models or plan.models):
+            spec = plan.model_spec(model)
+            recipe = find_model(str(spec), [data.question], plan.encoder)
+            asked = source.strategies or plan.strategies
+            strategies = [
+                own for name in asked for own in (serving([data.question], recipe) if name == "all" else [name])
+            ]
+            for strategy in strategies:
+                find_strategy(strategy, [data.question], recipe)
+            blocks.append(Block(data, model, spec, recipe, list(dict.fromkeys(strategies))))
+    return blocks
+
+
+def prepare_cells(block: Block, plan: Plan, reporting: bool, reporter: Reporter) -> list[Cell]:
+    """Fetch the block's encoder and encode its texts once, so that no two runs do."""
+    data, (encoder, files) = block.data, _pin_files(block, reporter)
+    spec = replace(block.spec, settings=block.spec.settings | ({"encoder": encoder} if encoder else {}))
+    spec = replace(spec, name="fast" if spec.name in FAST else spec.name, settings=dict(sorted(spec.settings.items())))
+    counts = tuple(plan.label_counts(len(data.texts)))
+    run = Run(data.digest, str(spec), files, None, plan.start, counts, tuple(plan.stop), plan.seed)
+    wanted = reporting and spec.name not in NEURAL if plan.reference is None else plan.reference
+    reference = replace(run, start="random", labels=(len(data.texts),), stop=()) if wanted else None
+    seeds = range(plan.seed, plan.seed + plan.runs)
+    return [
+        Cell(
+            data,
+            block.model,
+            strategy,
+            None if encoder == "none" else encoder,
+            [replace(run, strategy=strategy, seed=seed) for seed in seeds],
+            reference,
+        )
+        for strategy in block.strategies
+    ]
+
+
+def _pin_files(block: Block, reporter: Reporter) -> tuple[str | None, str]:
+    """The encoder's name, `auto` resolved, and what identifies the files that the model reads."""
+    data, recipe = block.data, block.recipe
+    if recipe.fast:
+        source = open_embeddings(recipe.encoder, Pool(data.texts).sample(), reporter)
+        if source is None:
+            return "none", ""
+        source.prepare(data.texts + data.test_texts + name_texts(data.question))
+        return source.info.name, " ".join(map(str, asdict(source.info).values()))
+    estimator = recipe.estimators[data.question.name]
+    if recipe.name not in NEURAL:
+        return getattr(estimator, "encoder", None), ""
+    if vectors := getattr(estimator, "vectors", None):
+        return None, digest(Path(vectors))
+    files = fetch_encoder(str(estimator.encoder), data.texts, reporter)
+    return files.name, files.revision

@@ -1,0 +1,134 @@
+"""One run: a plain specification, and how any process turns it into figures."""
+
+import hashlib
+import json
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from tutelage import specs
+from tutelage.experiments.data import Dataset
+from tutelage.experiments.starts import starting_texts
+from tutelage.features.embeddings import open_embeddings
+from tutelage.features.pool import Pool, VectorSource
+from tutelage.features.space import Features
+from tutelage.learner import ActiveLearner
+from tutelage.machine import cores
+from tutelage.models.catalogue import NEURAL, find_model
+from tutelage.models.fast import FastPredictor
+from tutelage.models.model import Model
+from tutelage.reporting import Reporter
+
+Figures = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Run:
+    """Equal runs give equal scores. One without a strategy trains on the whole pool at once."""
+
+    data: str  # The data set's digest.
+    model: str  # With every setting that is not the default, and its encoder by name.
+    files: str  # Tells apart the encoders or word vectors that have had that name.
+    strategy: str | None
+    start: str
+    labels: tuple[int, ...]
+    stop: tuple[str, ...]
+    seed: int
+
+    @property
+    def key(self) -> str:
+        return hashlib.sha256(json.dumps([version("tutelage"), asdict(self)]).encode()).hexdigest()[:24]
+
+    @property
+    def family(self) -> str:
+        return specs.parse(self.model).name
+
+    @property
+    def takes_a_machine(self) -> bool:
+        """Other runs take one thread each, so their sums do not depend on how many cores a machine has."""
+        return self.family == "transformer"
+
+
+@dataclass(frozen=True)
+class Job:
+    run: Run
+    data: Dataset
+
+
+class Bench:
+    """Carries out runs, keeping the features of the latest data set for the next."""
+
+    def __init__(self) -> None:
+        self._prepared: _Prepared | None = None
+
+    def carry_out(self, job: Job, round_done: Callable[[], None], source: VectorSource | None = None) -> Figures:
+        """`source` stands in for the fast model's encoder."""
+        run, data = job.run, job.data
+        recipe = find_model(run.model, [data.question])
+        with _threads(run):
+            key = (run.data, run.files if recipe.fast else "")
+            if self._prepared is None or self._prepared.key != key:
+                self._prepared = None  # Frees the old features before the new are made.
+                self._prepared = _Prepared(key, data, source or open_embeddings(recipe.encoder, [], Reporter()))
+            if recipe.fast:
+                self._prepared.pool.hold()
+            return _simulate(run, data, self._prepared, round_done)
+
+
+class _Prepared:
+    def __init__(self, key: tuple[str, str], data: Dataset, source: VectorSource | None) -> None:
+        self.key, self.pool, self._test_texts = key, Pool(data.texts), data.test_texts
+        self.pool.use(source)
+
+    def test_outputs(self, model: Model) -> np.ndarray:
+        if isinstance(model._predictor, FastPredictor):
+            return model._predictor.heads[0].outputs(self._test_features)
+        return model._predictor.outputs(self._test_texts)[0]
+
+    @cached_property
+    def _test_features(self) -> Features:
+        return self.pool.featuriser(self._test_texts)
+
+
+def _simulate(run: Run, data: Dataset, prepared: _Prepared, round_done: Callable[[], None]) -> Figures:
+    learner = ActiveLearner(
+        prepared.pool, questions=[data.question], model=run.model, strategy=run.strategy or "random", seed=run.seed
+    )
+    figures: Figures = {"scores": [], "query_seconds": [], "fit_seconds": [], "stops": {}}
+    for labels, size in zip(run.labels, np.diff(run.labels, prepend=0).tolist(), strict=True):
+        began = time.perf_counter()
+        if labels == size and run.start != "auto":
+            positions = starting_texts(run.start, data.question, data.hidden, size, run.seed)
+        else:
+            positions = learner.query(size)
+        asked = time.perf_counter()
+        learner.teach(positions, [data.hidden[position] for position in positions])
+        model = learner.model
+        figures["query_seconds"].append(asked - began)
+        figures["fit_seconds"].append(time.perf_counter() - asked)
+        figures["scores"].append(data.score(prepared.test_outputs(model)))
+        figures["stops"] |= {
+            rule: labels for rule in run.stop if rule not in figures["stops"] and learner.should_stop(rule)
+        }
+        round_done()
+    return figures
+
+
+@contextmanager
+def _threads(run: Run) -> Iterator[None]:
+    with ExitStack() as stack:
+        if run.family in NEURAL:
+            import torch
+
+            stack.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(min(cores(), torch.get_num_threads()) if run.takes_a_machine else 1)
+        if not run.takes_a_machine:
+            stack.enter_context(threadpool_limits(1))
+        yield

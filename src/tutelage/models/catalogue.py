@@ -1,0 +1,121 @@
+"""From a model's name, or a caller's own estimator, to something that can be trained."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from tutelage import models, specs
+from tutelage.errors import InputError, quote
+from tutelage.features.hub import check_name
+from tutelage.questions import Question, Rating
+
+FAST = ("auto", "fast")
+NEURAL = ("kimcnn", "transformer")
+_ESTIMATORS = {
+    "svm": ("SVMClassifier", "SVMRegressor"),
+    "nblr": ("NBLRClassifier", None),
+    "linear": (None, "LinearRegressor"),
+    "kimcnn": ("KimCNNClassifier", "KimCNNRegressor"),
+    "transformer": ("TransformerClassifier", "TransformerRegressor"),
+}
+_BUILT_IN = {
+    **dict.fromkeys(FAST),
+    **{name: {"choice": labels, "multi": labels, "rating": rating} for name, (labels, rating) in _ESTIMATORS.items()},
+}
+# What a strategy can need, and the method of an estimator that provides it.
+_METHODS = {"embeddings": "embed", "samples": "sample_predictions"}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """An untrained model: the fast one, or an estimator per question. A caller's own estimator has no `name`."""
+
+    name: str | None
+    encoder: str
+    estimators: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def fast(self) -> bool:
+        return self.name in FAST
+
+    @property
+    def title(self) -> str:
+        return self.name or type(next(iter(self.estimators.values()))).__name__
+
+    def offers(self, need: str) -> bool:
+        return all(hasattr(estimator, _METHODS[need]) for estimator in self.estimators.values())
+
+    def uses(self, setting: str) -> bool:
+        return any(setting in estimator.get_params() for estimator in self.estimators.values())
+
+    def check_can_be_saved(self) -> None:
+        if not self.name or not all(hasattr(estimator, "to_arrays") for estimator in self.estimators.values()):
+            raise InputError(
+                f"The model {self.title} cannot be saved, since nothing is pickled. It needs an entry point in "
+                "tutelage.models, and the methods to_arrays and from_arrays."
+            )
+
+
+def find_model(model: Any, questions: Sequence[Question], encoder: str = "auto", seed: int = 0) -> Recipe:
+    """`encoder` and `seed` go to the estimators that take them, unless the model's own settings say otherwise."""
+    if not isinstance(model, str):
+        return _of_estimator(model, questions, encoder)
+    spec = specs.parse(model)
+    if spec.inner:
+        raise InputError(f"Cannot read the model {quote(model, 200)}. Write NAME or NAME(setting=value).")
+    if _family(spec.name) is None:
+        specs.check_names(spec, ["encoder"])
+        return Recipe(spec.name, check_name(str(spec.settings.get("encoder", encoder))))
+    estimators = {question.name: new_estimator(spec.name, question) for question in questions}
+    for estimator in estimators.values():
+        known = list(estimator.get_params())
+        specs.check_names(spec, known)
+        given: dict[str, Any] = {name: seed for name in known if name.split("__")[-1] == "random_state"}
+        if "encoder" in known and encoder != "auto":
+            given["encoder"] = encoder
+        estimator.set_params(**specs.check_settings(type(estimator), given | spec.settings, spec.name))
+    for question in questions:
+        _check_suits(estimators[question.name], question)
+    return Recipe(spec.name, "none", estimators)
+
+
+def new_estimator(name: str, question: Question) -> Any:
+    family = _family(name) or {}
+    if not (maker := family.get(question.kind)):
+        able = [own for own, kinds in _BUILT_IN.items() if kinds is None or kinds[question.kind]]
+        raise InputError(
+            f"The model {name} cannot learn {quote(question.name)}, a {question.kind} question. "
+            f"Use one of {', '.join(able)}."
+        )
+    return getattr(models, maker)() if name in _BUILT_IN else maker()
+
+
+def _family(name: str) -> Mapping[str, Any] | None:
+    family = specs.look_up("model", name, _BUILT_IN, "tutelage.models")
+    if name not in FAST and not isinstance(family, Mapping):
+        raise InputError(f"The entry point of the model {quote(name)} must be a dictionary of estimators by kind.")
+    return family
+
+
+def _of_estimator(estimator: Any, questions: Sequence[Question], encoder: str) -> Recipe:
+    from sklearn.base import clone
+
+    if isinstance(estimator, type) or not all(hasattr(estimator, method) for method in ("fit", "get_params")):
+        raise InputError(f"{quote(estimator)} is not a model. Give a name, or a scikit-learn estimator on texts.")
+    if type(estimator) in (models.FastClassifier, models.FastRegressor):
+        return Recipe("fast", check_name(encoder if estimator.encoder == "auto" else str(estimator.encoder)))
+    for question in questions:
+        _check_suits(estimator, question)
+    own = (
+        name for name, pair in _ESTIMATORS.items() for kind in pair if kind and type(estimator) is getattr(models, kind)
+    )
+    return Recipe(next(own, None), "none", {question.name: clone(estimator) for question in questions})
+
+
+def _check_suits(estimator: Any, question: Question) -> None:
+    rating = isinstance(question, Rating)
+    if hasattr(estimator, "predict_proba") == rating:
+        way_out = "a regressor" if rating else "a classifier with predict_proba; CalibratedClassifierCV adds that"
+        raise InputError(f"{type(estimator).__name__} cannot learn {quote(question.name)}. Give {way_out}.")
+    if hasattr(estimator, "_check"):
+        estimator._check()

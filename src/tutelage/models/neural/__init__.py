@@ -1,0 +1,1 @@
+"""The models that are trained by gradient descent."""

@@ -1,0 +1,84 @@
+"""What the learner needs of any model that it trains on a pool. Texts are named by their positions there."""
+
+from abc import ABC, abstractmethod
+from concurrent.futures import Executor
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tutelage.features.pool import Pool
+from tutelage.features.space import Block, Features
+from tutelage.models.catalogue import Recipe
+from tutelage.models.ridge import LinearMap
+from tutelage.questions import Answer, Question
+from tutelage.reporting import Reporter
+
+if TYPE_CHECKING:
+    from tutelage.models.model import Predictor
+
+Answers = dict[str, dict[int, Answer]]  # By question and position.
+
+
+class Trainer(ABC):
+    """Where a method takes `features`, they are those of `positions` if the caller has them at hand."""
+
+    def __init__(self, pool: Pool) -> None:
+        self.pool = pool
+        self._index: Block | None = None
+
+    @property
+    def outdated(self) -> bool:
+        """Whether the pool has moved on to features that this trainer cannot use."""
+        return False
+
+    @abstractmethod
+    def update(self, answers: Answers) -> None:
+        """Learn from all answers so far. Only what has changed is fitted again."""
+
+    @abstractmethod
+    def predictor(self) -> "Predictor":
+        """The model as it stands."""
+
+    @abstractmethod
+    def labelled(self) -> tuple[np.ndarray, Features | None]:
+        """The texts that have an answer, oldest first."""
+
+    @abstractmethod
+    def names(self, question: Question) -> LinearMap | None:
+        """Scores features by their likeness to each label's name."""
+
+    @abstractmethod
+    def outputs(self, question: Question, positions: np.ndarray, features: Features | None) -> np.ndarray: ...
+
+    @abstractmethod
+    def embeddings(self, positions: np.ndarray, features: Features | None) -> Block: ...
+
+    @abstractmethod
+    def samples(
+        self, question: Question, positions: np.ndarray, features: Features | None, count: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        """`count` sets of outputs that the model itself holds possible."""
+
+    @abstractmethod
+    def committee(
+        self, question: Question, positions: np.ndarray, features: Features | None, count: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        """The outputs of `count` models, each fitted to a bootstrap sample of the answers."""
+
+    def index(self) -> Block:
+        """The whole pool's embeddings as they were when first asked for, so that neighbours stay neighbours."""
+        if self._index is None:
+            self._index = self.embeddings(np.arange(len(self.pool.texts)), None)
+        return self._index
+
+
+def start_trainer(
+    recipe: Recipe, pool: Pool, questions: list[Question], reporter: Reporter, background: Executor | None = None
+) -> Trainer:
+    if recipe.fast:
+        from tutelage.models.fast import FastTrainer
+
+        return FastTrainer(pool, questions, background)
+    from tutelage.models.refitting import EstimatorTrainer
+
+    return EstimatorTrainer(recipe, pool, questions, reporter)

@@ -1,0 +1,15 @@
+"""Figures as they appear in a table."""
+
+from collections.abc import Mapping
+
+
+def spread(figure: Mapping[str, float]) -> str:
+    return f"{figure['mean']:.3f} ± {figure['std']:.3f}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 1:
+        return f"{1000 * seconds:.0f} ms"
+    if seconds < 100:
+        return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
