@@ -23,7 +23,7 @@ def simulate(
     ],
     test: Annotated[
         list[Path] | None,
-        Option("--test", metavar="TEST", help="Once per TRAIN. By default a tenth of it is held out."),
+        Option("--test", metavar="TEST", help="Once per TRAIN; by default a tenth of it."),
     ] = None,
     target: options.Targets = None,
     text: options.Text = None,
@@ -70,6 +70,7 @@ def simulate(
         address=address,
         workers=workers,
         _reporter=terminal,
+        _in_parallel=True,
         target=target,
         text=text,
         labels=labels,

@@ -12,6 +12,7 @@ from tutelage.dataset import Examples, read_examples, read_test_examples
 from tutelage.errors import InputError, listing, quote
 from tutelage.experiments.plan import Source
 from tutelage.formats import bare_name
+from tutelage.models.priors import name_texts
 from tutelage.questions import Answer, Question, declare
 from tutelage.reporting import Reporter
 from tutelage.texts import text_key
@@ -33,6 +34,10 @@ class Dataset:
     def digest(self) -> str:
         content = [self.question.to_json(), self.texts, self.hidden, self.test_texts, self.truth]
         return hashlib.sha256(json.dumps(content).encode()).hexdigest()
+
+    @property
+    def everything_to_encode(self) -> list[str]:
+        return self.texts + self.test_texts + name_texts(self.question)
 
     def score(self, outputs: np.ndarray) -> float:
         return self.test_question.score(self.truth, self.question.decode(outputs))[self.question.metric] or 0.0

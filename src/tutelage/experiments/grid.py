@@ -15,7 +15,6 @@ from tutelage.features.encoder import fetch_encoder
 from tutelage.features.pool import Pool
 from tutelage.files import digest
 from tutelage.models.catalogue import FAST, NEURAL, Recipe, find_model
-from tutelage.models.priors import name_texts
 from tutelage.reporting import Reporter
 from tutelage.stopping import find_rule
 from tutelage.strategies.catalogue import find_strategy, serving
@@ -99,7 +98,7 @@ def _pin_files(block: Block, reporter: Reporter) -> tuple[str | None, str]:
         source = open_embeddings(recipe.encoder, Pool(data.texts).sample(), reporter)
         if source is None:
             return "none", ""
-        source.prepare(data.texts + data.test_texts + name_texts(data.question))
+        source.prepare(data.everything_to_encode)
         return source.info.name, " ".join(map(str, asdict(source.info).values()))
     estimator = recipe.estimators[data.question.name]
     if recipe.name not in NEURAL:

@@ -34,7 +34,7 @@ def paired_difference(scores: np.ndarray, baseline: np.ndarray) -> dict[str, flo
 
 
 def labels_to_reach(labels: Sequence[int], curve: np.ndarray, goal: float) -> float | None:
-    """Where the curve reaches `goal` to stay there, by straight lines between its points. A lucky peak is no arrival."""
+    """Where the curve reaches `goal` to stay there, by straight lines between its points."""
     below = np.flatnonzero(curve < goal - 1e-12)
     if not len(below):
         return float(labels[0])

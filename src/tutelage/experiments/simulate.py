@@ -25,18 +25,21 @@ def simulate(
     output: str | os.PathLike[str] | None = None,
     executor: str = "local",
     address: str | None = None,
-    workers: int | None = 1,
+    workers: int | None = None,
     _reporter: Reporter | None = None,
+    _in_parallel: bool = False,
     **settings: Any,
 ) -> list[dict[str, Any]]:
     """One result per data set, model and strategy, as `tutelage simulate --json` prints them.
 
-    `data` is one or more labelled files or folders, or a TOML file; `settings` are that file's keys. `workers=None`
-    takes every core. More than one worker needs the script's work to be under `if __name__ == "__main__"`.
+    `data` is one or more labelled files or folders, or a TOML file; `settings` are that file's keys. Local runs
+    stay in this process unless `workers` is given; a script that gives it needs `if __name__ == "__main__"`.
     """
     reporter, folder = _reporter or Reporter(), None if output is None else Path(output)
     with reporter.holding():
         plan = make_plan(data, test, settings)
+        if executor == "local" and workers is None and not _in_parallel:
+            workers = 1
         runner = find_executor(executor, address, workers, reporter)
         if folder:
             if folder.exists() and not folder.is_dir():

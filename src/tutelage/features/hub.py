@@ -11,7 +11,7 @@ from typing import Any
 from tutelage.errors import EncoderError, quote
 from tutelage.reporting import Reporter
 
-CONFIG, TOKENIZER, WEIGHTS = "config.json", "tokenizer.json", "model.safetensors"
+FILES = CONFIG, TOKENIZER, WEIGHTS = "config.json", "tokenizer.json", "model.safetensors"
 _NEEDS = f"An encoder needs {CONFIG}, {TOKENIZER} and {WEIGHTS}."
 
 
@@ -31,7 +31,7 @@ def check_name(name: str) -> str:
         return name
     folder = Path(name).expanduser()
     if name and folder.is_dir():
-        if missing := [file for file in (CONFIG, TOKENIZER, WEIGHTS) if not (folder / file).is_file()]:
+        if missing := [file for file in FILES if not (folder / file).is_file()]:
             raise EncoderError(f"The encoder folder {name} has no {missing[0]}. {_NEEDS}")
         return str(folder.resolve())
     if not re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", name, re.ASCII):
@@ -91,7 +91,7 @@ def _cause(error: BaseException, file: str) -> str:
 
 def _digest(folder: Path) -> str:
     digest = hashlib.sha256()
-    for file in (CONFIG, TOKENIZER, WEIGHTS):
+    for file in FILES:
         with (folder / file).open("rb") as stream:
             digest.update(hashlib.file_digest(stream, "sha256").digest())
     return digest.hexdigest()[:40]

@@ -88,6 +88,10 @@ class Pool:
             return self._held[np.asarray(positions, dtype=int)]
         return self.featuriser(self.take(positions))
 
+    @property
+    def held(self) -> bool:
+        return self._held is not None
+
     def hold(self) -> None:
         """Keep all features in memory, if they fit, for a caller that will look at the whole pool many times."""
         if self._held is None and len(self.texts) <= _MOST_HELD:

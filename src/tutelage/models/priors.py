@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from tutelage.features.pool import Pool
-from tutelage.features.space import CHARACTERS, LOWER, MIDDLE, UPPER
+from tutelage.features.space import CHARACTERS, LOWER, MIDDLE, UPPER, Features, inner
 from tutelage.models.ridge import LinearMap, Ridge, Solver
 from tutelage.questions import Choice, LabelQuestion, Question
 
@@ -26,6 +26,8 @@ class Reference:
         self.featuriser, self.positions = pool.featuriser, pool.reference
         self.features = pool.features(self.positions)
         self.has_encoder = UPPER in self.features.groups
+        self.pupil = Ridge.usual([LOWER, MIDDLE, UPPER], _PUPIL_NOISE)
+        self._products: dict[tuple[int, bool], np.ndarray] = {}
 
     def names(self, question: Question) -> LinearMap | None:
         """Scores each text by its likeness to each label's name, with mean 0 and deviation 1 over the sample."""
@@ -43,21 +45,27 @@ class Reference:
             return None
         return LinearMap({group: np.ascontiguousarray(directions)}, -scores.mean(axis=0)).scaled(1 / scores.std())
 
-    def imitate(self, targets: np.ndarray) -> LinearMap:
-        """A smooth map that gives the sample these targets.
+    def products(self, positions: list[int], features: Features) -> dict[str, np.ndarray]:
+        """By group, labelled texts' inner products with the sample. Each text's are computed once."""
+        # A text that is encoded after it was answered counts as a new one.
+        keys, known = list(zip(positions, features.groups[UPPER].any(axis=1).tolist(), strict=True)), self._products
+        if new := [row for row, key in enumerate(keys) if key not in known]:
+            fresh = features[new]
+            rows = np.stack([inner(fresh.groups[name], block) for name, block in self.features.groups.items()], axis=1)
+            known.update(zip((keys[row] for row in new), rows, strict=True))
+        return {name: np.array([known[key][at] for key in keys]) for at, name in enumerate(self.features.groups)}
+
+    def imitate(self, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A smooth fit that gives the sample these targets: a coefficient per text under `pupil`, and a constant.
 
         Fitted to a head's own guesses, it keeps what agrees with the way that the pool clusters and drops the rest.
         """
         centre = targets.mean(axis=0)
-        return self._pupil.expand(self.features, self._solve(targets - centre)) + LinearMap({}, centre)
-
-    @cached_property
-    def _pupil(self) -> Ridge:
-        return Ridge.usual([LOWER, MIDDLE, UPPER], _PUPIL_NOISE)
+        return self._solve(targets - centre), centre
 
     @cached_property
     def _solve(self) -> Solver:
-        return self._pupil.solver(self.features, self.features.gram(self.features, self._pupil.weights))
+        return self.pupil.solver(self.features, self.features.gram(self.features, self.pupil.weights))
 
 
 def name_strength(solve: Solver, likeness: np.ndarray, targets: np.ndarray) -> float:

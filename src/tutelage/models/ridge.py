@@ -93,6 +93,9 @@ class Ridge:
         """A function from targets to one coefficient per text. Without a Gram matrix it iterates."""
         if gram is None:
             return lambda targets: self._iterate(features, targets)
+        return self.exact_solver(gram)
+
+    def exact_solver(self, gram: np.ndarray) -> Solver:
         covariance = gram + np.float32(INTERCEPT)
         covariance[np.diag_indices_from(covariance)] += self.noise
         factor = linalg.cho_factor(covariance, overwrite_a=True, check_finite=False)

@@ -7,7 +7,7 @@ import numpy as np
 from tutelage.features.space import Features
 from tutelage.models.calibration import Calibration
 from tutelage.models.priors import Reference, name_strength
-from tutelage.models.ridge import LinearMap, Problem, Ridge
+from tutelage.models.ridge import INTERCEPT, LinearMap, Problem, Ridge, Solver
 from tutelage.questions import Answer, Question
 
 _EVIDENCE_SAMPLE = 800
@@ -37,45 +37,99 @@ class Tuner:
         shuffled = np.random.default_rng(0).permutation(len(targets))
         ridge, gram = _choose_ridge(features, targets, np.sort(shuffled[:_EVIDENCE_SAMPLE]))
         problem = Problem(ridge, features, targets, gram)
-        priors = self._priors(problem)
+        if gram is None:
+            return Tuning(answers, ridge, gram, *self._without_a_prior(problem, shuffled))
+        priors = _Priors(self._question, self._reference, self.names, problem, list(answers))
         if len(targets) == 1:
-            return Tuning(answers, ridge, gram, priors[0], Calibration())
-        held_out, scores = self._cross_validate(problem, shuffled)
+            return Tuning(answers, ridge, gram, priors.linear_map(self_trained=False), Calibration())
+        folds = _folds(shuffled)
+        held_out, scores = np.concatenate(folds), np.concatenate([priors.held_out(fold) for fold in folds], axis=1)
         best = int(((scores - targets[held_out]) ** 2).sum(axis=(1, 2)).argmin())
-        pool_scores = scores[best]  # Without a Gram matrix a fit is slow, and so many answers need no correction.
-        if gram is not None:
-            # A model is surer of its training texts, so those in the sample count with their held-out scores.
-            labelled, sample = np.array(list(answers))[held_out], self._reference.positions
-            fresh = problem.fit(priors[best])(self._reference.features)[~np.isin(sample, list(answers))]
-            pool_scores = np.concatenate([fresh, scores[best][np.isin(labelled, sample)]])
+        prior = priors.linear_map(self_trained=bool(best))
+        # A model is surer of its training texts, so those in the sample count with their held-out scores.
+        labelled, sample = np.array(list(answers))[held_out], self._reference.positions
+        fresh = priors.fitted_on_sample(prior)[~np.isin(sample, list(answers))]
+        pool_scores = np.concatenate([fresh, scores[best][np.isin(labelled, sample)]])
         calibration = Calibration.fit(self._question, scores[best], targets[held_out], pool_scores)
-        return Tuning(answers, ridge, gram, priors[best], calibration)
+        return Tuning(answers, ridge, gram, prior, calibration)
 
-    def _cross_validate(self, whole: Problem, shuffled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Some rows, and under each prior their scores from a prior and a fit that they played no part in."""
-        folds, scores = [], []
-        for fold in np.array_split(shuffled, min(_FOLDS, len(shuffled))):
-            problem, held_out = whole.subset(np.setdiff1d(shuffled, fold)), whole.features[fold]
-            folds.append(fold)
-            scores.append([problem.fit(prior)(held_out) for prior in self._priors(problem)])
-            if sum(map(len, folds)) >= _ENOUGH_HELD_OUT:
-                break
-        return np.concatenate(folds), np.concatenate(scores, axis=1)
+    def _without_a_prior(self, problem: Problem, shuffled: np.ndarray) -> tuple[LinearMap, Calibration]:
+        """Thousands of answers outweigh any prior, and need no correction for how they were chosen."""
+        level, folds = LinearMap({}, np.full(problem.targets.shape[1], problem.targets.mean())), _folds(shuffled)
+        fits = (problem.subset(np.setdiff1d(shuffled, fold)).fit(level)(problem.features[fold]) for fold in folds)
+        scores = np.concatenate(list(fits))
+        return level, Calibration.fit(self._question, scores, problem.targets[np.concatenate(folds)], scores)
 
-    def _priors(self, problem: Problem) -> list[LinearMap]:
-        """The prior from the labels' names, and a self-trained one while the unlabelled sample has more to tell."""
-        level = problem.targets.mean()
-        base = LinearMap({}, np.full(problem.targets.shape[1], level))
-        if problem.gram is None:  # Thousands of answers outweigh any prior.
-            return [base]
-        if self.names:
-            strength = name_strength(problem.solve, self.names(problem.features), problem.targets - level)
-            base += self.names.scaled(strength)
+
+class _Priors:
+    """The prior from the labels' names and, with an encoder, a self-trained one.
+
+    They are tried on inner products alone: coefficients per feature cost far more, and only the winner needs them.
+    """
+
+    def __init__(
+        self, question: Question, reference: Reference, names: LinearMap | None, problem: Problem, positions: list[int]
+    ) -> None:
+        assert problem.gram is not None
+        self._question, self._reference, self._names, self._problem = question, reference, names, problem
+        self._gram, self._all = problem.gram, np.arange(len(positions))
+        self._likeness, self._sample_likeness = (
+            names(own) if names else np.zeros((len(own), problem.targets.shape[1]))
+            for own in (problem.features, reference.features)
+        )
+        if reference.has_encoder:
+            products = reference.products(positions, problem.features)
+            self._to_sample, self._pupil_to_sample = (
+                sum(
+                    (np.float32(weight) * products[name] for name, weight in own.weights.items()), np.float32(INTERCEPT)
+                )
+                for own in (problem.ridge, reference.pupil)
+            )
+
+    def held_out(self, fold: np.ndarray) -> list[np.ndarray]:
+        """Under each prior, the scores of some rows from a prior and a fit that they played no part in."""
+        rows, targets = np.setdiff1d(self._all, fold), self._problem.targets
+        solve = self._problem.ridge.exact_solver(self._gram[np.ix_(rows, rows)])
+        level, strength = self._base(rows, solve)
+        priors = [level + strength * self._likeness]
+        if self._reference.has_encoder:
+            duals, centre = self._pupil(rows, solve, level, strength)
+            priors.append(_SELF_TRAINING * (self._pupil_to_sample @ duals + centre) + (1 - _SELF_TRAINING) * priors[0])
+        kernel = self._gram[np.ix_(fold, rows)] + np.float32(INTERCEPT)
+        return [prior[fold] + kernel @ solve(targets[rows] - prior[rows]) for prior in priors]
+
+    def linear_map(self, *, self_trained: bool) -> LinearMap:
+        level, strength = self._base(self._all, self._problem.solve)
+        base = LinearMap({}, np.full(self._problem.targets.shape[1], level))
+        if self._names:
+            base += self._names.scaled(strength)
+        if not self_trained:
+            return base
+        duals, centre = self._pupil(self._all, self._problem.solve, level, strength)
+        pupil = self._reference.pupil.expand(self._reference.features, duals) + LinearMap({}, centre)
+        return pupil.scaled(_SELF_TRAINING) + base.scaled(1 - _SELF_TRAINING)
+
+    def fitted_on_sample(self, prior: LinearMap) -> np.ndarray:
+        problem, sample = self._problem, self._reference.features
         if not self._reference.has_encoder:
-            return [base]
-        outputs = Calibration().outputs(self._question, problem.fit(base)(self._reference.features))
-        pupil = self._reference.imitate(self._question.encode(self._question.decode(outputs)))
-        return [base, pupil.scaled(_SELF_TRAINING) + base.scaled(1 - _SELF_TRAINING)]
+            return problem.fit(prior)(sample)
+        return prior(sample) + self._to_sample.T @ problem.solve(problem.targets - prior(problem.features))
+
+    def _base(self, rows: np.ndarray, solve: Solver) -> tuple[float, float]:
+        targets = self._problem.targets[rows]
+        level = float(targets.mean())
+        return level, name_strength(solve, self._likeness[rows], targets - level) if self._names else 0.0
+
+    def _pupil(self, rows: np.ndarray, solve: Solver, level: float, strength: float) -> tuple[np.ndarray, np.ndarray]:
+        duals = solve(self._problem.targets[rows] - level - strength * self._likeness[rows])
+        scores = level + strength * self._sample_likeness + self._to_sample[rows].T @ duals
+        guesses = self._question.decode(Calibration().outputs(self._question, scores))
+        return self._reference.imitate(self._question.encode(guesses))
+
+
+def _folds(shuffled: np.ndarray) -> list[np.ndarray]:
+    folds = np.array_split(shuffled, min(_FOLDS, len(shuffled)))
+    return folds[: -(-_ENOUGH_HELD_OUT // len(folds[0]))]
 
 
 def _choose_ridge(features: Features, targets: np.ndarray, rows: np.ndarray) -> tuple[Ridge, np.ndarray | None]:

@@ -30,7 +30,10 @@ class Shortlist:
         new = self._tour[stops]
         if len(stops):
             self._tour = np.roll(self._tour, -stops[-1] - 1)
-        return np.concatenate([positions[still], new]), features[still] + self._pool.features(new)
+        positions = np.concatenate([positions[still], new])
+        if self._pool.held:  # Stacking would copy them a second time.
+            return positions, self._pool.features(positions)
+        return positions, features[still] + self._pool.features(new)
 
     def keep(self, positions: np.ndarray, features: Features, scores: np.ndarray) -> None:
         best = np.argsort(-scores, kind="stable")[:_KEPT]

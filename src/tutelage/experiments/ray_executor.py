@@ -1,0 +1,84 @@
+"""Runs on a Ray cluster. Each task is sent all that it needs, and one whose worker dies is started again."""
+
+from collections import deque
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Any
+
+from tutelage.errors import InputError
+from tutelage.experiments.data import Dataset
+from tutelage.experiments.executors import Finished, RoundDone
+from tutelage.experiments.parcels import Parcel
+from tutelage.experiments.ray_cluster import check_cluster, connected
+from tutelage.experiments.runs import Bench, Figures, Job, Run
+from tutelage.reporting import Reporter
+
+_RETRIES = 3
+_bench = Bench()
+
+
+class RayExecutor:
+    def __init__(self, address: str | None, workers: int | None, reporter: Reporter) -> None:
+        check_cluster(address)
+        self._address, self._workers, self._reporter = address, workers, reporter
+
+    def carry_out(self, jobs: Sequence[Job], round_done: RoundDone) -> Finished:
+        """Progress moves a whole run at a time."""
+        if self._address:
+            self._reporter.note(f"Sending the texts to the Ray cluster at {self._address}.")
+        with connected(self._address, self._workers) as ray:
+            task, queue, running = ray.remote(max_retries=_RETRIES)(_task), deque(jobs), {}
+            sent: dict[str, dict[tuple[str, str], tuple[Any, Any]]] = {}
+            try:
+                while queue or running:
+                    # A few more than fit, so that no core waits and a cluster that can grow has reason to.
+                    while queue and len(running) < (self._workers or 2 * ray.cluster_resources().get("CPU", 0) + 2):
+                        job = queue.popleft()
+                        run = job.run
+                        sent = {run.data: sent.get(run.data, {})}  # The cluster may forget earlier data sets.
+                        if (key := (run.family, run.files)) not in sent[run.data]:
+                            sent[run.data][key] = ray.put(job.data), ray.put(Parcel.pack(job))
+                        needs = _needs(run, ray.nodes())
+                        arguments = run, *sent[run.data][key], needs["num_cpus"], version("tutelage")
+                        running[task.options(**needs).remote(*arguments)] = job
+                    for finished in ray.wait(list(running), timeout=1)[0]:
+                        yield running.pop(finished), _result(ray, finished)
+            finally:
+                for unfinished in running:
+                    ray.cancel(unfinished, force=True)
+
+
+def _needs(run: Run, nodes: list[dict[str, Any]]) -> dict[str, int]:
+    """A run that takes a machine gets a GPU if the cluster has any, or else as many cores as its smallest node."""
+    offers = [node["Resources"] for node in nodes if node["Alive"] and node["Resources"].get("CPU")]
+    if not run.takes_a_machine:
+        return {"num_cpus": 1}
+    if any(offer.get("GPU") for offer in offers):
+        return {"num_cpus": 1, "num_gpus": 1}
+    return {"num_cpus": int(min((offer["CPU"] for offer in offers), default=1))}
+
+
+def _result(ray: Any, finished: Any) -> Figures:
+    try:
+        return dict(ray.get(finished))
+    except ray.exceptions.RayTaskError as error:
+        if isinstance(error.cause, InputError):
+            raise InputError(str(error.cause)) from None
+        if "No module named 'tutelage'" not in str(error):
+            raise
+        raise InputError("A node of the cluster lacks Tutelage. Install the same version on every node.") from None
+    except ray.exceptions.RayError as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(
+            f"The cluster lost a run for good ({cause}). Run the command again; with -o, finished runs are kept."
+        ) from error
+
+
+def _task(run: Run, data: Dataset, parcel: Parcel, threads: int, senders_version: str) -> Figures:
+    if version("tutelage") != senders_version:
+        raise InputError(f"A node has Tutelage {version('tutelage')}. Install {senders_version} on every node.")
+    if run.takes_a_machine:
+        import torch
+
+        torch.set_num_threads(threads)
+    return _bench.carry_out(parcel.unpack(Job(run, data)), lambda: None, parcel.vectors)
