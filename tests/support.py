@@ -33,6 +33,11 @@ def example():
     return [row["text"] for row in rows], [row["topic"] for row in rows]
 
 
+def scores_of(results):
+    """Results of `simulate` without the times, which never repeat."""
+    return [{key: value for key, value in result.items() if key != "seconds"} for result in results]
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]

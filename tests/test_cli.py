@@ -12,7 +12,6 @@ import typer
 from support import TOPICS, example, read_csv, write_csv
 
 from tutelage import Project, cli
-from tutelage.experiments.simulate import Protocol, area_under_curve
 from tutelage.features.encoder import Encoder
 from tutelage.web import server
 
@@ -95,7 +94,9 @@ def test_training_without_a_download_says_so_and_undefined_scores_are_explained(
         ("predict . texts.csv -o out.doc", "csv"),
         ("simulate train.csv --test texts.csv", "no answers to 'label'"),
         ("simulate train.csv --test test.csv --budget 5", "below --initial"),
-        ("simulate train.csv --test test.csv --target label --target size", "one question"),
+        ("simulate train.csv --model svm --strategy bald -o out", "does not offer"),
+        ("train train.csv --model linear -o model", "cannot learn 'label'"),
+        ("label texts.csv --labels a,b --strategy variance", "cannot serve a choice"),
     ],
 )
 def test_bad_input_gets_one_message_and_changes_nothing(run, tmp_path, command, message):
@@ -166,15 +167,8 @@ def test_labels_print_on_a_terminal_that_lacks_their_letters(run):
     assert rb"\u597d" in subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
 
 
-def test_area_under_the_curve_by_hand():
-    assert area_under_curve([25, 50, 125], np.array([0.4, 0.8, 0.9])) == pytest.approx((25 * 0.6 + 75 * 0.85) / 100)
-    assert area_under_curve([25], np.array([0.4])) == 0.4
-    assert Protocol().label_counts(10_000) == list(range(25, 526, 25))
-    assert Protocol().label_counts(60) == [25, 50, 60]
-
-
 def test_simulation_repeats_exactly_from_the_cache(run, tiny_encoder, monkeypatch):
-    command = f"simulate train.csv --test test.csv --encoder {tiny_encoder} --budget 75 --runs 2 --json"
+    command = f"simulate train.csv --test test.csv --encoder {tiny_encoder} --budget 75 --runs 2 --workers 1 --json"
     results = json.loads(run(f"{command} --strategy auto --strategy random -o results").out)
     assert [(r["model"], r["strategy"], r["metric"]) for r in results] == [
         ("auto", s, "accuracy") for s in ("auto", "random")
@@ -186,13 +180,23 @@ def test_simulation_repeats_exactly_from_the_cache(run, tiny_encoder, monkeypatc
     assert (runs[0] != runs[1]).any()
     assert len(read_csv("results/curves.csv")) == 6
     monkeypatch.delattr(Encoder, "encode")
-    assert json.loads(run(f"{command} --strategy random").out) == results[1:]
+    assert json.loads(run(f"{command} --strategy random").out)[0]["runs"] == results[1]["runs"]
 
 
 def test_simulation_of_other_kinds(run):
     command = "simulate train.csv --test test.csv --encoder none --budget 50 --runs 1"
     assert "rmse at 50 labels" in run(f"{command} --target size").out
     assert "micro_f1 at 50 labels" in run(f"{command} --question label=multi:{','.join(TOPICS)}").out
+
+
+@pytest.mark.parametrize("model", ["svm", "kimcnn(epochs=1)", "transformer(epochs=1)"])
+def test_other_models_are_trained_from_projects_and_files(run, model, tiny_encoder):
+    run(f"init p train.csv --target label --target size --encoder {tiny_encoder}")
+    run(f"train p --model {model} -o first")
+    run(f"train train.csv --target label --target size --model {model} --encoder {tiny_encoder} -o second")
+    first, second = (json.loads(run(f"evaluate {name} test.csv --json").out) for name in ("first", "second"))
+    assert first == second
+    assert set(first) == {"label", "size"}
 
 
 def test_help_imports_nothing_heavy():

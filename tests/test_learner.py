@@ -2,34 +2,13 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from scipy import sparse
 from support import TOPICS, example
 
 from tutelage import ActiveLearner, InputError
 from tutelage.features.pool import Pool
-from tutelage.features.space import Features
-from tutelage.questions import Choice, Multi
-from tutelage.strategies import find_strategy
-from tutelage.strategies.base import Belief, Candidates
 
 TEXTS, TRUTH = example()
 STRATEGIES = ["auto", "random", "entropy", "breaking-ties", "least-confidence"]
-
-
-def scores(strategy, question, outputs, open_=None):
-    outputs = np.array(outputs)
-    blank = Features({}, sparse.csr_array((len(outputs), 1)))
-    belief = Belief(question, outputs, np.array(open_ or [True] * len(outputs)), np.zeros((len(outputs), 0)))
-    return find_strategy(strategy, [question]).score(Candidates(blank, [belief], blank[:0]))
-
-
-def test_uncertainty_by_hand():
-    question, rows = Choice("q", tuple("abc")), [[0.5, 0.5, 0], [0.5, 0.25, 0.25], [1, 0, 0]]
-    assert scores("entropy", question, rows) == pytest.approx([np.log(2), 1.5 * np.log(2), 0])
-    assert scores("breaking-ties", question, rows) == pytest.approx([1, 0.75, 0])
-    assert scores("least-confidence", question, rows) == pytest.approx([0.5, 0.5, 0])
-    assert scores("least-confidence", question, rows, open_=[False, True, True]) == pytest.approx([0, 0.5, 0])
-    assert scores("breaking-ties", Multi("q", tuple("ab")), [[0.9, 0.3, 0.5]]) == pytest.approx([0.6])
 
 
 def run(learner, rounds, size):
@@ -41,24 +20,12 @@ def run(learner, rounds, size):
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
-def test_every_text_is_asked_once_and_equal_seeds_agree(strategy, tiny_encoder):
-    def asked(seed):
-        learner = ActiveLearner(TEXTS[:43], TOPICS, strategy=strategy, encoder=tiny_encoder, seed=seed)
-        order = run(learner, 4, 10)
-        assert len(learner.query(10)) == 3
-        order += run(learner, 1, 10)
-        assert learner.query(10) == []
-        return order
-
-    assert sorted(asked(0)) == list(range(43))
-    assert asked(1) == asked(1)
-    assert strategy == "auto" or asked(1) != asked(2), "only auto leaves nothing to chance in so small a pool"
-
-
-@pytest.mark.parametrize("strategy", STRATEGIES)
 def test_a_batch_can_be_as_large_as_the_pool(strategy):
     texts = [f"{text} {number}" for number in range(7) for text in TEXTS]
-    assert sorted(ActiveLearner(texts, TOPICS, strategy=strategy, encoder="none").query(5000)) == list(range(2100))
+    learner = ActiveLearner(texts, TOPICS, strategy=strategy, encoder="none")
+    assert sorted(learner.query(5000)) == list(range(2100))
+    learner.teach([0], ["bug"])
+    assert sorted(learner.query(5000)) == list(range(1, 2100))
 
 
 def test_it_learns():

@@ -71,22 +71,22 @@ def _value(text: str) -> Any:
 def check_settings(kind: type, settings: Mapping[str, Any], name: str) -> dict[str, Any]:
     """The settings, converted to the types that the class annotates."""
     checked = dict(settings)
-    for setting, adapter in _adapters(kind).items():
-        if setting in settings:
+    for setting, value in settings.items():
+        if adapter := _adapter(kind, setting):
             try:
-                checked[setting] = adapter.validate_python(settings[setting])
+                checked[setting] = adapter.validate_python(value)
             except ValidationError as error:
                 rule = error.errors()[0]["msg"].replace("Input", "It")
-                raise InputError(f"{setting}={quote(settings[setting])} does not suit {name}. {rule}.") from None
+                raise InputError(f"{setting}={quote(value)} does not suit {name}. {rule}.") from None
     return checked
 
 
 @cache
-def _adapters(kind: type) -> dict[str, TypeAdapter]:
+def _adapter(kind: type, setting: str) -> TypeAdapter | None:
     if not kind.__module__.startswith("tutelage."):  # Other packages' classes check their own.
-        return {}
+        return None
     hints = get_type_hints(kind, include_extras=True)
-    return {name: TypeAdapter(hints[name]) for name in inspect.signature(kind).parameters if name in hints}
+    return TypeAdapter(hints[setting]) if setting in hints else None
 
 
 def check_names(spec: Spec, known: list[str]) -> None:

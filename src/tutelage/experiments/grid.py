@@ -14,7 +14,7 @@ from tutelage.features.embeddings import open_embeddings
 from tutelage.features.encoder import fetch_encoder
 from tutelage.features.pool import Pool
 from tutelage.files import digest
-from tutelage.models.catalogue import FAST, NEURAL, Recipe, find_model
+from tutelage.models.catalogue import FAST, NEURAL, Recipe, check_model_name, find_model
 from tutelage.reporting import Reporter
 from tutelage.stopping import find_rule
 from tutelage.strategies.catalogue import find_strategy, serving
@@ -44,6 +44,8 @@ class Cell:
 
 
 def read_blocks(plan: Plan, reporter: Reporter) -> list[Block]:
+    for name in plan.settings:
+        check_model_name(plan.model_spec(name).name)
     datasets = [(source, data) for source in plan.data for data in read_datasets(source, plan.seed, reporter)]
     for name, count in Counter(data.name for _, data in datasets).items():
         if count > 1:

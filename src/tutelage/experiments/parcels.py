@@ -16,7 +16,7 @@ from tutelage.models.catalogue import NEURAL
 from tutelage.reporting import Reporter
 
 
-@dataclass(frozen=True)
+@dataclass
 class GivenVectors:
     """The fast model's encoder features, made once by the sender. Encoding again elsewhere would round otherwise."""
 

@@ -27,7 +27,8 @@ class RayExecutor:
         if self._address:
             self._reporter.note(f"Sending the texts to the Ray cluster at {self._address}.")
         with connected(self._address, self._workers) as ray:
-            task, queue, running = ray.remote(max_retries=_RETRIES)(_task), deque(jobs), {}
+            task, queue = ray.remote(max_retries=_RETRIES)(_task), deque(jobs)
+            running: dict[Any, Job] = {}
             sent: dict[str, dict[tuple[str, str], tuple[Any, Any]]] = {}
             try:
                 while queue or running:

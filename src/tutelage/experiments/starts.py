@@ -26,15 +26,22 @@ def starting_texts(start: str, question: Question, hidden: Sequence[Answer], siz
     if start == "balanced":
         quotas = np.bincount(balancing_turns(np.zeros(len(supply)), supply, size, rng), minlength=len(supply))
     else:
-        quotas = proportional_quotas(supply, size)
+        quotas = _proportional_quotas(supply, size)
     chosen = [row for stratum in np.flatnonzero(quotas) for row in np.flatnonzero(strata == stratum)[: quotas[stratum]]]
     return order[sorted(chosen)].tolist()
 
 
-def proportional_quotas(supply: np.ndarray, size: int) -> np.ndarray:
-    """Each stratum's share of `size`. The places left by rounding down go to the largest remainders."""
+def _proportional_quotas(supply: np.ndarray, size: int) -> np.ndarray:
+    """Each stratum's share of `size`. The places left by rounding down go to the largest remainders.
+
+    Where there is room for all, even the rarest gets one: a model seldom asks its way to a label that it never saw.
+    """
     quotas, remainders = np.divmod(supply * size, supply.sum())
     quotas[np.argsort(-remainders, kind="stable")[: size - quotas.sum()]] += 1
+    if size >= np.count_nonzero(supply):
+        for stratum in np.flatnonzero((quotas == 0) & (supply > 0)):
+            quotas[quotas.argmax()] -= 1
+            quotas[stratum] = 1
     return quotas
 
 

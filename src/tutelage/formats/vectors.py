@@ -1,6 +1,7 @@
 """Word vectors: word2vec's text and binary files, and GloVe's, gzipped or not."""
 
 import gzip
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from itertools import chain
@@ -56,11 +57,16 @@ def _text(lines: Iterator[bytes], size: int, count: int | None, wanted: Wanted) 
     for index, line in enumerate(lines):
         if wanted(index, line.split(maxsplit=1)[0].decode(errors="replace")):
             word, *numbers = line.rsplit(maxsplit=size)  # A few of GloVe's words have spaces in them.
-            if len(numbers) != size:
-                raise ValueError(f"entry {index + 1:,} has {len(numbers)} numbers, not {size}")
+            found = len(numbers) + sum(map(_is_number, word.split()[1:]))
+            if found != size:
+                raise ValueError(f"entry {index + 1:,} has {found} numbers, not {size}")
             yield word.decode(errors="replace").strip(), np.array(numbers, dtype=np.float32)
     if count not in (None, index + 1):
         raise ValueError(f"it promises {count:,} vectors and has {index + 1:,}")
+
+
+def _is_number(field: bytes) -> bool:
+    return re.fullmatch(rb"[+-]?\d+(\.\d*)?([eE][+-]?\d+)?", field) is not None
 
 
 def _binary(stream: IO[bytes], size: int, count: int, wanted: Wanted) -> Entries:

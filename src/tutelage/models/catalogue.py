@@ -79,6 +79,10 @@ def find_model(model: Any, questions: Sequence[Question], encoder: str = "auto",
     return Recipe(spec.name, "none", estimators)
 
 
+def check_model_name(name: str) -> None:
+    _family(name)
+
+
 def new_estimator(name: str, question: Question) -> Any:
     family = _family(name) or {}
     if not (maker := family.get(question.kind)):

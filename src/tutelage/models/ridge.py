@@ -89,6 +89,10 @@ class Ridge:
         new = features.gram(features[len(start) :], self.weights)
         return np.block([[start, new[: len(start)]], [new.T]])
 
+    def weighted(self, products: dict[str, np.ndarray]) -> np.ndarray:
+        """The sum of inner products that are given by group."""
+        return np.sum([np.float32(weight) * products[name] for name, weight in self.weights.items()], axis=0)
+
     def solver(self, features: Features, gram: np.ndarray | None) -> Solver:
         """A function from targets to one coefficient per text. Without a Gram matrix it iterates."""
         if gram is None:

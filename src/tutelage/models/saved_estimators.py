@@ -13,7 +13,8 @@ from tutelage.questions import from_json
 
 def describe(predictor: EstimatorPredictor) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     predictor.recipe.check_can_be_saved()
-    heads, arrays = [], {}
+    heads = []
+    arrays: dict[str, np.ndarray] = {}
     for index, answerer in enumerate(predictor.answerers):
         fitted = answerer.estimator
         if fitted is not None:

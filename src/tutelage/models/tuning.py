@@ -79,12 +79,8 @@ class _Priors:
         )
         if reference.has_encoder:
             products = reference.products(positions, problem.features)
-            self._to_sample, self._pupil_to_sample = (
-                sum(
-                    (np.float32(weight) * products[name] for name, weight in own.weights.items()), np.float32(INTERCEPT)
-                )
-                for own in (problem.ridge, reference.pupil)
-            )
+            self._to_sample = problem.ridge.weighted(products) + np.float32(INTERCEPT)
+            self._pupil_to_sample = reference.pupil.weighted(products) + np.float32(INTERCEPT)
 
     def held_out(self, fold: np.ndarray) -> list[np.ndarray]:
         """Under each prior, the scores of some rows from a prior and a fit that they played no part in."""
@@ -138,4 +134,4 @@ def _choose_ridge(features: Features, targets: np.ndarray, rows: np.ndarray) -> 
     ridge = Ridge.from_evidence(grams, targets[rows] - targets.mean())
     if len(rows) < len(targets):
         return ridge, ridge.gram(features)
-    return ridge, np.sum([np.float32(ridge.weights[name]) * grams[name] for name in grams], axis=0)
+    return ridge, ridge.weighted(grams)

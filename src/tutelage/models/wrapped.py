@@ -49,8 +49,8 @@ class Answerer:
             slack = float(y.std()) if len(y) > 1 else question.span / 4
         if len(np.unique(y, axis=0)) < 2:
             return cls(question, None, usual.tolist(), slack, len(y))
-        carried = earlier and earlier.estimator if getattr(estimator, "warm_start", False) else None
-        fitted = clone(estimator) if carried is None else copy.deepcopy(carried)
+        carried = earlier.estimator if earlier and getattr(estimator, "warm_start", False) else None
+        fitted: Any = clone(estimator) if carried is None else copy.deepcopy(carried)
         fitted.fit(texts, y, **{name: value for name, value in offers.items() if has_fit_parameter(fitted, name)})
         return cls(question, fitted, usual.tolist(), getattr(fitted, "held_out_error_", slack), len(y))
 

@@ -9,7 +9,7 @@ import numpy as np
 from tutelage.errors import InputError
 from tutelage.strategies.candidates import Belief, Candidates
 
-LABELS = ("choice", "multi")
+LABELS: tuple[str, ...] = ("choice", "multi")
 Rows = Sequence[int] | np.ndarray
 
 

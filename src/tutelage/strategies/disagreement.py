@@ -1,7 +1,7 @@
 """Strategies that ask where several predictions for a text disagree."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -32,7 +32,7 @@ class Bald(PerQuestion):
     samples: Several = 10
 
     name = "bald"
-    kinds = LABELS
+    kinds: ClassVar[tuple[str, ...]] = LABELS
     needs = ("samples",)
 
     def worth(self, belief: Belief, candidates: Candidates) -> np.ndarray:
