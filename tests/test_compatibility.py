@@ -8,8 +8,10 @@ import pytest
 
 import tutelage
 import tutelage.models
+from tutelage.strategies.catalogue import BUILT_IN
 
 FIXTURES = Path(__file__).parent / "fixtures"
+DOCS = Path(__file__).parents[1] / "docs"
 
 
 def test_a_project_of_format_1_opens_whole(tmp_path):
@@ -42,9 +44,33 @@ def test_a_model_of_format_1_predicts_the_same(tmp_path, monkeypatch):
     assert loaded.confidence(texts, "topic") == pytest.approx([0.7651, 0.9746], abs=0.003)
 
 
+@pytest.mark.parametrize(
+    ("name", "confidences", "stars"),
+    [
+        ("svm", [0.9296, 0.8476], [1.76, 3.737]),
+        ("kimcnn", [0.5641, 0.5586], [2.862, 2.945]),
+        ("transformer", [0.6296, 0.5811], [3.294, 3.555]),
+    ],
+)
+def test_other_models_of_format_1_predict_the_same(name, confidences, stars):
+    loaded, texts = tutelage.load(FIXTURES / f"{name}-1"), ["I was charged twice", "it crashes at the café"]
+    assert loaded.confidence(texts, "topic") == pytest.approx(confidences, abs=1e-3)
+    assert loaded.predict(texts, "stars") == pytest.approx(stars, abs=0.01)
+
+
 def test_the_manual_names_the_whole_public_surface():
-    manual = (Path(__file__).parents[1] / "docs" / "python.md").read_text(encoding="utf-8")
+    manual = (DOCS / "python.md").read_text(encoding="utf-8")
     model = inspect.signature(tutelage.load).return_annotation
     members = [name for owner in (tutelage.ActiveLearner, tutelage.Project, model) for name in vars(owner)]
     names = [name for name in [*tutelage.__all__, *tutelage.models.__all__, *members] if not name.startswith("_")]
     assert [name for name in names if name not in manual] == []
+
+
+def test_the_manual_names_every_setting_and_strategy():
+    models, strategies = ((DOCS / f"{page}.md").read_text(encoding="utf-8") for page in ("models", "strategies"))
+    settings = {name for kind in tutelage.models.__all__ for name in getattr(tutelage.models, kind)().get_params()}
+    assert [name for name in settings if f"`{name}`" not in models] == []
+    owners = [getattr(tutelage.strategies, name) for name in tutelage.strategies.__all__]
+    names = [*BUILT_IN, *(name for owner in owners for name in vars(owner) if not name.startswith("_"))]
+    names += [name for kind in BUILT_IN.values() for name in inspect.signature(kind).parameters if name != "inner"]
+    assert [name for name in names if name not in strategies] == []

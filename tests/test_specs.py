@@ -30,9 +30,7 @@ def test_a_spec_reads_back_as_it_was_written(settings):
     assert parse(str(spec)) == spec
 
 
-@pytest.mark.parametrize(
-    "text", ["", "svm(", "svm(C)", "svm(C=)", "svm(C=1, C=2)", "svm C=1", "svm:", "a,b"]
-)
+@pytest.mark.parametrize("text", ["", "svm(", "svm(C)", "svm(C=)", "svm(C=1, C=2)", "svm C=1", "svm:", "a,b"])
 def test_other_text_is_refused(text):
     with pytest.raises(InputError, match="Cannot read"):
         parse(text)
