@@ -22,7 +22,8 @@ TEXTS, TRUTH = example()
 
 
 def features(**groups):
-    return Features(groups, sparse.csr_array((len(next(iter(groups.values()))), 1)))
+    blank = sparse.csr_array((len(next(iter(groups.values()))), 1))
+    return Features(groups, blank, blank)
 
 
 def test_ridge_by_hand():

@@ -22,16 +22,18 @@ _ALIKE = 0.5
 class Features:
     groups: dict[str, Block]
     wording: sparse.csr_array  # Word counts at unit length, with no weighting: what shows near-duplicates.
+    meaning: Block  # One short vector of unit length per text, for finding neighbours.
 
     def __len__(self) -> int:
         return int(self.wording.shape[0])
 
     def __getitem__(self, rows: Any) -> "Features":
-        return Features({name: block[rows] for name, block in self.groups.items()}, self.wording[rows])
+        groups = {name: block[rows] for name, block in self.groups.items()}
+        return Features(groups, self.wording[rows], self.meaning[rows])
 
     def __add__(self, other: "Features") -> "Features":
         groups = {name: stack([block, other.groups[name]]) for name, block in self.groups.items()}
-        return Features(groups, stack([self.wording, other.wording]))
+        return Features(groups, stack([self.wording, other.wording]), stack([self.meaning, other.meaning]))
 
     def gram(self, other: "Features", weights: dict[str, float]) -> np.ndarray:
         """Inner products with `other`'s rows, summed over the weighted groups."""
@@ -40,19 +42,12 @@ class Features:
             total += np.float32(weight) * inner(self.groups[name], other.groups[name])
         return total
 
-    def meaning(self, layer_width: int) -> np.ndarray:
-        """One short vector per text: the middle and upper layers, which share their axes, added up to unit length."""
-        layers = (self.groups[name] for name in (MIDDLE, UPPER))
-        total = sum(own.reshape(len(self), own.shape[1] // layer_width, layer_width).sum(axis=1) for own in layers)
-        return unit(total)
-
     def similarity(self, other: "Features") -> np.ndarray:
         """About 0 for unrelated texts, and 1 for those that share most of their wording.
 
         Weighting and centring make texts from one template look unrelated, hence the look at the plain wording.
         """
-        meaning = self.gram(other, {MIDDLE: 0.5, UPPER: 0.5} if UPPER in self.groups else {WORDS: 0.5, CHARACTERS: 0.5})
-        return np.where(inner(self.wording, other.wording) > _ALIKE, np.float32(1), meaning)
+        return np.where(inner(self.wording, other.wording) > _ALIKE, np.float32(1), inner(self.meaning, other.meaning))
 
 
 @dataclass(frozen=True)
@@ -82,6 +77,7 @@ class FeatureSpace:
         """A text whose vector was not `found` gets zeros in the encoder's groups."""
         counts = {name: _counts(name, texts) for name in _COUNTERS}
         groups: dict[str, Block] = {name: ngrams.tf_idf(counts[name], self.rarity[name]) for name in _COUNTERS}
+        meaning = groups[WORDS]
         if self.mean is not None and self.deviation is not None and vectors is not None:
             by_layer = vectors.reshape(len(texts), *self.mean.shape)
             for name, layers in layer_groups(len(self.mean)).items():
@@ -93,7 +89,10 @@ class FeatureSpace:
                 if found is not None:
                     block[~found] = 0
                 groups[name] = block
-        return Features(groups, ngrams.tf_idf(counts[WORDS], np.ones(ngrams.BUCKETS, dtype=np.float32)))
+            # The layers of an encoder share their axes, so they can be added up.
+            shape = len(texts), len(self.mean[layer_groups(len(self.mean))[UPPER]]), self.mean.shape[1]
+            meaning = unit((groups[MIDDLE] + groups[UPPER]).reshape(shape).sum(axis=1))
+        return Features(groups, ngrams.tf_idf(counts[WORDS], np.ones(ngrams.BUCKETS, dtype=np.float32)), meaning)
 
 
 def layer_groups(layers: int) -> dict[str, slice]:

@@ -27,10 +27,9 @@ class Doubts:
         return self._start + self._kernel @ duals + deviation * rng.standard_normal((count, 1, duals.shape[1]))
 
     def resampled(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        size = len(self._residuals)
-        return np.array(
-            [
-                self._start + self._kernel[:, rows] @ self._problem.subset(rows).solve(self._residuals[rows])
-                for rows in rng.integers(size, size=(count, size))
-            ]
-        )
+        ridge, gram, draws = self._problem.ridge, self._problem.gram, []
+        assert gram is not None
+        for rows in rng.integers(len(gram), size=(count, len(gram))):
+            duals = ridge.exact_solver(gram[np.ix_(rows, rows)])(self._residuals[rows])
+            draws.append(self._start + self._kernel[:, rows] @ duals)
+        return np.array(draws)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tutelage.features.pool import Featuriser, Pool
-from tutelage.features.space import WORDS, Block, Features
+from tutelage.features.space import Block, Features
 from tutelage.models.doubts import Doubts
 from tutelage.models.head import Head, HeadTrainer
 from tutelage.models.priors import Reference
@@ -36,6 +36,8 @@ class FastPredictor:
 
 class FastTrainer(Trainer):
     """Keeps the heads up to date with the answers, in one feature space of a pool."""
+
+    refits_quickly = True
 
     def __init__(self, pool: Pool, questions: list[Question], background: Executor | None = None) -> None:
         super().__init__(pool)
@@ -78,11 +80,11 @@ class FastTrainer(Trainer):
         return self.pool.map(head.outputs, positions) if features is None else head.outputs(features)
 
     def embeddings(self, positions: np.ndarray, features: Features | None) -> Block:
-        return self.index()[positions] if features is None else self._embed(features)
+        return self.index()[positions] if features is None else features.meaning
 
     def index(self) -> Block:
         if self._index is None:
-            self._index = self.pool.map(self._embed, np.arange(len(self.pool.texts)))
+            self._index = self.pool.map(lambda features: features.meaning, np.arange(len(self.pool.texts)))
         return self._index
 
     def samples(
@@ -109,10 +111,6 @@ class FastTrainer(Trainer):
             return np.array([head.outputs(features)] * count)
         draws = method(self._trainers[question.name].doubts(features), count, rng)
         return np.array([head.calibration.outputs(question, scores) for scores in draws])
-
-    def _embed(self, features: Features) -> Block:
-        source = self.featuriser.source
-        return features.meaning(source.info.layer_width) if source else features.groups[WORDS]
 
     def _gather(self, wanted: dict[int, None]) -> None:
         if not wanted.keys() >= self._rows.keys():

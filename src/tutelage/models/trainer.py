@@ -22,6 +22,8 @@ Answers = dict[str, dict[int, Answer]]  # By question and position.
 class Trainer(ABC):
     """Where a method takes `features`, they are those of `positions` if the caller has them at hand."""
 
+    refits_quickly = False
+
     def __init__(self, pool: Pool) -> None:
         self.pool = pool
         self._index: Block | None = None

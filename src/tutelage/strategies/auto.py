@@ -1,114 +1,108 @@
-"""The default strategy: a cold start from label names and coverage, then uncertainty with diversity."""
+"""The default strategy: a cold start from label names and coverage, then the texts that stand for most doubt."""
 
 from functools import cached_property
 
 import numpy as np
 
-from tutelage.features.space import Features
-from tutelage.questions import Choice, LabelQuestion, Multi
+from tutelage.features.space import Features, inner
+from tutelage.questions import LabelQuestion
 from tutelage.strategies.base import Pick, Strategy, ranking
-from tutelage.strategies.candidates import Candidates
+from tutelage.strategies.candidates import Belief, Candidates
 from tutelage.strategies.uncertainty import BreakingTies
 
 _COLD_ANSWERS = 10
 _HUNT_ANSWERS_PER_LABEL = 4
-_CONTENDERS_PER_PICK, _CONTENDERS = 8, (100, 250)
+_CONTENDERS_PER_LABEL, _CONTENDERS = 25, (250, 1000)  # More labels have more borders to cover.
 _COVERAGE_SAMPLE, _COVERED_BY = 500, 1000
 _RECENT = 10
-_DIVERSITY = 0.5
-_CAREFUL_PICKS = 100  # The rest of a longer batch goes by uncertainty alone.
+_MEMBERS = 5
+_LEAST_DOUBT = 1e-3  # Where nothing is in doubt, coverage decides.
+_CAREFUL_PICKS = 100  # The rest of a longer batch goes by doubt alone.
 
 
 class Auto(Strategy):
     name = "auto"
 
     def score(self, candidates: Candidates) -> np.ndarray:
-        scores = _uncertainty(candidates)
-        for likeness in _unseen(candidates).T:
-            scores[np.argsort(-likeness)[:2]] = np.inf  # The hunt for that label will want these.
-        return scores
+        return np.mean([belief.open * _doubt(belief, candidates) for belief in candidates.beliefs], axis=0)
 
     def select(self, candidates: Candidates, count: int) -> list[int]:
         return [pick.row for pick in self._picks(candidates, count)]
 
-    def _priorities(self, candidates: Candidates, picks: list[Pick]) -> np.ndarray:
-        return self.score(candidates)
-
     def _picks(self, candidates: Candidates, count: int) -> list[Pick]:
-        rng = candidates.rng
-        uncertainty, unseen, answered = _uncertainty(candidates), _unseen(candidates), len(candidates.labelled)
-        order = ranking(uncertainty, rng)
+        doubt, answered, rng = self.score(candidates), len(candidates.labelled), candidates.rng
+        unseen = np.hstack([belief._likeness_to_unseen for belief in candidates.beliefs])
+        order = ranking(doubt, rng)
         questions = [belief._question for belief in candidates.beliefs]
         labels = sum(len(question.labels) for question in questions if isinstance(question, LabelQuestion))
         hunts = list(np.roll(np.arange(unseen.shape[1]), -(answered // 2)))
-        sample = _Nearest(candidates, rng.permutation(len(order))[:_COVERAGE_SAMPLE], _COVERED_BY)
-        contenders = _Nearest(candidates, order[: np.clip(_CONTENDERS_PER_PICK * count, *_CONTENDERS)], _RECENT)
+        sample = _Herd(candidates, rng.permutation(len(order))[:_COVERAGE_SAMPLE], np.ones(len(order)))
+        contenders = _Herd(candidates, order[: np.clip(_CONTENDERS_PER_LABEL * labels, *_CONTENDERS)], doubt)
         picks: list[Pick] = []
         # The kind of pick depends on the number of answers, so asking one at a time gives the same mix as a batch.
         for turn in range(answered, answered + min(count, _CAREFUL_PICKS)):
             taken = [pick.row for pick in picks]
             if hunts and turn % 2 == 0 and turn < _HUNT_ANSWERS_PER_LABEL * labels:
-                pick = Pick(_best(np.arange(len(order)), unseen[:, hunts.pop(0)], taken), "label-name")
-            elif turn < _COLD_ANSWERS or not answered or not labels:
-                # Greedy facility location: the text that stands for most of what nothing asked so far stands for.
-                gains = np.maximum(sample.mutual - sample.to_asked(taken), 0).sum(axis=1)
-                pick = Pick(_best(sample.rows, gains, taken), "coverage")
+                picks.append(Pick(_best(np.arange(len(order)), unseen[:, hunts.pop(0)], taken), "label-name"))
+            elif turn < _COLD_ANSWERS or not answered or not doubt.any():
+                picks.append(Pick(sample.leader(taken), "coverage"))
             else:
-                worth = uncertainty[contenders.rows] - _DIVERSITY * contenders.to_asked(taken)
-                pick = Pick(_best(contenders.rows, worth, taken), "uncertain")
-            picks.append(pick)
+                picks.append(Pick(contenders.leader(taken), "uncertain"))
+        candidates._scores = doubt.copy()
+        candidates._scores[np.argsort(-unseen, axis=0)[:2]] = np.inf  # The hunts for those labels will want these.
         rest = order[~np.isin(order, [pick.row for pick in picks])][: count - len(picks)]
-        return picks + [Pick(int(row), "uncertain" if labels else "random") for row in rest]
+        return picks + [Pick(int(row), "uncertain" if doubt.any() else "random") for row in rest]
 
 
-def _uncertainty(candidates: Candidates) -> np.ndarray:
-    """The mean over the questions. A rating has no close calls: it gains from coverage and diversity alone."""
-    doubts = []
-    for belief in candidates.beliefs:
-        if isinstance(belief._question, Choice):
-            doubts.append(belief.open * BreakingTies().measure(belief._outputs))
-        elif isinstance(belief._question, Multi):
-            # Doubt about the whole set. The closest single label keeps to the few labels that are known well.
-            doubts.append(belief.open * (1 - belief._question.confidence(belief._outputs)))
-    return np.mean(doubts, axis=0) if doubts else np.zeros(len(candidates))
-
-
-def _unseen(candidates: Candidates) -> np.ndarray:
-    return np.hstack([belief._likeness_to_unseen for belief in candidates.beliefs])
+def _doubt(belief: Belief, candidates: Candidates) -> np.ndarray:
+    """From 0 to 1."""
+    if belief.kind == "choice":
+        return BreakingTies().measure(belief.predictions)
+    if belief.kind == "multi":
+        # Doubt about the whole set. The closest single label keeps to the few labels that are known well.
+        return 1 - belief._question.confidence(belief._outputs)
+    if not candidates._scene.trainer.refits_quickly:
+        return np.zeros(len(candidates))
+    # A rating has no close calls. Resampling the answers shows where they scatter, and so where more are needed.
+    spread = belief.committee(_MEMBERS)[..., 0].std(axis=0)
+    return spread / max(spread.max(), 1e-9)
 
 
 def _best(rows: np.ndarray, values: np.ndarray, taken: list[int]) -> int:
     return int(rows[np.argmax(np.where(np.isin(rows, taken), -np.inf, values))])
 
 
-class _Nearest:
-    """How like some candidates are to the latest labelled texts and to the picks so far. Computed when first needed."""
+class _Herd:
+    """Greedy facility location among some candidates, each with a weight. Nothing is computed until it is asked."""
 
-    def __init__(self, candidates: Candidates, rows: np.ndarray, latest: int) -> None:
-        self.rows = rows
-        self._candidates, self._latest = candidates, latest
+    def __init__(self, candidates: Candidates, rows: np.ndarray, weights: np.ndarray) -> None:
+        self._candidates, self._rows = candidates, rows
+        self._weights = (weights[rows] + _LEAST_DOUBT).astype(np.float32)
         self._counted = 0
 
-    @cached_property
-    def mutual(self) -> np.ndarray:
-        return self._features.similarity(self._features)
-
-    def to_asked(self, taken: list[int]) -> np.ndarray:
-        """`taken` only ever grows."""
+    def leader(self, taken: list[int]) -> int:
+        """The row that stands for most weight beyond what asked and `taken` texts do. `taken` only ever grows."""
         for row in taken[self._counted :]:
-            own = np.flatnonzero(self.rows == row)
-            to_row = self.mutual[own[0]] if len(own) else self._highest(self._candidates.subset([row])._features)
-            self._similarity = np.maximum(self._similarity, to_row)
+            own = np.flatnonzero(self._rows == row)
+            to_row = self._mutual[own[0]] if len(own) else self._likeness(self._candidates.subset([row])._features)
+            self._covered = np.maximum(self._covered, to_row)
         self._counted = len(taken)
-        return self._similarity
+        return _best(self._rows, np.maximum(self._mutual - self._covered, 0) @ self._weights, taken)
 
     @cached_property
     def _features(self) -> Features:
-        return self._candidates.subset(self.rows)._features
+        return self._candidates.subset(self._rows)._features
 
     @cached_property
-    def _similarity(self) -> np.ndarray:
-        return self._highest(self._candidates.labelled._features[-self._latest :])
+    def _mutual(self) -> np.ndarray:
+        return self._features.similarity(self._features)
 
-    def _highest(self, others: Features) -> np.ndarray:
+    @cached_property
+    def _covered(self) -> np.ndarray:
+        """Shared wording covers a text for a few answers only, since one word can decide between two of a kind."""
+        labelled = self._candidates.labelled._features
+        by_meaning = inner(self._features.meaning, labelled.meaning[-_COVERED_BY:]).max(axis=1, initial=0)
+        return np.maximum(by_meaning, self._likeness(labelled[-_RECENT:]))
+
+    def _likeness(self, others: Features) -> np.ndarray:
         return self._features.similarity(others).max(axis=1, initial=0)

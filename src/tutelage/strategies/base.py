@@ -57,7 +57,7 @@ class Strategy:
 
     def _priorities(self, candidates: Candidates, picks: list[Pick]) -> np.ndarray:
         """High ones stay on the learner's shortlist."""
-        if self._text_by_text and candidates._scores is not None:
+        if candidates._scores is not None:
             return candidates._scores
         priorities = candidates.rng.random(len(candidates))
         priorities[[pick.row for pick in picks]] = np.inf

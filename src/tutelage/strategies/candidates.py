@@ -28,7 +28,7 @@ class Candidates:
     def __init__(self, scene: Scene, positions: np.ndarray, features: Features | None = None) -> None:
         self._scene, self._positions, self._given_features = scene, positions, features
         self._outputs: dict[str, np.ndarray] = {}
-        self._scores: np.ndarray | None = None  # Left by `Strategy.select`, for the shortlist.
+        self._scores: np.ndarray | None = None  # Left by the strategy, for the shortlist.
 
     def __len__(self) -> int:
         return len(self._positions)
