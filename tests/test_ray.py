@@ -26,6 +26,12 @@ cluster.shutdown()
 """
 
 
+@pytest.fixture(autouse=True)
+def usual_priority(monkeypatch):
+    """Ray's workers would otherwise starve on a busy machine."""
+    monkeypatch.setenv("RAY_worker_niceness", "0")
+
+
 @pytest.fixture
 def data(tmp_path):
     return write_csv(tmp_path / "tickets.csv", ["text", "label"], zip(*example(), strict=True))

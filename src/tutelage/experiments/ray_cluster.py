@@ -4,10 +4,11 @@ import logging
 import os
 import secrets
 import socket
+import sys
 import tempfile
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ from urllib.parse import urlsplit
 
 from tutelage.errors import InputError, quote
 from tutelage.machine import cores
+
+_TOKEN = secrets.token_hex(32)  # Ray reads it once per process.
 
 
 def check_cluster(address: str | None) -> None:
@@ -48,13 +51,11 @@ def private_environment(home: Path) -> dict[str, str]:
     }
 
 
-_TOKEN = secrets.token_hex(32)  # Ray reads it once per process.
-
-
 @contextmanager
 def connected(address: str | None, workers: int | None) -> Iterator[Any]:
     """The `ray` module. A connection that the caller has made already is used and left open."""
     with ExitStack() as stack:
+        stack.enter_context(redirect_stdout(sys.stderr))  # Ray prints news of dead workers where the results go.
         private = {} if address else private_environment(Path(stack.enter_context(tempfile.TemporaryDirectory())))
         with _environment(private), warnings.catch_warnings(action="ignore", category=FutureWarning):
             import ray
