@@ -9,12 +9,13 @@ from pathlib import Path
 import numpy as np
 from common import TUTELAGE, read_rows
 
-WHOLE_SETS = ["agnews", "cr", "mr", "subj", "trec", "banking77", "sms_spam", "goemotions"]
-HUMOUR = ["is_humor", "humor_controversy", "humor_rating", "offense_rating"]
+WHOLE_SETS = ["agnews", "cr", "mr", "subj", "trec", "banking77", "goemotions"]
+RATINGS, YES_OR_NO = ["humor_rating", "offense_rating"], ["is_humor", "humor_controversy"]
+FEW = {"strategies": ["auto", "random"]}  # For further questions on sets that the table has already.
 
 
 def with_little_spam(source: Path, folder: Path) -> None:
-    """The pool keeps its first spam messages, up to 1% of it. The test file stays whole, or it would hold five."""
+    """The pool keeps its first spam messages, up to 1% of it. The test file stays whole, or it would hold about five."""
     rows = read_rows(source / "train.csv")
     ham, spam = ([row for row in rows if row["label"] == label] for label in ("ham", "spam"))
     with (folder / "sms_spam_1pc.csv").open("w", encoding="utf-8", newline="") as stream:
@@ -25,9 +26,10 @@ def with_little_spam(source: Path, folder: Path) -> None:
 
 def write_plan(data: Path, folder: Path) -> Path:
     with_little_spam(data / "sms_spam", folder)
-    sets = [{"train": str(data / name)} for name in WHOLE_SETS]
-    sets.insert(-1, {"train": "sms_spam_1pc.csv", "test": str(data / "sms_spam" / "test.csv")})
-    sets += [{"train": str(data / "hahackathon"), "target": target, "name": target} for target in HUMOUR]
+    sets: list[dict] = [{"train": str(data / name)} for name in WHOLE_SETS]
+    sets.append({"train": "sms_spam_1pc.csv", "test": str(data / "sms_spam" / "test.csv")})
+    humour = [{"train": str(data / "hahackathon"), "target": name, "name": name} for name in RATINGS + YES_OR_NO]
+    sets += [*humour[:2], *(own | FEW for own in humour[2:]), {"train": str(data / "sms_spam"), **FEW}]
     tables = ["[[data]]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in own.items()) for own in sets]
     (plan := folder / "plan.toml").write_text('models = "fast"\nstrategies = "all"\n' + "".join(tables), "utf-8")
     return plan
