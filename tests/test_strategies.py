@@ -9,9 +9,11 @@ from scipy import sparse
 from support import TOPICS, example
 
 from tutelage import ActiveLearner, InputError
+from tutelage.features.space import Features
 from tutelage.models.catalogue import Recipe, find_model
 from tutelage.questions import Choice, Multi, Rating, parse_question
 from tutelage.strategies import Candidates, Strategy, geometry
+from tutelage.strategies.auto import _Herd
 from tutelage.strategies.candidates import Scene
 from tutelage.strategies.catalogue import BUILT_IN, find_strategy, serving
 from tutelage.strategies.coverage import LightweightCoreset
@@ -36,10 +38,9 @@ def scene(question, outputs=None, embeddings=None, answers=(), draws=None, open_
         labelled=lambda: (labelled, None),
         outputs=lambda _, positions, __: np.array(outputs, dtype=float)[positions],
         embeddings=lambda positions, _: vectors[positions],
-        index=lambda: vectors,
         samples=lambda _, positions, *__: np.array(draws, dtype=float)[:, positions],
     )
-    trainer.committee = trainer.samples
+    trainer.committee, trainer.fixed_embeddings = trainer.samples, trainer.embeddings
     state = {"q": dict(zip(labelled.tolist(), answers, strict=True))}, {"q": np.array(open_ or [True] * size)}
     return Candidates(Scene(trainer, [question], *state, np.random.default_rng(seed)), np.arange(size - len(answers)))
 
@@ -169,6 +170,16 @@ def test_sparse_and_dense_distances_agree():
     for given in (points, sparse.csr_array(points)):
         assert geometry.distances(given, given[:1])[:, 0] == pytest.approx([0, 5, 4])
         assert geometry.distances_to_row(given)(1) == pytest.approx([5, 0, 3])
+
+
+def test_auto_asks_for_the_text_that_stands_for_most_doubt():
+    # Alone at 180 is the closest call. But 85 to 95 are three fairly close calls, and 0 to 5 are covered by an answer.
+    meaning = on_circle(180, 85, 90, 95, 2, 3, 4, 0)
+    blank = sparse.csr_array((8, 1))
+    candidates = scene(TWO, embeddings=meaning, answers=["a"])
+    candidates._scene.trainer.pool = SimpleNamespace(features=Features({}, blank, meaning).__getitem__)
+    herd = _Herd(candidates, np.arange(7), np.array([1, 0.6, 0.6, 0.6, 0.9, 0.9, 0.9]))
+    assert [herd.leader([]), herd.leader([2])] == [2, 0]
 
 
 ANSWERS = {

@@ -45,9 +45,6 @@ class Recipe:
     def offers(self, need: str) -> bool:
         return all(hasattr(estimator, _METHODS[need]) for estimator in self.estimators.values())
 
-    def uses(self, setting: str) -> bool:
-        return any(setting in estimator.get_params() for estimator in self.estimators.values())
-
     def check_can_be_saved(self) -> None:
         if not self.name or not all(hasattr(estimator, "to_arrays") for estimator in self.estimators.values()):
             raise InputError(

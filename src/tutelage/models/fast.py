@@ -80,12 +80,7 @@ class FastTrainer(Trainer):
         return self.pool.map(head.outputs, positions) if features is None else head.outputs(features)
 
     def embeddings(self, positions: np.ndarray, features: Features | None) -> Block:
-        return self.index()[positions] if features is None else features.meaning
-
-    def index(self) -> Block:
-        if self._index is None:
-            self._index = self.pool.map(lambda features: features.meaning, np.arange(len(self.pool.texts)))
-        return self._index
+        return self.pool.map(lambda own: own.meaning, positions) if features is None else features.meaning
 
     def samples(
         self, question: Question, positions: np.ndarray, features: Features | None, count: int, rng: np.random.Generator

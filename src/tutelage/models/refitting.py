@@ -44,6 +44,7 @@ class EstimatorTrainer(Trainer):
         self._answers: Answers = {}
         self._answerers: dict[str, Answerer] = {}
         self._embedded: dict[str, Memo[np.ndarray]] = {}
+        self._index: Block | None = None
 
     def update(self, answers: Answers) -> None:
         for question in self._questions:
@@ -78,6 +79,14 @@ class EstimatorTrainer(Trainer):
             if answerer.estimator is not None:
                 return self._embed(name, positions)
         return self.pool.features(positions).wording
+
+    def fixed_embeddings(self, positions: np.ndarray, features: Features | None) -> Block:
+        """Those of the first fitted model that is asked, so that a network passes over the whole pool only once."""
+        if self._index is None:
+            if all(answerer.estimator is None for answerer in self._answerers.values()):
+                return self.embeddings(positions, features)
+            self._index = self.embeddings(np.arange(len(self.pool.texts)), None)
+        return self._index[positions]
 
     def samples(
         self, question: Question, positions: np.ndarray, features: Features | None, count: int, rng: np.random.Generator

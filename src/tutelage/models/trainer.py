@@ -26,7 +26,6 @@ class Trainer(ABC):
 
     def __init__(self, pool: Pool) -> None:
         self.pool = pool
-        self._index: Block | None = None
 
     @property
     def outdated(self) -> bool:
@@ -67,11 +66,9 @@ class Trainer(ABC):
     ) -> np.ndarray:
         """The outputs of `count` models, each fitted to a bootstrap sample of the answers."""
 
-    def index(self) -> Block:
-        """The whole pool's embeddings as they were when first asked for, so that neighbours stay neighbours."""
-        if self._index is None:
-            self._index = self.embeddings(np.arange(len(self.pool.texts)), None)
-        return self._index
+    def fixed_embeddings(self, positions: np.ndarray, features: Features | None) -> Block:
+        """Embeddings that do not change from round to round, for finding neighbours."""
+        return self.embeddings(positions, features)
 
 
 def start_trainer(

@@ -72,10 +72,7 @@ class Candidates:
 
     @property
     def _fixed_embeddings(self) -> Block:
-        """Embeddings that cost nothing after the first round, for finding neighbours."""
-        if self._given_features is not None and self._scene.trainer.pool.source:
-            return self.embeddings
-        return self._scene.trainer.index()[self._positions]
+        return self._scene.trainer.fixed_embeddings(self._positions, self._given_features)
 
 
 class Belief:
