@@ -15,7 +15,7 @@ FEW = {"strategies": ["auto", "random"]}  # For further questions on sets that t
 
 
 def with_little_spam(source: Path, folder: Path) -> None:
-    """The pool keeps its first spam messages, up to 1% of it. The test file stays whole, or it would hold about five."""
+    """The pool keeps its first spam messages, up to 1% of it. The test file stays whole: 1% of it is too few."""
     rows = read_rows(source / "train.csv")
     ham, spam = ([row for row in rows if row["label"] == label] for label in ("ham", "spam"))
     with (folder / "sms_spam_1pc.csv").open("w", encoding="utf-8", newline="") as stream:

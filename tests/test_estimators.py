@@ -14,11 +14,13 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.svm import LinearSVC
+from sklearn.utils import get_tags
 from support import TOPICS, example
 
 import tutelage
 from tutelage import ActiveLearner, InputError, models
 from tutelage.models.baselines import log_count_ratio
+from tutelage.models.catalogue import find_model
 from tutelage.models.wrapped import Answerer
 from tutelage.questions import Multi, Rating
 
@@ -188,3 +190,28 @@ def test_any_estimator_on_texts_can_be_the_learners_model(last, kind, tmp_path):
 def test_what_cannot_work_is_refused_up_front(model, options, message):
     with pytest.raises(InputError, match=message):
         ActiveLearner(TEXTS, TOPICS, model=model, **options)
+
+
+def test_a_callers_estimator_gets_the_seed_and_encoder_that_it_left_open():
+    asked = [Multi("q", ("a", "b"))]
+    forest = find_model(make_pipeline(TfidfVectorizer(), RandomForestClassifier()), asked, seed=7).estimators["q"]
+    network = find_model(models.TransformerClassifier(random_state=3), asked, "some/encoder", 7).estimators["q"]
+    assert (forest[-1].random_state, network.random_state, network.encoder) == (7, 3, "some/encoder")
+
+
+def test_a_setting_goes_to_the_estimators_that_have_it():
+    estimators = find_model("svm(calibrate=false, C=2)", [Multi("q", ("a",)), Rating("r", 0, 1)]).estimators
+    assert (estimators["q"].calibrate, estimators["r"].C) == (False, 2)
+
+
+def test_odd_arguments_are_not_misread():
+    column = models.SVMClassifier().fit(EASY, np.c_[range(45)] % 3, classes=range(4))
+    assert (column.multilabel_, column.predict_proba(EASY).shape) == (False, (45, 4))
+    assert get_tags(column).classifier_tags.multi_label
+    for settings in ({"calibrate": "false"}, {"ngrams": 2.0}, {"C": float("nan")}, {"C": object()}):
+        with pytest.raises(InputError, match="does not suit"):
+            models.SVMClassifier(**settings).fit(EASY, TARGETS["choice"])
+    learner = ActiveLearner(EASY, questions="q=multi:a,b", model=make_pipeline(TfidfVectorizer(), LogisticRegression()))
+    learner.teach([0, 1], [["a"], ["b"]])
+    with pytest.raises(InputError, match="Pipeline cannot learn 'q'"):
+        learner.query()

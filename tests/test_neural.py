@@ -1,9 +1,12 @@
 import copy
+import pickle
 
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import load_file, save_file
 from support import TOPICS, example, make_encoder
+from tokenizers import Tokenizer
 
 from tutelage import ActiveLearner, InputError
 from tutelage.models import KimCNNClassifier, TransformerClassifier
@@ -62,9 +65,10 @@ def test_high_accuracy_ends_training(tiny_encoder):
     assert [epoch["accuracy"] > 0.98 for epoch in fitted.history_] == [False] * (len(fitted.history_) - 1) + [True]
 
 
-def test_divergence_is_reported(tiny_encoder):
+@pytest.mark.parametrize("steps", [{}, {"epochs": 1, "batch_size": 99}])
+def test_divergence_is_reported(steps, tiny_encoder):
     with pytest.raises(InputError, match="diverged"):
-        TransformerClassifier(tiny_encoder, learning_rate=1e30, head_rate=1e30).fit(TEXTS[:40], TRUTH[:40])
+        TransformerClassifier(tiny_encoder, learning_rate=1e30, head_rate=1e30, **steps).fit(TEXTS[:40], TRUTH[:40])
 
 
 def changed_parts(encoder, **settings):
@@ -187,3 +191,37 @@ def test_kimcnn_reads_word_vectors_and_keeps_them(tmp_path):
     file.unlink()
     for model in (copy.deepcopy(fitted), KimCNNClassifier().from_arrays(fitted.to_arrays())):
         assert model.predict(["GREAT", "awful"]).tolist() == [1, 0], "known only from the file"
+
+
+def test_always_giving_the_commonest_answer_does_not_end_training(tiny_encoder):
+    fitted = KimCNNClassifier(encoder=tiny_encoder, validation=0, epochs=4).fit(TEXTS, [1] * 3 + [0] * 297)
+    assert [epoch["accuracy"] for epoch in fitted.history_[1:]] == [0.99] * 3
+
+
+def test_the_first_fit_of_a_process_equals_the_later_ones(tmp_path):
+    weights = make_encoder(tmp_path) / "model.safetensors"
+    save_file({name: own for name, own in load_file(weights).items() if "pooler" not in name}, weights)
+    first, second = (KimCNNClassifier(encoder=tmp_path, epochs=1).fit(TEXTS[:20], TRUTH[:20]) for _ in range(2))
+    assert first.coef_.tolist() == second.coef_.tolist()
+
+
+def test_a_copy_for_another_process_predicts_the_same_and_holds_no_texts(tmp_path):
+    tokenizer = Tokenizer.from_file(str(file := make_encoder(tmp_path) / "tokenizer.json"))
+    tokenizer.add_special_tokens(["[SEP]"])
+    tokenizer.save(str(file))
+    fitted = TransformerClassifier(tmp_path, epochs=1, frozen_layers=1).fit(TEXTS[:20], TRUTH[:20])
+    size, texts = len(pickle.dumps(fitted)), ["error [SEP] invoice", *TEXTS]
+    expected = fitted.predict_proba(texts)
+    assert len(sent := pickle.dumps(fitted)) == size
+    assert pickle.loads(sent).predict_proba(texts) == pytest.approx(expected, abs=1e-5)
+
+
+def test_samples_without_dropout_are_refused(tiny_encoder):
+    with pytest.raises(InputError, match="kimcnn does not offer"):
+        ActiveLearner(TEXTS, TOPICS, model="kimcnn(dropout=0)", strategy="bald")
+    learner = ActiveLearner(
+        TEXTS[:20], TOPICS, model="transformer(frozen_layers=3)", strategy="bald", encoder=tiny_encoder
+    )
+    learner.teach(range(9), TRUTH[:9])
+    with pytest.raises(InputError, match="no dropout"):
+        learner.query()

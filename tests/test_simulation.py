@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -15,6 +16,7 @@ from tutelage.experiments.data import read_datasets
 from tutelage.experiments.plan import Source, make_plan
 from tutelage.questions import Choice, Multi, Rating
 from tutelage.reporting import Reporter
+from tutelage.specs import parse
 
 TEXTS, TRUTH = example()
 ROWS = [[text, topic, len(text) / 100] for text, topic in zip(TEXTS, TRUTH, strict=True)]
@@ -153,6 +155,24 @@ def test_the_preset_yields_to_the_file_and_the_options():
     )
 
 
+def test_settings_by_name_and_from_python():
+    settings = {"mine": {"model": "bert-large", "epochs": np.int64(2)}, "kimcnn": {"vectors": Path("v.txt")}}
+    plan = make_plan("a.csv", None, {"preset": "study", "encoder": Path("x"), "settings": settings})
+    assert parse(str(plan.model_spec("mine"))).settings.items() >= {"epochs": 2, "layer_decay": 0.975}.items()
+    assert (parse(str(plan.model_spec("kimcnn"))).settings["vectors"], plan.encoder) == ("v.txt", "x")
+    plan = make_plan("a.csv", None, {"encoder": "none", "settings": {"fast": {"encoder": "y"}}})
+    assert str(plan.model_spec("auto")) == "fast(encoder='y')"
+
+
+@pytest.mark.parametrize(
+    "model", ["transformer(frozen_layers=4)", "transformer(group_rates=[1,1,1,1])", "kimcnn(vectors=all.csv)"]
+)
+def test_settings_that_do_not_suit_their_files_are_refused_before_any_run(model, tiny_encoder, tmp_path):
+    with pytest.raises(InputError, match=r"3 layers|word vectors"):
+        tutelage.simulate("all.csv", models=["svm", model], encoder=tiny_encoder, output="out")
+    assert not (tmp_path / "out").exists()
+
+
 def test_each_target_is_a_data_set_and_all_means_all_that_can_serve():
     found = tutelage.simulate("all.csv", target=["label", "size"], models="svm", strategies="all", budget=30, runs=1)
     by_data = {data: {own["strategy"] for own in found if own["data"] == data} for data in ("all/label", "all/size")}
@@ -233,6 +253,7 @@ def test_what_cannot_work_is_refused_before_any_work(settings, message, tmp_path
     ("content", "message"),
     [
         (b"models = [", "is not TOML"),
+        (b"data = '~jokes.csv'", "~jokes.csv"),
         (b"runs = 2", "no data"),
         (b"data = 'all.csv'\naddress = 'elsewhere:6379'", "no setting 'address' in plan.toml"),
         (b"[[data]]\ntrian = 'all.csv'", "no setting 'data.1.trian'"),

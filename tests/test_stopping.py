@@ -30,10 +30,10 @@ def test_kappa_is_averaged_over_a_window():
     assert verdicts("kappa(threshold=0.83)", first, *[later] * 3)[-1], "the mean of 0.5, 1 and 1"
 
 
-@pytest.mark.parametrize("rule", ["kappa", "change"])
+@pytest.mark.parametrize("rule", ["kappa", "change", "uncertainty"])
 def test_a_stuck_model_and_close_refits_do_not_stop(rule):
     assert not any(verdicts(rule, *[sure(0, 0, 0)] * 6))
-    assert not any(verdicts(rule, *[sure(0, 1, 0)] * 20, apart=1))
+    assert rule == "uncertainty" or not any(verdicts(rule, *[sure(0, 1, 0)] * 20, apart=1))
 
 
 def test_change_in_predictions():

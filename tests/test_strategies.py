@@ -115,6 +115,11 @@ def test_greedy_coverage_weighs_distance_by_the_difference_in_rating():
     assert chosen("greedy-coverage", STARS, 3, **given) == [1, 2, 0]
 
 
+def test_greedy_picks_break_ties_at_random():
+    given = {"embeddings": on_circle(*range(20)), "outputs": [[1, 0]] * 20, "answers": [1]}
+    assert chosen("greedy-coverage", STARS, 5, seed=0, **given) != chosen("greedy-coverage", STARS, 5, seed=1, **given)
+
+
 def test_lightweight_coreset_weights():
     # The mean is 1, so the squared distances are 1, 1, 1 and 9.
     points = np.array([[0.0], [0], [0], [4]])
@@ -173,8 +178,8 @@ def test_sparse_and_dense_distances_agree():
 
 
 def test_auto_asks_for_the_text_that_stands_for_most_doubt():
-    # Alone at 180 is the closest call. But 85 to 95 are three fairly close calls, and 0 to 5 are covered by an answer.
-    meaning = on_circle(180, 85, 90, 95, 2, 3, 4, 0)
+    # Alone at 270 is the closest call. But 85 to 95 are three fairly close calls, and 0 to 5 are covered by an answer.
+    meaning = on_circle(270, 85, 90, 95, 2, 3, 4, 0)
     blank = sparse.csr_array((8, 1))
     candidates = scene(TWO, embeddings=meaning, answers=["a"])
     candidates._scene.trainer.pool = SimpleNamespace(features=Features({}, blank, meaning).__getitem__)

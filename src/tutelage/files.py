@@ -98,6 +98,11 @@ def digest(path: Path) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the name.") from error
 
 
+def with_home(name: str) -> Path:
+    """A path with `~` expanded. Unlike `Path.expanduser`, this takes a file that is simply called `~notes`."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111
+
+
 def printable_name(path: Path) -> str:
     """A file's name as text that can be stored, even if its bytes are not UTF-8."""
     return os.fsencode(path.name).decode(errors="replace")

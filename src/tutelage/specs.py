@@ -2,6 +2,8 @@
 
 import ast
 import inspect
+import json
+import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -30,8 +32,17 @@ class Spec:
     inner: "Spec | None" = None
 
     def __str__(self) -> str:
-        settings = ", ".join(f"{name}={value!r}" for name, value in self.settings.items())
+        settings = ", ".join(f"{name}={plain(value)!r}" for name, value in self.settings.items())
         return self.name + (f"({settings})" if settings else "") + (f":{self.inner}" if self.inner else "")
+
+
+def plain(value: Any) -> Any:
+    """Paths, tuples and NumPy's values as strings, lists and numbers."""
+    if isinstance(value, list | tuple):
+        return [plain(part) for part in value]
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def parse(text: str) -> Spec:
@@ -69,12 +80,12 @@ def _value(text: str) -> Any:
 
 
 def check_settings(kind: type, settings: Mapping[str, Any], name: str) -> dict[str, Any]:
-    """The settings, converted to the types that the class annotates."""
+    """The settings as the types that the class annotates. Nothing is guessed: "no" is not false, nor 2.0 a count."""
     checked = dict(settings)
     for setting, value in settings.items():
         if adapter := _adapter(kind, setting):
             try:
-                checked[setting] = adapter.validate_python(value)
+                checked[setting] = adapter.validate_json(json.dumps(plain(value), default=lambda _: {}), strict=True)
             except ValidationError as error:
                 rule = error.errors()[0]["msg"].replace("Input", "It")
                 raise InputError(f"{setting}={quote(value)} does not suit {name}. {rule}.") from None

@@ -25,6 +25,16 @@ class Rule(ABC):
     @abstractmethod
     def holds(self, answers: int, outputs: Callable[[], np.ndarray]) -> bool: ...
 
+    def _predictions(self, outputs: np.ndarray) -> np.ndarray:
+        """A 0/1 column per label, or one of ratings."""
+        predicted = self.question.decode(outputs)
+        return self.question.indicators(predicted) if isinstance(self.question, LabelQuestion) else np.c_[predicted]
+
+
+def _stuck(predictions: np.ndarray) -> bool:
+    """A model that gives every text the same answer is stable and sure, and has learnt nothing."""
+    return bool((predictions == predictions[0]).all())
+
 
 @dataclass
 class Budget(Rule):
@@ -46,8 +56,10 @@ class OverallUncertainty(Rule):
 
     def holds(self, answers: int, outputs: Callable[[], np.ndarray]) -> bool:
         assert isinstance(self.question, LabelQuestion)
-        distributions = decisions(self.question.kind, self.question.probabilities(outputs()))
-        return bool(answers and entropy(distributions).mean() / np.log(distributions.shape[-1]) < self.threshold)
+        if not answers or _stuck(self._predictions(now := outputs())):
+            return False
+        distributions = decisions(self.question.kind, self.question.probabilities(now))
+        return bool(entropy(distributions).mean() / np.log(distributions.shape[-1]) < self.threshold)
 
 
 @dataclass
@@ -66,12 +78,9 @@ class _Stability(Rule):
 
     def holds(self, answers: int, outputs: Callable[[], np.ndarray]) -> bool:
         if answers >= self._due:
-            predicted = self.question.decode(outputs())
-            labels = isinstance(self.question, LabelQuestion)
-            snapshot = self.question.indicators(predicted) if labels else np.reshape(predicted, (-1, 1))  # type: ignore[attr-defined]
-            self._snapshots, self._due = [*self._snapshots[-self.window :], snapshot], answers + self.every
-        # A model that gives every text the same answer is stable only because it is stuck.
-        stuck = any((snapshot == snapshot[0]).all() for snapshot in self._snapshots)
+            self._snapshots = [*self._snapshots[-self.window :], self._predictions(outputs())]
+            self._due = answers + self.every
+        stuck = any(map(_stuck, self._snapshots))
         return len(self._snapshots) > self.window and not stuck and self._settled(list(pairwise(self._snapshots)))
 
 

@@ -14,7 +14,8 @@ from tutelage.features.embeddings import open_embeddings
 from tutelage.features.encoder import fetch_encoder
 from tutelage.features.pool import Pool
 from tutelage.files import digest
-from tutelage.models.catalogue import FAST, NEURAL, Recipe, check_model_name, find_model
+from tutelage.models.catalogue import NEURAL, Recipe, check_model_name, find_model
+from tutelage.models.neural import word_vectors
 from tutelage.reporting import Reporter
 from tutelage.stopping import find_rule
 from tutelage.strategies.catalogue import find_strategy, serving
@@ -74,7 +75,7 @@ def prepare_cells(block: Block, plan: Plan, reporting: bool, reporter: Reporter)
     """Fetch the block's encoder and encode its texts once, so that no two runs do."""
     data, (encoder, files) = block.data, _pin_files(block, reporter)
     spec = replace(block.spec, settings=block.spec.settings | ({"encoder": encoder} if encoder else {}))
-    spec = replace(spec, name="fast" if spec.name in FAST else spec.name, settings=dict(sorted(spec.settings.items())))
+    spec = replace(spec, settings=dict(sorted(spec.settings.items())))
     counts = tuple(plan.label_counts(len(data.texts)))
     run = Run(data.digest, str(spec), files, None, plan.start, counts, tuple(plan.stop), plan.seed)
     wanted = reporting and spec.name not in NEURAL if plan.reference is None else plan.reference
@@ -106,6 +107,9 @@ def _pin_files(block: Block, reporter: Reporter) -> tuple[str | None, str]:
     if recipe.name not in NEURAL:
         return getattr(estimator, "encoder", None), ""
     if vectors := getattr(estimator, "vectors", None):
+        word_vectors.of_file(Path(vectors), data.texts, reporter)
         return None, digest(Path(vectors))
     files = fetch_encoder(str(estimator.encoder), data.texts, reporter)
+    if recipe.name == "transformer":
+        estimator._check_depth(files)
     return files.name, files.revision

@@ -10,6 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from tutelage import specs
 from tutelage.errors import InputError, counted, quote
+from tutelage.files import with_home
 from tutelage.specs import Count, Whole
 
 PRESETS = {"study": Path(__file__).with_name("study.toml")}
@@ -46,7 +47,7 @@ class Plan(_Strict):
     models: SomeNames = ["auto"]
     strategies: SomeNames = ["auto"]
     settings: dict[str, dict[str, Any]] = {}
-    encoder: str = "auto"
+    encoder: Annotated[str, BeforeValidator(specs.plain)] = "auto"
     start: Literal["auto", "random", "stratified", "balanced"] = "auto"
     initial: Count = 25
     batch: Count = 25
@@ -63,12 +64,13 @@ class Plan(_Strict):
     def model_spec(self, model: str) -> specs.Spec:
         """A model with the plan's settings for it. A table of settings can also give a model a new name."""
         spec = specs.parse(model)
-        own = dict(self.settings.get(spec.name, {}))
-        name = str(own.pop("model", spec.name))
-        base = {key: value for key, value in self.settings.get(name, {}).items() if key != "model"}
-        if self.encoder != "auto":
-            base.pop("encoder", None)
-        return specs.Spec(name, base | (own if name != spec.name else {}) | spec.settings, spec.inner)
+        name, settings, seen = spec.name, spec.settings, set()
+        while name not in seen:
+            seen.add(name)
+            table = dict(self.settings.get(name, {}))
+            name = str(table.pop("model", "fast" if name == "auto" else name))
+            settings = table | settings
+        return specs.Spec(name, settings, spec.inner)
 
 
 def make_plan(data: Any, test: Any, options: Mapping[str, Any]) -> Plan:
@@ -112,7 +114,7 @@ def _read(file: Path) -> dict[str, Any]:
     for table in (stored, *sources, *(settings.values() if isinstance(settings, dict) else ())):
         for key in ("train", "test", "vectors", "encoder"):
             if isinstance(table, dict) and isinstance(value := table.get(key), str):
-                path = file.parent / Path(value).expanduser()
+                path = file.parent / with_home(value)
                 if key != "encoder" or (value not in ("auto", "none") and path.is_dir()):
                     table[key] = str(path)
     return stored | {"data": sources}
@@ -121,10 +123,19 @@ def _read(file: Path) -> dict[str, Any]:
 def _merged(layers: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     merged: dict[str, Any] = {}
     for layer in layers:
+        if layer.get("encoder", "auto") != "auto" and isinstance(merged.get("settings"), Mapping):
+            merged["settings"] = {name: _without_encoder(table) for name, table in merged["settings"].items()}
         for key, value in layer.items():
             both = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
             merged[key] = _merged([merged[key], value]) if both else value
     return merged
+
+
+def _without_encoder(table: Any) -> Any:
+    """A later choice of encoder overrides a model's default, but not the encoder that a new name stands for."""
+    if not isinstance(table, Mapping) or "model" in table:
+        return table
+    return {key: value for key, value in table.items() if key != "encoder"}
 
 
 def _validated(values: dict[str, Any], file: Path | None) -> Plan:

@@ -70,7 +70,7 @@ class Encoder:
             self._config = config = json.loads(self._files.read(hub.CONFIG))
             prefix = prefix_for(self._files.name)
             self._tokens = Tokens(self._files.read(hub.TOKENIZER), config, prefix)
-            layers = 1 + (config.get("num_hidden_layers") or config["n_layers"])
+            layers = 1 + hub.layer_count(config)
             width = config.get("hidden_size") or config["dim"]
             runtime = runtimes.choose(config, self._files, self._chunks(_PROBE)[1])
         self.info = EncoderInfo(self._files.name, self._files.revision, runtime, prefix, layers, width)

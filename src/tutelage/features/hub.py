@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tutelage.errors import EncoderError, quote
+from tutelage.files import with_home
 from tutelage.reporting import Reporter
 
 FILES = CONFIG, TOKENIZER, WEIGHTS = "config.json", "tokenizer.json", "model.safetensors"
@@ -25,11 +26,15 @@ class EncoderFiles:
         return (self.folder / file).read_text(encoding="utf-8")
 
 
+def layer_count(config: dict[str, Any]) -> int:
+    return int(config.get("num_hidden_layers") or config["n_layers"])
+
+
 def check_name(name: str) -> str:
     """`--encoder` as it is stored: `auto`, `none`, a Hugging Face name, or an absolute folder."""
     if name in ("auto", "none"):
         return name
-    folder = Path(name).expanduser()
+    folder = with_home(name)
     if name and folder.is_dir():
         if missing := [file for file in FILES if not (folder / file).is_file()]:
             raise EncoderError(f"The encoder folder {name} has no {missing[0]}. {_NEEDS}")

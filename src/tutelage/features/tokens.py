@@ -35,6 +35,10 @@ class Tokens:
         self.room: int = window - len(self._opening) - len(self._closing)
         """How many of a text's own tokens fit in the encoder at once."""
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._tokenizer.encode_special_tokens = True  # A copy of a tokenizer forgets this.
+
     def ids(self, texts: Sequence[str]) -> list[np.ndarray]:
         """Each text's own tokens, all of them."""
         encodings = self._tokenizer.encode_batch_fast([normalise(text) for text in texts], add_special_tokens=False)

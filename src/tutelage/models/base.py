@@ -24,12 +24,13 @@ Arrays = dict[str, np.ndarray]
 
 def read_classes(y: Any, classes: Any = None) -> tuple[Kind, np.ndarray, np.ndarray]:
     """The kind of question that `y` answers, its classes, and a 0/1 column for each."""
-    if classes is not None and np.ndim(y) == 2:  # Only this tells one column of a multi-label question from classes.
-        return "multi", np.asarray(classes), np.asarray(y.toarray() if sparse.issparse(y) else y, dtype=float)
     kind = type_of_target(y, "y")
     y = np.asarray(y.toarray() if sparse.issparse(y) else y)
-    if kind == "multilabel-indicator":
-        return "multi", np.arange(y.shape[1]), y.astype(float)
+    # Only `classes` tells the one column of a single label from a column of classes.
+    if kind == "multilabel-indicator" or (y.ndim == 2 and np.shape(classes) == (1,) and np.isin(y, (0, 1)).all()):
+        if classes is not None and len(classes) != y.shape[1]:
+            raise InputError(f"y has {y.shape[1]} columns for {len(classes)} classes. Give one class per column.")
+        return "multi", np.arange(y.shape[1]) if classes is None else np.asarray(classes), y.astype(float)
     if kind not in ("binary", "multiclass"):
         raise InputError(f"y is {kind}, not classes. Give a class per text, or use a regressor.")
     classes = np.unique(y) if classes is None else np.union1d(y, classes)
@@ -62,8 +63,13 @@ class OnTexts(BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
-        if tags.classifier_tags:
-            tags.classifier_tags.multi_label = True
+        return tags
+
+
+class MultiLabelMixin(ClassifierMixin):
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
         return tags
 
 
@@ -117,14 +123,14 @@ class TextEstimator(OnTexts, ABC):
         check_consistent_length(texts, targets)
         if not texts:
             raise InputError("There are no texts to learn from. Give at least one.")
-        corpus = texts if pool is None else list(dict.fromkeys([*pool, *texts]))
+        corpus = texts if pool is None else list(dict.fromkeys(check_texts(pool) + texts))
         self._learn(Task(kind, texts, targets, corpus, reporter or Reporter()))
 
     def _scores(self, vectors: Block) -> np.ndarray:
         return np.asarray(vectors @ self.coef_.T, dtype=float) + self.intercept_
 
 
-class TextClassifier(ClassifierMixin, TextEstimator):
+class TextClassifier(MultiLabelMixin, TextEstimator):
     def fit(
         self,
         X: Iterable[str],
@@ -187,3 +193,10 @@ class TextRegressor(RegressorMixin, TextEstimator):
 
     def predict_embedded(self, vectors: Block) -> np.ndarray:
         return self._scores(vectors)[:, 0]
+
+    def to_arrays(self) -> Arrays:
+        return {**super().to_arrays(), "error": np.array([self.held_out_error_])}
+
+    def from_arrays(self, arrays: Arrays) -> Self:
+        self.held_out_error_ = float(arrays["error"][0])
+        return super().from_arrays(arrays)

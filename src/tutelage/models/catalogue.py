@@ -1,6 +1,6 @@
 """From a model's name, or a caller's own estimator, to something that can be trained."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -55,25 +55,31 @@ class Recipe:
 
 def find_model(model: Any, questions: Sequence[Question], encoder: str = "auto", seed: int = 0) -> Recipe:
     """`encoder` and `seed` go to the estimators that take them, unless the model's own settings say otherwise."""
+    check_name(encoder)
     if not isinstance(model, str):
-        return _of_estimator(model, questions, encoder)
+        return _of_estimator(model, questions, encoder, seed)
     spec = specs.parse(model)
     if spec.inner:
         raise InputError(f"Cannot read the model {quote(model, 200)}. Write NAME or NAME(setting=value).")
-    if _family(spec.name) is None:
+    if (family := _family(spec.name)) is None:
         specs.check_names(spec, ["encoder"])
         return Recipe(spec.name, check_name(str(spec.settings.get("encoder", encoder))))
     estimators = {question.name: new_estimator(spec.name, question) for question in questions}
-    for estimator in estimators.values():
-        known = list(estimator.get_params())
-        specs.check_names(spec, known)
-        given: dict[str, Any] = {name: seed for name in known if name.split("__")[-1] == "random_state"}
-        if "encoder" in known and encoder != "auto":
-            given["encoder"] = encoder
-        estimator.set_params(**specs.check_settings(type(estimator), given | spec.settings, spec.name))
+    # A setting goes to those of the family that have it: svm's `calibrate` means nothing to its regressor.
+    members = [_make(spec.name, maker) for maker in family.values() if maker]
+    specs.check_names(spec, list(dict.fromkeys(name for member in members for name in member.get_params())))
     for question in questions:
-        _check_suits(estimators[question.name], question)
+        estimator = estimators[question.name]
+        known = estimator.get_params()
+        given = _shared_settings(known, encoder, seed) | {k: v for k, v in spec.settings.items() if k in known}
+        estimator.set_params(**specs.check_settings(type(estimator), given, spec.name))
+        _check_suits(estimator, question)
     return Recipe(spec.name, "none", estimators)
+
+
+def _shared_settings(known: Iterable[str], encoder: str, seed: int) -> dict[str, Any]:
+    seeds: dict[str, Any] = {name: seed for name in known if name.split("__")[-1] == "random_state"}
+    return seeds | ({"encoder": encoder} if "encoder" in known and encoder != "auto" else {})
 
 
 def check_model_name(name: str) -> None:
@@ -88,6 +94,10 @@ def new_estimator(name: str, question: Question) -> Any:
             f"The model {name} cannot learn {quote(question.name)}, a {question.kind} question. "
             f"Use one of {', '.join(able)}."
         )
+    return _make(name, maker)
+
+
+def _make(name: str, maker: Any) -> Any:
     return getattr(models, maker)() if name in _BUILT_IN else maker()
 
 
@@ -98,13 +108,15 @@ def _family(name: str) -> Mapping[str, Any] | None:
     return family
 
 
-def _of_estimator(estimator: Any, questions: Sequence[Question], encoder: str) -> Recipe:
+def _of_estimator(estimator: Any, questions: Sequence[Question], encoder: str, seed: int) -> Recipe:
     from sklearn.base import clone
 
     if isinstance(estimator, type) or not all(hasattr(estimator, method) for method in ("fit", "get_params")):
         raise InputError(f"{quote(estimator)} is not a model. Give a name, or a scikit-learn estimator on texts.")
     if type(estimator) in (models.FastClassifier, models.FastRegressor):
         return Recipe("fast", check_name(encoder if estimator.encoder == "auto" else str(estimator.encoder)))
+    unset = [name for name, value in estimator.get_params().items() if value is None or str(value) == "auto"]
+    estimator = clone(estimator).set_params(**_shared_settings(unset, encoder, seed))
     for question in questions:
         _check_suits(estimator, question)
     own = (

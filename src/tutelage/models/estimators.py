@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from tutelage.dataset import Examples
-from tutelage.models.base import OnTexts, read_classes, read_ratings
+from tutelage.models.base import MultiLabelMixin, OnTexts, read_classes, read_ratings
 from tutelage.models.catalogue import Recipe
 from tutelage.models.training import train
 from tutelage.questions import DEFAULT_NAME, Choice, Multi, Question, Rating
@@ -29,7 +29,7 @@ class _FastEstimator(OnTexts):
         return self
 
 
-class FastClassifier(ClassifierMixin, _FastEstimator):
+class FastClassifier(MultiLabelMixin, _FastEstimator):
     """`y` is a class per text, or a 0/1 matrix for multi-label. `encoder` is as for `--encoder`.
 
     Classes that are strings are also read as words, so telling names help. The fitted `model_` can be saved.

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from tutelage.errors import InputError
 from tutelage.features.pool import Pool
 from tutelage.features.space import Block, Features
 from tutelage.models.base import TextEstimator
@@ -95,6 +96,10 @@ class EstimatorTrainer(Trainer):
         if answerer.estimator is None:
             return np.array([self.outputs(question, positions, features)] * count)
         samples = answerer.estimator.sample_predictions(self.pool.take(positions), count, int(rng.integers(2**32)))
+        if len(positions) > 1 and not np.ptp(samples, axis=0).any():  # Only the loaded encoder can show this.
+            raise InputError(
+                "The model has no dropout in any layer that learns, so its samples are all alike. Use committee."
+            )
         return np.array([answerer.as_outputs(sample) for sample in samples])
 
     def committee(

@@ -1,6 +1,5 @@
 """The estimators' part of a saved model. They are found again by the model's name, never by a path to code."""
 
-import json
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from tutelage.models.catalogue import Recipe, new_estimator
 from tutelage.models.refitting import EstimatorPredictor
 from tutelage.models.wrapped import Answerer
 from tutelage.questions import from_json
+from tutelage.specs import plain
 
 
 def describe(predictor: EstimatorPredictor) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -26,9 +26,7 @@ def describe(predictor: EstimatorPredictor) -> tuple[dict[str, Any], dict[str, n
                 "answers": answerer.answers,
                 "usual": answerer.usual,
                 "slack": answerer.slack,
-                "settings": None
-                if fitted is None
-                else json.loads(json.dumps(fitted.get_params(False), default=_plain)),
+                "settings": None if fitted is None else _settings(fitted),
             }
         )
     return {"model": predictor.recipe.name, "heads": heads}, arrays
@@ -50,5 +48,11 @@ def restore(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Estim
     return EstimatorPredictor(Recipe(description["model"], "none", estimators), answerers)
 
 
-def _plain(value: Any) -> Any:
-    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
+def _settings(estimator: Any) -> dict[str, Any]:
+    """Those that JSON can hold. Any others come back as the entry point makes them."""
+    settings = {name: plain(value) for name, value in estimator.get_params().items()}
+    return {name: value for name, value in settings.items() if _is_plain(value)}
+
+
+def _is_plain(value: Any) -> bool:
+    return all(map(_is_plain, value)) if isinstance(value, list) else isinstance(value, str | int | float | None)

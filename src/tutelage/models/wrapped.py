@@ -10,6 +10,7 @@ from scipy import special
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
+from tutelage.errors import InputError, quote
 from tutelage.questions import Answer, Choice, LabelQuestion, Multi, Question, Rating
 from tutelage.reporting import Reporter
 
@@ -51,7 +52,14 @@ class Answerer:
             return cls(question, None, usual.tolist(), slack, len(y))
         carried = earlier.estimator if earlier and getattr(estimator, "warm_start", False) else None
         fitted: Any = clone(estimator) if carried is None else copy.deepcopy(carried)
-        fitted.fit(texts, y, **{name: value for name, value in offers.items() if has_fit_parameter(fitted, name)})
+        try:
+            fitted.fit(texts, y, **{name: value for name, value in offers.items() if has_fit_parameter(fitted, name)})
+        except InputError:
+            raise
+        except ValueError as error:  # How scikit-learn refuses settings and kinds of target.
+            raise InputError(
+                f"{type(fitted).__name__} cannot learn {quote(question.name)}: {error} Change it or its settings."
+            ) from error
         return cls(question, fitted, usual.tolist(), getattr(fitted, "held_out_error_", slack), len(y))
 
     def outputs(self, texts: list[str]) -> np.ndarray:

@@ -24,7 +24,7 @@ class GreedyCoreset(_Coverage):
     def select(self, candidates: Candidates, count: int) -> Rows:
         points = unit(candidates.embeddings)
         nearest = distances(points, unit(candidates.labelled.embeddings)).min(axis=1)
-        return farthest_first(nearest, distances_to_row(points), count)
+        return farthest_first(nearest, distances_to_row(points), count, candidates.rng)
 
 
 class GreedyCoverage(_Coverage):
@@ -37,7 +37,9 @@ class GreedyCoverage(_Coverage):
         points, belief = unit(candidates.embeddings), self._served(candidates)[0]
         ratings, (labelled, answers), distance_to = belief.predictions, belief.answered(), distances_to_row(points)
         nearest = (distances(points, unit(labelled.embeddings)) * np.abs(ratings - answers.T)).min(1, initial=np.inf)
-        return farthest_first(nearest, lambda row: distance_to(row) * np.abs(ratings - ratings[row])[:, 0], count)
+        return farthest_first(
+            nearest, lambda row: distance_to(row) * np.abs(ratings - ratings[row])[:, 0], count, candidates.rng
+        )
 
 
 class LightweightCoreset(_Coverage):

@@ -29,11 +29,13 @@ def highest(values: np.ndarray, count: int) -> np.ndarray:
     return np.argpartition(values, -count, axis=1)[:, -count:]
 
 
-def farthest_first(nearest: np.ndarray, distance_to: Callable[[int], np.ndarray], count: int) -> list[int]:
+def farthest_first(
+    nearest: np.ndarray, distance_to: Callable[[int], np.ndarray], count: int, rng: np.random.Generator
+) -> list[int]:
     """Again and again, the row that is farthest from what is known or picked. `nearest` is that distance at first."""
     rows: list[int] = []
     for _ in range(count):
-        rows.append(int(nearest.argmax()))
+        rows.append(int(rng.choice(np.flatnonzero(nearest == nearest.max()))))
         nearest = np.minimum(nearest, distance_to(rows[-1]))
         nearest[rows[-1]] = -1
     return rows

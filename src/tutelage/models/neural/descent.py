@@ -16,6 +16,7 @@ Rows = Sequence[np.ndarray]  # The token ids of each text.
 
 _BATCHES_PER_BUCKET = 8
 _FEWEST_TO_VALIDATE = 10
+_EXCEPTIONS_MISSED = 0.2
 
 
 class Network(torch.nn.Module):
@@ -132,8 +133,7 @@ def descend(
             loss_sum += loss.item() * len(batch)
             right += _right(task.kind, scores.detach(), targets[batch])
             task.reporter.progress("Training, at most", stepper.done, steps)
-        if not np.isfinite(loss_sum):
-            raise InputError("Training diverged: its loss is no longer a number. Lower the learning rates.")
+        _check_finite(loss_sum)
         figures: dict[str, Any] = {"loss": loss_sum / len(training), "accuracy": right / len(training)}
         history.append(figures)
         if len(held_out):
@@ -142,13 +142,27 @@ def descend(
             if figures["validation_loss"] < best_loss:
                 best_loss, best_epoch = figures["validation_loss"], epoch
                 best_weights = [weights.detach().clone() for weights in stepper.weights]
-        if figures["accuracy"] > plan.stop_accuracy or (best_weights and epoch - best_epoch >= plan.patience):
+        if _learnt(figures["accuracy"], task.targets[training], plan) or (
+            best_weights and epoch - best_epoch >= plan.patience
+        ):
             break
     task.reporter.progress("Training, at most", steps, steps)
     for weights, best in zip(stepper.weights, best_weights or (), strict=False):
         weights.detach().copy_(best)
     network.zero_grad()
+    _check_finite(network.head(torch.from_numpy(network.embed(rows[:4])).to(network.device)).sum().item())
     return history
+
+
+def _learnt(accuracy: float, targets: np.ndarray, plan: Plan) -> bool:
+    """Where one answer is nearly always right, high accuracy means nothing until most exceptions are known too."""
+    commonest = np.unique(targets, axis=0, return_counts=True)[1].max() / len(targets)
+    return bool(accuracy > plan.stop_accuracy and 1 - accuracy <= _EXCEPTIONS_MISSED * (1 - commonest))
+
+
+def _check_finite(figure: float) -> None:
+    if not np.isfinite(figure):
+        raise InputError("Training diverged: its outputs are no longer numbers. Lower the learning rates.")
 
 
 class _Stepper:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from tutelage.errors import InputError
@@ -22,6 +23,7 @@ class NeuralEstimator(TextEstimator):
     random_state: int | None
     network_: Any
 
+    @available_if(lambda self: getattr(self, "dropout", True))
     def sample_predictions(self, X: Iterable[str], count: int = 10, random_state: Any = None) -> np.ndarray:
         """`count` times what `predict_proba`, or a regressor's `predict`, gives with dropout left on."""
         from tutelage.models.neural.descent import seeded

@@ -63,11 +63,20 @@ class _Transformer(NeuralEstimator):
         super()._check()
         require_encoder(str(self.encoder))
 
+    def _check_depth(self, files: hub.EncoderFiles) -> None:
+        """Refuse settings that the encoder has too few layers for, without loading it."""
+        with loading(files.name):
+            layers = hub.layer_count(json.loads(files.read(hub.CONFIG)))
+        layer_rates(layers, 1, 1, self.group_rates)
+        if self.frozen_layers > layers:
+            raise InputError(f"{files.name} has only {counted(layers, 'layer')}. Lower frozen_layers.")
+
     def _start(self, task: Task) -> None:
         from tutelage.features.torch_runtime import load_encoder
         from tutelage.models.neural.transformer_network import TransformerNetwork
 
         files = fetch_encoder(str(self.encoder), task.corpus, task.reporter)
+        self._check_depth(files)
         with loading(files.name):
             self._use(files.read(hub.TOKENIZER), json.loads(files.read(hub.CONFIG)), prefix_for(files.name))
             self.network_ = TransformerNetwork(load_encoder(files.folder), task.targets.shape[1])

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 import transformers
 
-from tutelage.errors import InputError, counted
+from tutelage.errors import InputError
 from tutelage.features.tokens import batches_by_length, padded
 from tutelage.features.torch_runtime import best_device
 from tutelage.models.base import Arrays
@@ -39,9 +39,8 @@ class TransformerNetwork(Network):
 
     def freeze(self, layers: int, unfreeze: int, train_words: bool) -> None:
         """The lowest `layers` never learn. With `unfreeze`, so many more of the others do in each epoch, top first."""
-        if layers > len(self.layers) or (layers and self.layers == [self.encoder]):
-            most = 0 if self.layers == [self.encoder] else len(self.layers)
-            raise InputError(f"This encoder can freeze at most {counted(most, 'layer')}. Lower frozen_layers.")
+        if layers and self.layers == [self.encoder]:
+            raise InputError("This encoder's layers cannot be frozen one by one. Leave frozen_layers out.")
         self._always_frozen, self._unfreeze, self._train_words = layers, unfreeze, train_words
         self._freeze_below(layers)
 
@@ -178,3 +177,7 @@ class _FrozenOutputs:
         copy = _FrozenOutputs()
         copy._by_depth, copy._bytes = {depth: dict(own) for depth, own in self._by_depth.items()}, dict(self._bytes)
         return copy
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The user's texts stay out of a copy that goes to another process."""
+        return {"_by_depth": {}, "_bytes": {}}

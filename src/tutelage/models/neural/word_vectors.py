@@ -58,9 +58,12 @@ def _with_padding(vectors: np.ndarray) -> np.ndarray:
 
 @lru_cache(maxsize=1)
 def of_encoder(files: hub.EncoderFiles) -> WordVectors:
+    import torch
+
     from tutelage.features.torch_runtime import load_encoder
 
-    with loading(files.name):
+    # Loading can draw random numbers, and only the first fit of a process loads.
+    with loading(files.name), torch.random.fork_rng(devices=[]):
         vectors = load_encoder(files.folder).get_input_embeddings().weight.detach().numpy()
         vectors = vectors - vectors.mean(axis=0)
         vectors *= _UNKNOWN_RANGE / np.sqrt(3) / vectors.std()
