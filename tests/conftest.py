@@ -1,8 +1,12 @@
 import os
+import sys
 
 import pytest
 from hypothesis import settings
-from support import Server, make_encoder
+from support import ROWS, Server, make_encoder, write_csv
+
+from tutelage import cli
+from tutelage.web import server as web_server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -41,3 +45,24 @@ def serve(tmp_path):
     for server in servers:
         server.kill()
         server.api.close()
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Run a command in a folder with train.csv, test.csv and texts.csv. `label` stops where it would serve."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(web_server, "serve", lambda *_: None)
+    monkeypatch.setattr(web_server, "share_the_machine", lambda: None)
+    write_csv(tmp_path / "train.csv", ["text", "label", "size"], ROWS[:220])
+    write_csv(tmp_path / "test.csv", ["text", "label", "size"], ROWS[220:])
+    write_csv(tmp_path / "texts.csv", ["text"], [row[:1] for row in ROWS[:20]])
+
+    def run(command, status=0):
+        monkeypatch.setattr(sys, "argv", ["tutelage", *command.split()])
+        with pytest.raises(SystemExit) as exit_:
+            cli.main()
+        output = capsys.readouterr()
+        assert exit_.value.code == status, output.err
+        return output
+
+    return run

@@ -33,6 +33,9 @@ def example():
     return [row["text"] for row in rows], [row["topic"] for row in rows]
 
 
+ROWS = [[text, topic, len(text) / 100] for text, topic in zip(*example(), strict=True)]
+
+
 def scores_of(results):
     """Results of `simulate` without the times, which never repeat."""
     return [{key: value for key, value in result.items() if key != "seconds"} for result in results]

@@ -9,35 +9,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import typer
-from support import TOPICS, example, read_csv, write_csv
+from support import ROWS, TOPICS, example, read_csv, write_csv
 
 from tutelage import Project, cli
 from tutelage.features.encoder import Encoder
-from tutelage.web import server
 
 TEXTS, TRUTH = example()
-ROWS = [[text, topic, len(text) / 100] for text, topic in zip(TEXTS, TRUTH, strict=True)]
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Run a command in a folder with train.csv, test.csv and texts.csv. `label` stops where it would serve."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(server, "serve", lambda *_: None)
-    monkeypatch.setattr(server, "share_the_machine", lambda: None)
-    write_csv(tmp_path / "train.csv", ["text", "label", "size"], ROWS[:220])
-    write_csv(tmp_path / "test.csv", ["text", "label", "size"], ROWS[220:])
-    write_csv(tmp_path / "texts.csv", ["text"], [row[:1] for row in ROWS[:20]])
-
-    def run(command, status=0):
-        monkeypatch.setattr(sys, "argv", ["tutelage", *command.split()])
-        with pytest.raises(SystemExit) as exit_:
-            cli.main()
-        output = capsys.readouterr()
-        assert exit_.value.code == status, output.err
-        return output
-
-    return run
 
 
 def test_from_a_file_to_labels_and_a_model(run, tiny_encoder):

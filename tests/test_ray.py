@@ -62,14 +62,14 @@ def busy_worker(process):
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_results(cluster, data, tiny_encoder, tmp_path):
     process, address, shared = cluster
-    models = ["fast", "kimcnn(epochs=2)", "transformer(epochs=1)"]
+    models = ["fast", "kimcnn(epochs=2)", "transformer(epochs=1)", "auto"]
     options = ["--address", address, "--encoder", tiny_encoder, "--strategy=badge", "--budget=75", "--runs=2"]
     options += [*(f"--model={model}" for model in models), "--no-reference", "-o", tmp_path / "out"]
     with subprocess.Popen(command(data, *options), env=os.environ | shared, stdout=subprocess.PIPE) as driver:
         try:
             eventually(lambda: list(tmp_path.glob("out/runs/*.json")), 240)
             eventually(lambda: busy_worker(process)).kill()
-            assert len(list(tmp_path.glob("out/runs/*.json"))) < 6, "it died with runs to go"
+            assert len(list(tmp_path.glob("out/runs/*.json"))) < 8, "it died with runs to go"
             output = driver.communicate(timeout=400)[0]
         finally:
             driver.kill()
@@ -96,3 +96,14 @@ def test_a_private_cluster_keeps_to_loopback_and_ends_with_the_command(data):
 def test_a_wrong_address_is_refused_at_once(address, data):
     with pytest.raises(tutelage.InputError, match="no Ray cluster at"):
         tutelage.simulate(data, executor="ray", address=address.replace("PORT", str(free_port())))
+
+
+def test_a_search_on_a_cluster_equals_a_local_one(cluster, data, tiny_encoder, tmp_path):
+    _, address, shared = cluster
+    options = ["--model=fast", "--encoder", tiny_encoder, "--method=random", "--trials=3", "--json"]
+    tune = [sys.executable, "-m", "tutelage", "tune", data, *options, "-o"]
+    remote = subprocess.check_output(
+        [*tune, tmp_path / "ray", "--executor=ray", "--address", address, "--workers=2"], env=os.environ | shared
+    )
+    local = subprocess.check_output([*tune, tmp_path / "local"])
+    assert scores_of(json.loads(remote)["label"]["trials"]) == scores_of(json.loads(local)["label"]["trials"])

@@ -202,15 +202,12 @@ def read_examples(
     return Examples(list(texts.values()), questions, answers, sheet.text_column)
 
 
-def read_test_examples(
-    path: Path, text: str | None, usual: str | None, questions: Sequence[Question], reporter: Reporter
-) -> Examples:
+def examples_to_judge(sheet: Sheet, questions: Sequence[Question], reporter: Reporter) -> Examples:
     """Every row of a file that a model is judged on, with the questions that it has answers to.
 
     Those questions also admit the answers that the model cannot give, which count against it.
     """
-    sheet = read_sheet(path, text, reporter, usual=usual, taken=[question.name for question in questions])
-    texts = sheet.texts
+    path, texts = sheet.table.path, sheet.texts
     rows = [index for index, row_text in enumerate(texts) if row_text]
     if len(rows) < len(texts):
         reporter.warn(f"Left out {counted(len(texts) - len(rows), 'row')} of {path.name} with no text.")

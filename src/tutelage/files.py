@@ -4,10 +4,11 @@ import hashlib
 import os
 import secrets
 import shutil
+import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import platformdirs
 
@@ -26,6 +27,13 @@ def check_file_destination(path: Path) -> None:
     check_destination(path)
     if path.exists() and not path.is_file():
         raise InputError(f"Cannot write {path}: it is not an ordinary file. Name a file.")
+
+
+def check_folder_destination(folder: Path, inner: str) -> None:
+    """For a folder of results that may exist already, and will hold the folder `inner`."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Give -o a folder for the results.")
+    check_destination(folder / inner if folder.exists() else folder)
 
 
 @contextmanager
@@ -96,6 +104,15 @@ def digest(path: Path) -> str:
             return hashlib.file_digest(stream, "sha256").hexdigest()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the name.") from error
+
+
+def read_toml(file: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read {file}: {error.strerror}. Check the name.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{file} is not TOML in UTF-8: {error}. Correct it.") from None
 
 
 def with_home(name: str) -> Path:

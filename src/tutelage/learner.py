@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
@@ -12,7 +12,11 @@ from tutelage.errors import InputError, counted, quote
 from tutelage.features.embeddings import open_embeddings
 from tutelage.features.pool import Pool
 from tutelage.models.catalogue import find_model
+from tutelage.models.fast import FastPredictor
 from tutelage.models.model import Model
+from tutelage.models.slow.blend import blended
+from tutelage.models.slow.efforts import find_effort
+from tutelage.models.slow.training import train_slow
 from tutelage.models.trainer import Trainer, start_trainer
 from tutelage.questions import DEFAULT_NAME, Answer, LabelQuestion, Question, declare, find
 from tutelage.reporting import Reporter
@@ -146,8 +150,16 @@ class ActiveLearner:
 
     @property
     def model(self) -> Model:
-        """The model as it stands. Later answers do not change it."""
+        """The model as it stands, without a slow one. Later answers do not change it."""
         return Model(self._trained().predictor())
+
+    def train(self, effort: str | None = None) -> Model:
+        """The best model for the answers so far. For `auto` that adds the slow model, which takes minutes."""
+        recipe = self._recipe if effort is None else replace(self._recipe, effort=find_effort(effort))
+        predictor = self._trained().predictor()
+        if recipe.slow and isinstance(predictor, FastPredictor):
+            predictor = blended(predictor, train_slow(recipe, self._pool, predictor, self._answers, Reporter()))
+        return Model(predictor)
 
     @property
     def labelled(self) -> list[int]:

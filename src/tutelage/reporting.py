@@ -19,5 +19,8 @@ class Reporter:
         """A block whose messages are only of use if it succeeds."""
         return nullcontext()
 
+    def epoch(self, done: int, total: int, best_loss: float) -> None:
+        """A network has been validated after another epoch. A search may end the fit by raising."""
+
     def progress(self, task: str, done: int, total: int) -> None:
         _log.debug("%s: %d of %d", task, done, total)

@@ -179,7 +179,7 @@ def test_jsonl_keeps_values_and_missing_keys(read, name):
 
 @pytest.mark.parametrize("name", ["in.csv.gz", "in.csv"])
 def test_gzip_is_known_by_content(read, name):
-    assert read(gzip.compress(b"text\nhi\n"), name).rows == read(b"text\nhi\n", name).rows == [{"text": "hi"}]
+    assert read(gzip.compress(b"text\nhi\n", mtime=0), name).rows == read(b"text\nhi\n", name).rows == [{"text": "hi"}]
 
 
 @pytest.mark.parametrize(
@@ -192,7 +192,7 @@ def test_gzip_is_known_by_content(read, name):
         ("in.csv", 'text,label\n"hi,a\nho,b\n', "line 2: .* never closes"),
         ("in.csv", 'text,label\n"hi,a\n"ho",b\n', "line 2: .* on line 3"),
         ("in.csv", "text\nhi".encode("utf-16")[:-1], "line 2: .* cut short"),
-        ("in.csv.gz", gzip.compress(b"text\nhi\n")[:-5], "gzip"),
+        ("in.csv.gz", gzip.compress(b"text\nhi\n", mtime=0)[:-5], "gzip"),
         ("in.csv", b"PK\x03\x04....", "Excel.*Tutelage reads CSV"),
         ("in.csv", b"\x89PNG\r\n\x1a\n\0\0", "not a text file"),
         ("in.parquet", b"PAR1\x15", "Parquet"),

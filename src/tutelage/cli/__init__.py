@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from tutelage.cli import labelling, models, projects, simulation
+from tutelage.cli import evaluation, labelling, models, projects, simulation, tuning
 from tutelage.cli.terminal import terminal
 from tutelage.errors import InputError
 
@@ -20,11 +20,13 @@ for command in (
     projects.init,
     projects.add,
     projects.status,
+    projects.models,
     projects.export,
     models.train,
     models.predict,
-    models.evaluate,
+    evaluation.evaluate,
     simulation.simulate,
+    tuning.tune,
 ):
     app.command()(command)
 

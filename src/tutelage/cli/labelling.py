@@ -27,6 +27,7 @@ def label(
     target: options.Targets = None,
     encoder: options.Encoder = None,
     strategy: Annotated[str, Option(metavar="NAME", help=options.STRATEGIES)] = "auto",
+    slow: Annotated[bool, Option(help="Train the slow model in the background as answers accumulate.")] = True,
     port: Port = None,
     no_browser: NoBrowser = False,
 ) -> None:
@@ -54,7 +55,7 @@ def label(
         terminal.note(f"{folder}: {counted(state['texts'], 'text')}, {state['answered']:,} answered.")
         terminal.note(f"\n  Label at {link}\n\nEach answer is saved as you give it. Press Ctrl+C to stop.")
         server.share_the_machine()
-        session = stack.enter_context(closing(Session(project, strategy, terminal)))
+        session = stack.enter_context(closing(Session(project, strategy, terminal, slow=slow)))
         if not no_browser:
             threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
         server.serve(session, listener, token)

@@ -8,6 +8,7 @@ from typer import Option
 from tutelage.cli import options
 from tutelage.cli.terminal import print_json, print_line, print_table, terminal
 from tutelage.errors import counted
+from tutelage.reports.cells import METRICS, figure
 
 
 def init(
@@ -67,15 +68,45 @@ def status(project: options.ProjectFolder, json: options.Json = False) -> None:
     return None
 
 
+def models(project: options.ProjectFolder, json: options.Json = False) -> None:
+    """List the slow models that were trained on a project, with their scores."""
+    from tutelage.project import Project
+
+    with Project(project) as opened:
+        kept = opened.models()
+    if json:
+        return print_json(kept)
+    if not kept:
+        return print_line("There is no slow model yet. `label` and `train` make one once a question has 50 answers.")
+    rows = [
+        [
+            model["path"] + (" (served)" if model["served"] else ""),
+            model["effort"],
+            name,
+            METRICS[own["metric"]],
+            f"{own['answers']:,}",
+            figure(own["fast"]),
+            figure(own["blend"]) if own["kept"] else "left out",
+        ]
+        for model in kept
+        for name, own in model["questions"].items()
+    ]
+    print_table(["model", "effort", "question", "measure", "answers", "fast", "blend"], rows, text_columns=4)
+    return print_line("Scores are on held-out answers. Those are to the hardest texts, so others will score better.")
+
+
 def export(
     project: options.ProjectFolder,
     output: options.OutputFile,
     predictions: Annotated[bool, Option("--predictions", help="Add a label and a confidence for every row.")] = False,
+    model: Annotated[
+        str, Option(metavar="NAME", help="What predicts. auto is the best, and fast the quickest.")
+    ] = "auto",
     format: options.Format = None,
 ) -> None:
     """Write every row with its answers."""
     from tutelage.project import Project
 
     with Project(project, _reporter=terminal) as opened:
-        opened.export(output, predictions=predictions, format=format)
+        opened.export(output, predictions=predictions, format=format, model=model)
         terminal.note(f"Wrote {counted(opened.status()['rows'], 'row')} to {output}.")

@@ -49,10 +49,13 @@ def simulate(
     reference: Annotated[
         bool | None, Option(help="Also train on all the data. By default with -o, except for neural networks.")
     ] = None,
-    effort: options.Effort = options.EffortLevel.NORMAL,
+    effort: Annotated[options.EffortLevel | None, Option(help="Of auto's slow model; normal by default.")] = None,
+    slow_at: Annotated[
+        list[int] | None, _count("Labels at which auto trains its slow model; by default the last. Repeatable.")
+    ] = None,
     seed: Annotated[int | None, Option(min=0, metavar="N", help="The first run's seed; 0 by default.")] = None,
-    executor: Annotated[str, Option(metavar="local|ray", help="Where the runs are carried out.")] = "local",
-    address: Annotated[str | None, Option(metavar="HOST:PORT", help="A Ray cluster. It is sent the texts.")] = None,
+    executor: options.Executor = "local",
+    address: options.Address = None,
     workers: Annotated[int | None, _count("Runs at once; by default one per core.")] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="DIR", help="For the report, and finished runs to resume from.")
@@ -86,6 +89,8 @@ def simulate(
         runs=runs,
         stop=stop,
         reference=reference,
+        effort=effort,
+        slow_at=slow_at,
         seed=seed,
     )
     if json:
@@ -101,13 +106,24 @@ def _print_results(results: list[dict[str, Any]]) -> None:
     first = results[0]
     print_line(f"{first['data']}: {first['metric']} at {first['curve'][-1]['labels']:,} labels")
     rows = [
-        [r["model"], r["strategy"], spread(r["final"]), spread(r["auc"]), *map(duration, r["seconds"].values())]
+        [
+            r["model"],
+            r["strategy"],
+            spread(r["final"]),
+            spread(r["auc"]),
+            *(duration(r["seconds"][step]) for step in ("fit", "query")),
+        ]
         for r in results
     ]
     print_table(["model", "strategy", "final", "AUC", "fit", "query"], rows, text_columns=2)
     for model, score in {r["model"]: r["reference"] for r in results if r["reference"] is not None}.items():
         print_line(f"  {model} on all the data: {score:.3f}")
     for result in results:
+        for own in result["slow"]:
+            print_line(
+                f"  At {own['labels']:,} labels, {result['model']} with {result['strategy']} has "
+                f"{own['fast']['mean']:.3f} without its slow model, which takes {duration(result['seconds']['slow'])}."
+            )
         for rule, stop in result["stops"].items():
             print_line(
                 f"  {rule} stops {stop['stopped']} of {len(result['runs'])} runs of {result['model']}, "

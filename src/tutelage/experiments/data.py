@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tutelage.dataset import Examples, read_examples, read_test_examples
+from tutelage.dataset import Examples, examples_to_judge, read_examples, read_sheet
 from tutelage.errors import InputError, listing, quote
 from tutelage.experiments.plan import Source
 from tutelage.formats import bare_name
@@ -57,7 +57,8 @@ def read_datasets(source: Source, seed: int, reporter: Reporter) -> list[Dataset
         own_name = name if len(examples.questions) == 1 else f"{name}/{question.name}"
         texts, hidden = _answered(examples, question)
         if test:
-            held_out = read_test_examples(test, source.text, examples.text_column, [question], reporter)
+            sheet = read_sheet(test, source.text, reporter, usual=examples.text_column, taken=[question.name])
+            held_out = examples_to_judge(sheet, [question], reporter)
             widened = held_out.questions[0]
             datasets.append(Dataset(own_name, question, texts, hidden, widened, *_answered(held_out, widened)))
             _warn_of_overlap(datasets[-1], reporter)

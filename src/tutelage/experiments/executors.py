@@ -81,7 +81,9 @@ def _in_processes(jobs: Sequence[Job], workers: int, round_done: RoundDone) -> F
 _worker: dict[str, Any] = {}
 
 
-def _start_worker(rounds: Any, lifeline: Any) -> None:
+def follow_parent(lifeline: Any) -> None:
+    """In a worker: leave Ctrl+C to the parent, and end as soon as the other end of the pipe closes."""
+
     def end_with_the_parent() -> None:
         with suppress(EOFError, OSError):
             lifeline.recv_bytes()
@@ -89,6 +91,10 @@ def _start_worker(rounds: Any, lifeline: Any) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_the_parent, daemon=True).start()
+
+
+def _start_worker(rounds: Any, lifeline: Any) -> None:
+    follow_parent(lifeline)
     _worker.update(rounds=rounds, bench=Bench())
 
 

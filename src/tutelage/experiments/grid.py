@@ -13,9 +13,11 @@ from tutelage.experiments.starts import check_start
 from tutelage.features.embeddings import open_embeddings
 from tutelage.features.encoder import fetch_encoder
 from tutelage.features.pool import Pool
+from tutelage.features.reader import Reader
 from tutelage.files import digest
 from tutelage.models.catalogue import NEURAL, Recipe, check_model_name, find_model
 from tutelage.models.neural import word_vectors
+from tutelage.models.slow.training import reader_name
 from tutelage.reporting import Reporter
 from tutelage.stopping import find_rule
 from tutelage.strategies.catalogue import find_strategy, serving
@@ -60,7 +62,8 @@ def read_blocks(plan: Plan, reporter: Reporter) -> list[Block]:
             reporter.warn(f"{data.name} has only {counted(len(data.texts), 'labelled text')}, so its runs end there.")
         for model in dict.fromkeys(source.models or plan.models):
             spec = plan.model_spec(model)
-            recipe = find_model(str(spec), [data.question], plan.encoder)
+            recipe = find_model(str(spec), [data.question], plan.encoder, effort=plan.effort)
+            recipe.check_effort(plan.effort, reporter)
             asked = source.strategies or plan.strategies
             strategies = [
                 own for name in asked for own in (serving([data.question], recipe) if name == "all" else [name])
@@ -73,13 +76,31 @@ def read_blocks(plan: Plan, reporter: Reporter) -> list[Block]:
 
 def prepare_cells(block: Block, plan: Plan, reporting: bool, reporter: Reporter) -> list[Cell]:
     """Fetch the block's encoder and encode its texts once, so that no two runs do."""
-    data, (encoder, files) = block.data, _pin_files(block, reporter)
+    data, (encoder, files) = block.data, pin_files(block.data, block.recipe, reporter)
     spec = replace(block.spec, settings=block.spec.settings | ({"encoder": encoder} if encoder else {}))
+    fast_part, slow_at = spec, plan.slow_counts(len(data.texts)) if block.recipe.slow else []
+    if block.recipe.fast:
+        own = {name: value for name, value in sorted(spec.settings.items()) if name not in ("effort", "reader")}
+        fast_part = specs.Spec("fast", own)
+    slow, slow_files = _pin_slow(block.recipe, str(encoder), reporter) if slow_at else ({}, "")
+    spec = replace(spec, settings=spec.settings | slow) if slow_at else fast_part
     spec = replace(spec, settings=dict(sorted(spec.settings.items())))
     counts = tuple(plan.label_counts(len(data.texts)))
-    run = Run(data.digest, str(spec), files, None, plan.start, counts, tuple(plan.stop), plan.seed)
+    run = Run(
+        data.digest,
+        str(spec),
+        files + slow_files,
+        None,
+        plan.start,
+        counts,
+        tuple(plan.stop),
+        plan.seed,
+        tuple(slow_at),
+    )
     wanted = reporting and spec.name not in NEURAL if plan.reference is None else plan.reference
     reference = replace(run, start="random", labels=(len(data.texts),), stop=()) if wanted else None
+    if reference and slow_at:
+        reference = replace(reference, model=str(fast_part), files=files, slow_at=())
     seeds = range(plan.seed, plan.seed + plan.runs)
     return [
         Cell(
@@ -94,9 +115,16 @@ def prepare_cells(block: Block, plan: Plan, reporting: bool, reporter: Reporter)
     ]
 
 
-def _pin_files(block: Block, reporter: Reporter) -> tuple[str | None, str]:
+def _pin_slow(recipe: Recipe, encoder: str, reporter: Reporter) -> tuple[dict[str, str], str]:
+    """The slow model's settings with `auto` resolved, and what identifies its reader."""
+    settings = {"effort": recipe.effort.name, "reader": reader_name(recipe, encoder)}
+    if settings["reader"] == "none":
+        return settings, ""
+    return settings, " " + Reader(settings["reader"], reporter).info.revision
+
+
+def pin_files(data: Dataset, recipe: Recipe, reporter: Reporter) -> tuple[str | None, str]:
     """The encoder's name, `auto` resolved, and what identifies the files that the model reads."""
-    data, recipe = block.data, block.recipe
     if recipe.fast:
         source = open_embeddings(recipe.encoder, Pool(data.texts).sample(), reporter)
         if source is None:

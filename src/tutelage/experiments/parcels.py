@@ -1,18 +1,18 @@
 """What a run needs beside its texts, packed for a machine that shares no disk and may reach no hub."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
-from tutelage import specs
 from tutelage.experiments.runs import Job
 from tutelage.features import hub
 from tutelage.features.embeddings import open_embeddings
 from tutelage.features.encoder import EncoderInfo
 from tutelage.files import new_file, user_cache
-from tutelage.models.catalogue import NEURAL
+from tutelage.models.catalogue import FAST, NEURAL
 from tutelage.reporting import Reporter
 
 
@@ -41,25 +41,29 @@ class Parcel:
 
     @classmethod
     def pack(cls, job: Job) -> "Parcel":
-        spec = specs.parse(job.run.model)
-        if spec.name == "fast" and (source := open_embeddings(spec.settings["encoder"], [], Reporter())):
+        spec, given = job.run.spec, None
+        if spec.name in FAST and (source := open_embeddings(spec.settings["encoder"], [], Reporter())):
             rows = {text: row for row, text in enumerate(dict.fromkeys(job.data.everything_to_encode))}
-            return cls(GivenVectors(source.info, rows, source.vectors(list(rows))[0]))
-        if spec.name not in NEURAL:
-            return cls()
+            given = GivenVectors(source.info, rows, source.vectors(list(rows))[0])
+        if spec.name not in (*NEURAL, "auto"):
+            return cls(given)
         if vectors := spec.settings.get("vectors"):
             return cls(None, {"vectors": np.fromfile(vectors, np.uint8)}, {"vectors": "vectors"})
-        encoder = hub.fetch(spec.settings["encoder"], Reporter())
-        name = Path(encoder.name).name  # It decides the prefix.
-        files = {f"{name}/{file}": np.fromfile(encoder.folder / file, np.uint8) for file in hub.FILES}
-        return cls(None, files, {"encoder": name})
+        files: dict[str, np.ndarray] = {}
+        settings = {}
+        for setting in ("encoder", "reader"):
+            if spec.settings.get(setting, "none") != "none":
+                encoder = hub.fetch(spec.settings[setting], Reporter())
+                settings[setting] = folder = f"{setting}/{Path(encoder.name).name}"  # The name decides the prefix.
+                files |= {f"{folder}/{file}": np.fromfile(encoder.folder / file, np.uint8) for file in hub.FILES}
+        return cls(given, files, settings)
 
     def unpack(self, job: Job) -> Job:
         """The job as it is to be carried out here."""
-        spec = specs.parse(job.run.model)
+        spec = job.run.spec
         settings = {"encoder": "none"} if self.vectors else {}
         if self.files:
-            folder = user_cache() / "received" / job.run.files
+            folder = user_cache() / "received" / hashlib.sha256(job.run.files.encode()).hexdigest()[:24]
             settings = {setting: str(folder / path) for setting, path in self.settings.items()}
             for path, content in self.files.items():
                 if not (folder / path).exists():

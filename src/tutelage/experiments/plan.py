@@ -1,7 +1,6 @@
 """What an experiment is to do: a preset, under a TOML file, under the options."""
 
 import os
-import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -10,7 +9,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from tutelage import specs
 from tutelage.errors import InputError, counted, quote
-from tutelage.files import with_home
+from tutelage.files import read_toml, with_home
+from tutelage.models.slow.efforts import FEWEST_ANSWERS
 from tutelage.specs import Count, Whole
 
 PRESETS = {"study": Path(__file__).with_name("study.toml")}
@@ -56,10 +56,17 @@ class Plan(_Strict):
     seed: Annotated[Whole, Field(lt=2**31)] = 0
     reference: bool | None = None
     stop: Names = []
+    effort: Annotated[Literal["normal", "high"], BeforeValidator(str)] = "normal"
+    slow_at: Annotated[list[Count], BeforeValidator(lambda own: [own] if isinstance(own, int) else own)] = []
 
     def label_counts(self, pool_size: int) -> list[int]:
         last = min(self.budget, pool_size)
         return [*range(self.initial, last, self.batch), last]
+
+    def slow_counts(self, pool_size: int) -> list[int]:
+        """The label counts at which `auto` trains its slow model. A pool that ends sooner has it at its end."""
+        last = self.label_counts(pool_size)[-1]
+        return sorted({min(count, last) for count in self.slow_at or [last] if min(count, last) >= FEWEST_ANSWERS})
 
     def model_spec(self, model: str) -> specs.Spec:
         """A model with the plan's settings for it. A table of settings can also give a model a new name."""
@@ -68,7 +75,7 @@ class Plan(_Strict):
         while name not in seen:
             seen.add(name)
             table = dict(self.settings.get(name, {}))
-            name = str(table.pop("model", "fast" if name == "auto" else name))
+            name = str(table.pop("model", name))
             settings = table | settings
         return specs.Spec(name, settings, spec.inner)
 
@@ -102,12 +109,7 @@ def make_plan(data: Any, test: Any, options: Mapping[str, Any]) -> Plan:
 
 def _read(file: Path) -> dict[str, Any]:
     """Paths in a file are relative to it."""
-    try:
-        stored = tomllib.loads(file.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"Cannot read {file}: {error.strerror}. Check the name.") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{file} is not TOML in UTF-8: {error}. Correct it.") from None
+    stored = read_toml(file)
     listed = _as_list(stored.get("data", []))
     sources = [own if isinstance(own, dict) else {"train": own} for own in (listed if isinstance(listed, list) else [])]
     settings = stored.get("settings")
@@ -151,4 +153,10 @@ def _validated(values: dict[str, Any], file: Path | None) -> Plan:
         raise InputError(f"The setting {key}{where} is wrong. {first['msg'].replace('Input', 'It')}.") from None
     if plan.budget < plan.initial:
         raise InputError(f"--budget {plan.budget} is below --initial {plan.initial}. Raise it, or lower --initial.")
+    for count in plan.slow_at:
+        if count not in plan.label_counts(plan.budget) or count < FEWEST_ANSWERS:
+            raise InputError(
+                f"The slow model cannot be trained at {count:,} labels. Give --slow-at a count that a round ends with, "
+                f"from {FEWEST_ANSWERS} on."
+            )
     return plan

@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 
 from tutelage.errors import InputError, quote
 from tutelage.machine import cores
+from tutelage.reporting import Reporter
 
 _TOKEN = secrets.token_hex(32)  # Ray reads it once per process.
 
@@ -52,8 +53,10 @@ def private_environment(home: Path) -> dict[str, str]:
 
 
 @contextmanager
-def connected(address: str | None, workers: int | None) -> Iterator[Any]:
+def connected(address: str | None, workers: int | None, reporter: Reporter) -> Iterator[Any]:
     """The `ray` module. A connection that the caller has made already is used and left open."""
+    if address:
+        reporter.note(f"Sending the texts to the Ray cluster at {address}.")
     with ExitStack() as stack:
         stack.enter_context(redirect_stdout(sys.stderr))  # Ray prints news of dead workers where the results go.
         private = {} if address else private_environment(Path(stack.enter_context(tempfile.TemporaryDirectory())))

@@ -24,9 +24,7 @@ class RayExecutor:
 
     def carry_out(self, jobs: Sequence[Job], round_done: RoundDone) -> Finished:
         """Progress moves a whole run at a time."""
-        if self._address:
-            self._reporter.note(f"Sending the texts to the Ray cluster at {self._address}.")
-        with connected(self._address, self._workers) as ray:
+        with connected(self._address, self._workers, self._reporter) as ray:
             task, queue = ray.remote(max_retries=_RETRIES)(_task), deque(jobs)
             running: dict[Any, Job] = {}
             sent: dict[str, dict[tuple[str, str], tuple[Any, Any]]] = {}
@@ -39,17 +37,17 @@ class RayExecutor:
                         sent = {run.data: sent.get(run.data, {})}  # The cluster may forget earlier data sets.
                         if (key := (run.family, run.files)) not in sent[run.data]:
                             sent[run.data][key] = ray.put(job.data), ray.put(Parcel.pack(job))
-                        needs = _needs(run, ray.nodes())
+                        needs = needs_of(run, ray.nodes())
                         arguments = run, *sent[run.data][key], needs["num_cpus"], version("tutelage")
                         running[task.options(**needs).remote(*arguments)] = job
                     for finished in ray.wait(list(running), timeout=1)[0]:
-                        yield running.pop(finished), _result(ray, finished)
+                        yield running.pop(finished), result_of(ray, finished)
             finally:
                 for unfinished in running:
                     ray.cancel(unfinished, force=True)
 
 
-def _needs(run: Run, nodes: list[dict[str, Any]]) -> dict[str, int]:
+def needs_of(run: Run, nodes: list[dict[str, Any]]) -> dict[str, int]:
     """A run that takes a machine gets a GPU if the cluster has any, or else as many cores as its smallest node."""
     offers = [node["Resources"] for node in nodes if node["Alive"] and node["Resources"].get("CPU")]
     if not run.takes_a_machine:
@@ -59,7 +57,7 @@ def _needs(run: Run, nodes: list[dict[str, Any]]) -> dict[str, int]:
     return {"num_cpus": int(min((offer["CPU"] for offer in offers), default=1))}
 
 
-def _result(ray: Any, finished: Any) -> Figures:
+def result_of(ray: Any, finished: Any) -> Figures:
     try:
         return dict(ray.get(finished))
     except ray.exceptions.RayTaskError as error:
@@ -75,11 +73,15 @@ def _result(ray: Any, finished: Any) -> Figures:
         ) from error
 
 
-def _task(run: Run, data: Dataset, parcel: Parcel, threads: int, senders_version: str) -> Figures:
+def prepare_node(run: Run, threads: int, senders_version: str) -> None:
     if version("tutelage") != senders_version:
         raise InputError(f"A node has Tutelage {version('tutelage')}. Install {senders_version} on every node.")
     if run.takes_a_machine:
         import torch
 
         torch.set_num_threads(threads)
+
+
+def _task(run: Run, data: Dataset, parcel: Parcel, threads: int, senders_version: str) -> Figures:
+    prepare_node(run, threads, senders_version)
     return _bench.carry_out(parcel.unpack(Job(run, data)), lambda: None, parcel.vectors)

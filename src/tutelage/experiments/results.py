@@ -56,6 +56,7 @@ def summarise(cells: Sequence[Cell], figures: Mapping[Run, Figures]) -> list[Res
 def _own_figures(cell: Cell, figures: Mapping[Run, Figures]) -> Result:
     runs, labels = [figures[run] for run in cell.runs], cell.runs[0].labels
     curves = np.array([run["scores"] for run in runs])
+    slow_seconds = [own["seconds"] for run in runs for own in run["slow"].values()]
     return {
         "data": cell.data.name,
         "model": cell.model,
@@ -71,7 +72,12 @@ def _own_figures(cell: Cell, figures: Mapping[Run, Figures]) -> Result:
             "fit": float(np.mean([run["fit_seconds"] for run in runs])),
             # The first round's texts come from the start, not from the strategy's usual work.
             "query": float(np.mean([run["query_seconds"][len(labels) > 1 :] for run in runs])),
+            **({"slow": float(np.mean(slow_seconds))} if slow_seconds else {}),
         },
+        "slow": [
+            {"labels": count, "fast": _spread(np.array([run["slow"][str(count)]["fast"] for run in runs]))}
+            for count in cell.runs[0].slow_at
+        ],
         "stops": {rule: _stops(rule, runs, labels) for rule in cell.runs[0].stop},
     }
 

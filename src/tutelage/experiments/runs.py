@@ -4,7 +4,7 @@ import hashlib
 import json
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from importlib.metadata import version
@@ -41,19 +41,24 @@ class Run:
     labels: tuple[int, ...]
     stop: tuple[str, ...]
     seed: int
+    slow_at: tuple[int, ...] = ()  # The label counts at which `auto` is scored with its slow model.
 
     @property
     def key(self) -> str:
         return hashlib.sha256(json.dumps([version("tutelage"), asdict(self)]).encode()).hexdigest()[:24]
 
     @property
+    def spec(self) -> specs.Spec:
+        return specs.parse(self.model)
+
+    @property
     def family(self) -> str:
-        return specs.parse(self.model).name
+        return self.spec.name
 
     @property
     def takes_a_machine(self) -> bool:
         """Other runs take one thread each, so their sums do not depend on how many cores a machine has."""
-        return self.family == "transformer"
+        return self.family in ("transformer", "auto")
 
 
 @dataclass(frozen=True)
@@ -72,7 +77,7 @@ class Bench:
         """`source` stands in for the fast model's encoder."""
         run, data = job.run, job.data
         recipe = find_model(run.model, [data.question])
-        with _threads(run):
+        with threads_for(run):
             key = (run.data, run.files if recipe.fast else "")
             if self._prepared is None or self._prepared.key != key:
                 self._prepared = None  # Frees the old features before the new are made.
@@ -90,7 +95,7 @@ class _Prepared:
     def test_outputs(self, model: Model) -> np.ndarray:
         if isinstance(model._predictor, FastPredictor):
             return model._predictor.heads[0].outputs(self._test_features)
-        return model._predictor.outputs(self._test_texts)[0]
+        return next(iter(model._outputs(self._test_texts).values()))
 
     @cached_property
     def _test_features(self) -> Features:
@@ -101,7 +106,7 @@ def _simulate(run: Run, data: Dataset, prepared: _Prepared, round_done: Callable
     learner = ActiveLearner(
         prepared.pool, questions=[data.question], model=run.model, strategy=run.strategy or "random", seed=run.seed
     )
-    figures: Figures = {"scores": [], "query_seconds": [], "fit_seconds": [], "stops": {}}
+    figures: Figures = {"scores": [], "query_seconds": [], "fit_seconds": [], "stops": {}, "slow": {}}
     for labels, size in zip(run.labels, np.diff(run.labels, prepend=0).tolist(), strict=True):
         began = time.perf_counter()
         if labels == size and run.start != "auto":
@@ -113,7 +118,14 @@ def _simulate(run: Run, data: Dataset, prepared: _Prepared, round_done: Callable
         model = learner.model
         figures["query_seconds"].append(asked - began)
         figures["fit_seconds"].append(time.perf_counter() - asked)
-        figures["scores"].append(data.score(prepared.test_outputs(model)))
+        with threadpool_limits(cores()) if labels in run.slow_at else nullcontext():
+            if labels in run.slow_at:
+                began, model = time.perf_counter(), learner.train()
+                figures["slow"][str(labels)] = {
+                    "seconds": time.perf_counter() - began,
+                    "fast": data.score(prepared.test_outputs(learner.model)),
+                }
+            figures["scores"].append(data.score(prepared.test_outputs(model)))
         figures["stops"] |= {
             rule: labels for rule in run.stop if rule not in figures["stops"] and learner.should_stop(rule)
         }
@@ -122,13 +134,13 @@ def _simulate(run: Run, data: Dataset, prepared: _Prepared, round_done: Callable
 
 
 @contextmanager
-def _threads(run: Run) -> Iterator[None]:
+def threads_for(run: Run) -> Iterator[None]:
     with ExitStack() as stack:
         if run.family in NEURAL:
             import torch
 
             stack.callback(torch.set_num_threads, torch.get_num_threads())
             torch.set_num_threads(min(cores(), torch.get_num_threads()) if run.takes_a_machine else 1)
-        if not run.takes_a_machine:
+        if run.family != "transformer":  # `auto` too, so that it asks just what `fast` asks.
             stack.enter_context(threadpool_limits(1))
         yield

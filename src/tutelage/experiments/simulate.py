@@ -8,13 +8,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from tutelage.errors import InputError, counted
+from tutelage.errors import counted
 from tutelage.experiments.executors import Executor, find_executor
 from tutelage.experiments.grid import Cell, prepare_cells, read_blocks
 from tutelage.experiments.plan import make_plan
 from tutelage.experiments.results import summarise
 from tutelage.experiments.runs import Figures, Job, Run
-from tutelage.files import check_destination, new_file
+from tutelage.files import check_folder_destination, new_file
 from tutelage.reporting import Reporter
 
 
@@ -42,9 +42,7 @@ def simulate(
             workers = 1
         runner = find_executor(executor, address, workers, reporter)
         if folder:
-            if folder.exists() and not folder.is_dir():
-                raise InputError(f"{folder} is a file. Give -o a folder for the results.")
-            check_destination(folder / "runs" if folder.exists() else folder)
+            check_folder_destination(folder, "runs")
         blocks = read_blocks(plan, reporter)
     cells = [cell for block in blocks for cell in prepare_cells(block, plan, folder is not None, reporter)]
     figures = _carry_out(_jobs(cells), runner, _RunStore(folder), reporter)
@@ -75,7 +73,12 @@ class _RunStore:
             with suppress(OSError, ValueError, LookupError, TypeError):  # A damaged run is simply carried out again.
                 figures = json.loads((self._folder / f"{run.key}.json").read_bytes())["figures"]
                 series = (list(map(float, figures[name])) for name in ("scores", "fit_seconds", "query_seconds"))
-                if all(len(own) == len(run.labels) for own in series) and isinstance(figures["stops"], dict):
+                slow = [float(figures["slow"][str(count)][key]) for count in run.slow_at for key in ("fast", "seconds")]
+                if (
+                    len(slow) == 2 * len(figures["slow"])
+                    and all(len(own) == len(run.labels) for own in series)
+                    and isinstance(figures["stops"], dict)
+                ):
                     return dict(figures)
         return None
 

@@ -12,28 +12,26 @@ from tutelage.reporting import Reporter
 from tutelage.store.vectors import VectorCache
 from tutelage.texts import text_key
 
-_STEP = 256  # Texts per write: the most that an interruption costs.
 
-
-def open_cache(folder: Path, info: EncoderInfo) -> VectorCache:
+def open_cache(folder: Path, info: EncoderInfo, features: str = Encoder.features) -> VectorCache:
     variant = f"{info.runtime}-{'prefixed' if info.prefix else 'plain'}"
-    return VectorCache(folder / f"layer-means-{info.revision}-{variant}.db", info.layers * info.layer_width)
+    return VectorCache(folder / f"{features}-{info.revision}-{variant}.db", info.layers * info.layer_width)
 
 
 class Embeddings:
     def __init__(self, encoder: Encoder, folder: Path | None, reporter: Reporter) -> None:
         self.info = encoder.info
         self._encoder, self._reporter = encoder, reporter
-        self._cache = open_cache(folder or user_cache(), encoder.info)
+        self._cache = open_cache(folder or user_cache(), encoder.info, encoder.features)
 
     def prepare(self, texts: Sequence[str]) -> None:
         """Encode and store the texts that are not stored yet."""
         by_key = {text_key(text): text for text in texts}
         missing = [key for key, known in zip(by_key, self._cache.has(list(by_key)), strict=True) if not known]
-        for start in range(0, len(missing), _STEP):
+        for start in range(0, len(missing), self._encoder.step):
             self._progress(start, len(missing))
             # Lengths are sorted within a step only, so that progress is even and the time remaining means something.
-            keys = missing[start : start + _STEP]
+            keys = missing[start : start + self._encoder.step]
             self._cache.put(keys, self._encoder.encode([by_key[key] for key in keys]))
         self._progress(len(missing), len(missing))
 
@@ -49,8 +47,8 @@ class Embeddings:
         return vectors, found
 
     def _progress(self, done: int, total: int) -> None:
-        if total > _STEP:
-            self._reporter.progress("Encoding texts", done, total)
+        if total > self._encoder.step:
+            self._reporter.progress(self._encoder.task, done, total)
 
 
 def open_embeddings(

@@ -1,7 +1,7 @@
 """A pretrained encoder: texts in, the mean token vector of every layer out."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
@@ -64,6 +64,11 @@ def fetch_encoder(name: str, texts: Sequence[str], reporter: Reporter) -> hub.En
 
 
 class Encoder:
+    features = "layer-means"  # Names the cache.
+    task = "Encoding texts"
+    may_round = True  # To int8.
+    step = 256  # Texts per write to it: the most that an interruption costs.
+
     def __init__(self, name: str, reporter: Reporter, revision: str | None = None) -> None:
         self._files = hub.fetch(name, reporter, revision)
         with loading(name):
@@ -72,7 +77,7 @@ class Encoder:
             self._tokens = Tokens(self._files.read(hub.TOKENIZER), config, prefix)
             layers = 1 + hub.layer_count(config)
             width = config.get("hidden_size") or config["dim"]
-            runtime = runtimes.choose(config, self._files, self._chunks(_PROBE)[1])
+            runtime = runtimes.choose(config, self._files, self._chunks(_PROBE)[1] if self.may_round else None)
         self.info = EncoderInfo(self._files.name, self._files.revision, runtime, prefix, layers, width)
 
     @cached_property
@@ -88,18 +93,22 @@ class Encoder:
         sums = np.zeros((len(texts), self.info.layers * self.info.layer_width), dtype=np.float32)
         tokens = np.zeros((len(texts), 1))
         owners, chunks = self._chunks(texts)
+        for index, chunk_sum in self._in_batches(chunks):
+            sums[owners[index]] += chunk_sum
+            tokens[owners[index]] += len(chunks[index])
+        return (sums / tokens).astype(np.float16)
+
+    def _in_batches(self, rows: list[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
+        """What `_run` makes of each row, with the row's index."""
         with loading(self.info.name):
-            batches = list(batches_by_length(chunks, self._runtime.batch_tokens))
+            batches = list(batches_by_length(rows, self._runtime.batch_tokens))
             lanes = ThreadPoolExecutor(self._runtime.lanes)
             try:
-                results = lanes.map(self._run, [[chunks[index] for index in batch] for batch in batches])
-                for batch, batch_sums in zip(batches, results, strict=True):
-                    for index, chunk_sum in zip(batch, batch_sums, strict=True):
-                        sums[owners[index]] += chunk_sum
-                        tokens[owners[index]] += len(chunks[index])
+                results = lanes.map(self._run, [[rows[index] for index in batch] for batch in batches])
+                for batch, result in zip(batches, results, strict=True):
+                    yield from zip(batch, result, strict=True)
             finally:
                 lanes.shutdown(cancel_futures=True)  # So that Ctrl+C does not wait for the queue.
-        return (sums / tokens).astype(np.float16)
 
     def _chunks(self, texts: Sequence[str]) -> tuple[list[int], list[np.ndarray]]:
         """Which text each chunk is from, and the chunks."""
@@ -109,4 +118,4 @@ class Encoder:
 
     def _run(self, batch: list[np.ndarray]) -> np.ndarray:
         ids, mask = padded(batch, self._config.get("pad_token_id") or 0)
-        return self._runtime.layer_sums(ids, mask.astype(np.int64))
+        return self._runtime.layer_sums(ids, mask.astype(np.int64), mask[:, None].astype(np.float32))[:, 0]

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import json
 import logging
 import re
 from dataclasses import dataclass
@@ -24,6 +25,10 @@ class EncoderFiles:
 
     def read(self, file: str) -> str:
         return (self.folder / file).read_text(encoding="utf-8")
+
+    @property
+    def layers(self) -> int:
+        return layer_count(json.loads(self.read(CONFIG)))
 
 
 def layer_count(config: dict[str, Any]) -> int:

@@ -18,18 +18,18 @@ _INT8_LIMIT = 63
 
 
 def build(config: dict[str, Any], weight: Callable[[str], np.ndarray], *, int8: bool) -> bytes:
-    """Inputs: summed input vectors and a padding mask. Output: every layer's sum over tokens, side by side."""
+    """Inputs: summed input vectors, a padding mask, and the tokens of each pool. Output: every layer's pooled sums."""
     graph = _Graph(weight, config.get("layer_norm_eps", 1e-12), int8)
-    real_tokens = graph.node("Unsqueeze", graph.node("Cast", "mask", to=TensorProto.FLOAT), np.array([1]))
     hidden = graph.normalise("vectors", "embeddings.LayerNorm")
-    sums = [graph.node("MatMul", real_tokens, hidden)]
+    sums = [graph.node("MatMul", "pools", hidden)]
     for index in range(config["num_hidden_layers"]):
         hidden = graph.layer(hidden, f"encoder.layer.{index}.", config["num_attention_heads"])
-        sums.append(graph.node("MatMul", real_tokens, hidden))
+        sums.append(graph.node("MatMul", "pools", hidden))
     output = graph.node("Concat", *sums, axis=-1)
     inputs = [
         helper.make_tensor_value_info("vectors", TensorProto.FLOAT, ["texts", "tokens", config["hidden_size"]]),
         helper.make_tensor_value_info("mask", TensorProto.INT32, ["texts", "tokens"]),
+        helper.make_tensor_value_info("pools", TensorProto.FLOAT, ["texts", "pools", "tokens"]),
     ]
     outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)]
     return helper.make_model(

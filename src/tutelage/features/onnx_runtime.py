@@ -57,11 +57,11 @@ class OnnxRuntime:
     def _weight(self, name: str) -> np.ndarray:
         return self._file.get_tensor(self._names[name]).astype(np.float32)
 
-    def layer_sums(self, ids: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    def layer_sums(self, ids: np.ndarray, mask: np.ndarray, pools: np.ndarray) -> np.ndarray:
         distinct, where = np.unique(ids, return_inverse=True)
         words = np.concatenate([self._words[id_ : id_ + 1] for id_ in distinct.tolist()])
         vectors = words[where.reshape(ids.shape)].astype(np.float32) + self._positions[: ids.shape[1]]
-        return self._session.run(None, {"vectors": vectors, "mask": mask.astype(np.int32)})[0][:, 0]
+        return self._session.run(None, {"vectors": vectors, "mask": mask.astype(np.int32), "pools": pools})[0]
 
 
 def _plain_names(stored: list[str]) -> dict[str, str]:

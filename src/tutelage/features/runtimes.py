@@ -27,8 +27,8 @@ class Runtime(Protocol):
     batch_tokens: int
     lanes: int  # How many batches may run at once.
 
-    def layer_sums(self, ids: np.ndarray, mask: np.ndarray) -> np.ndarray:
-        """For each row of token ids, every layer's sum over the unmasked tokens, side by side."""
+    def layer_sums(self, ids: np.ndarray, mask: np.ndarray, pools: np.ndarray) -> np.ndarray:
+        """By row of `ids` and by pool, a weighting of its tokens: every layer's weighted sum, side by side."""
 
 
 def start(name: str, config: dict[str, Any], folder: Path) -> Runtime:
@@ -39,15 +39,20 @@ def start(name: str, config: dict[str, Any], folder: Path) -> Runtime:
     return onnx_runtime.OnnxRuntime(config, folder, int8=name == "onnx-int8", lanes=cores())
 
 
-def choose(config: dict[str, Any], files: EncoderFiles, probe: list[np.ndarray]) -> str:
-    """`TUTELAGE_RUNTIME` if set; PyTorch on a GPU; otherwise ONNX Runtime, in int8 if that wins on `probe`."""
+def choose(config: dict[str, Any], files: EncoderFiles, probe: list[np.ndarray] | None) -> str:
+    """`TUTELAGE_RUNTIME` if set; PyTorch on a GPU; otherwise ONNX Runtime, in int8 if that wins on `probe`.
+
+    Without a probe it is never int8.
+    """
     usable = RUNTIMES if onnx_runtime.supports(config, files.folder) else ("torch",)
-    if wanted := os.environ.get("TUTELAGE_RUNTIME"):
+    if (wanted := os.environ.get("TUTELAGE_RUNTIME")) and (probe or wanted in usable[1:]):
         if wanted not in usable:
             raise InputError(f"TUTELAGE_RUNTIME is {quote(wanted)}, but {files.name} runs on {listing(usable)}.")
         return wanted
     if len(usable) == 1 or _has_accelerator():
         return "torch"
+    if not probe:
+        return "onnx"
     # Remembered, so that a close race cannot flip between commands and strand the cached features.
     record = user_cache() / f"runtime-{files.revision}-{platform.machine()}.json"
     with suppress(OSError, ValueError, KeyError, TypeError):
@@ -84,5 +89,5 @@ def _int8_wins(config: dict[str, Any], folder: Path, probe: list[np.ndarray]) ->
 
 def _timed(runtime: Runtime, batches: list[np.ndarray]) -> tuple[float, np.ndarray]:
     began = time.thread_time()  # Not the wall clock: the server is starting at the same moment.
-    sums = np.concatenate([runtime.layer_sums(ids, np.ones_like(ids)) for ids in batches])
-    return time.thread_time() - began, sums
+    sums = [runtime.layer_sums(ids, np.ones_like(ids), np.ones_like(ids, np.float32)[:, None]) for ids in batches]
+    return time.thread_time() - began, np.concatenate(sums)

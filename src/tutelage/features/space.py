@@ -13,6 +13,7 @@ from tutelage.features import ngrams
 Block = Any  # A dense or a sparse array, one row per text.
 
 WORDS, CHARACTERS, LOWER, MIDDLE, UPPER = "words", "characters", "lower layers", "middle layers", "upper layers"
+NGRAMS = WORDS, CHARACTERS
 _COUNTERS = {WORDS: ngrams.word_counts, CHARACTERS: ngrams.character_counts}
 _SLICE_CHARACTERS = 200_000  # Counting n-grams takes about 100 bytes per character.
 _ALIKE = 0.5

@@ -33,11 +33,11 @@ class TorchRuntime:
         self.batch_tokens = 1024 if self._device == "cpu" else 16384
         self._model = load_encoder(folder).to(self._device).eval()
 
-    def layer_sums(self, ids: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    def layer_sums(self, ids: np.ndarray, mask: np.ndarray, pools: np.ndarray) -> np.ndarray:
         with torch.inference_mode():
             real_tokens = torch.from_numpy(mask).to(self._device)
             layers = self._model(
                 input_ids=torch.from_numpy(ids).to(self._device), attention_mask=real_tokens, output_hidden_states=True
             ).hidden_states
-            weights = real_tokens.unsqueeze(1).float()
-            return torch.cat([(weights @ layer).squeeze(1) for layer in layers], dim=1).cpu().numpy()
+            weights = torch.from_numpy(pools).to(self._device)
+            return torch.cat([weights @ layer for layer in layers], dim=2).cpu().numpy()

@@ -78,6 +78,10 @@ class Coach:
         return {**self._job.status(), "model": model}
 
     @property
+    def encoder_in_full_use(self) -> bool:
+        return self._reference_size == REFERENCE_SIZE
+
+    @property
     def _wanted(self) -> int:
         return max(_QUEUE_LENGTH, *self._counts)
 

@@ -1,8 +1,5 @@
 """Encode a pool in the background: feed the worker process, the most needed texts first."""
 
-import json
-import subprocess
-import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -11,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from tutelage.errors import EncoderError, InputError
+from tutelage.errors import InputError
 from tutelage.features.embeddings import open_cache
 from tutelage.features.encoder import EncoderInfo
 from tutelage.features.pool import Pool
+from tutelage.live.process import WorkerDied, WorkerProcess
 from tutelage.reporting import Reporter
 from tutelage.texts import text_key
 
@@ -37,10 +35,6 @@ class CachedVectors:
         return self.cache.get([text_key(text) for text in texts])
 
 
-class _WorkerDied(Exception):
-    pass
-
-
 class EncodingJob:
     def __init__(
         self, pool: Pool, names: list[str], encoder: str, cache: Path, reporter: Reporter, changed: Callable[[], None]
@@ -55,7 +49,7 @@ class EncodingJob:
         self._name: str | None = None
         self._downloaded = 0.0
         self._message: str | None = None
-        self._process: subprocess.Popen[bytes] | None = None
+        self._worker = WorkerProcess()
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._run, name="encoding", daemon=True)
         if encoder != "none":
@@ -69,8 +63,7 @@ class EncodingJob:
 
     def stop(self) -> None:
         self._stopped.set()
-        if process := self._process:
-            process.kill()
+        self._worker.stop()
         if self._thread.is_alive():
             self._thread.join(timeout=5)
 
@@ -79,7 +72,7 @@ class EncodingJob:
         while not self._stopped.is_set():
             try:
                 self._encode_pool()
-            except _WorkerDied:
+            except WorkerDied:
                 deaths += 1
                 if deaths > _RESTARTS:
                     return self._fail("The encoder's process keeps stopping, perhaps for lack of memory.")
@@ -87,18 +80,14 @@ class EncodingJob:
             except Exception as error:
                 return self._fail(str(error) if isinstance(error, InputError) else f"The encoder failed ({error!r}).")
             finally:
-                self._end_process()  # Also when all is done: it holds far more memory than the server.
+                self._worker.end()  # Also when all is done: it holds far more memory than the server.
             while not self._stopped.wait(_IDLE_SECONDS) and self._cache_is_intact():
                 pass
         return None
 
     def _encode_pool(self) -> None:
         self._state = "loading"
-        # -P keeps the current folder, and any Python files of the user's in it, off the import path.
-        command = [sys.executable, "-P", "-m", "tutelage.live.worker"]
-        self._process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-        )
+        self._worker.start("encode")
         sample = [text[:1000] for text in self._pool.sample()]
         info = EncoderInfo(**self._ask(encoder=self._encoder, sample=sample, cache=str(self._cache))["info"])
         self._state, self._name = "loading", info.name  # Any download is over.
@@ -138,31 +127,15 @@ class EncodingJob:
         return False
 
     def _ask(self, **request: object) -> dict[str, Any]:
-        assert self._process and self._process.stdin and self._process.stdout
-        if self._stopped.is_set():
-            raise _WorkerDied
-        with suppress(OSError):  # If the worker has gone, its last reply or its silence says why.
-            self._process.stdin.write(json.dumps(request).encode() + b"\n")
-            self._process.stdin.flush()
-        for line in self._process.stdout:
-            reply: dict[str, Any] = json.loads(line)
-            if reply["event"] == "done":
-                return reply
-            if reply["event"] == "failed":
-                raise EncoderError(reply["message"])
-            if reply["event"] == "download":
-                self._state, self._downloaded = "downloading", reply["done"] / reply["total"]
-                self._reporter.progress(reply["task"], reply["done"], reply["total"])
-            elif reply["message"] != self._message:
-                self._message = reply["message"]
-                self._reporter.note(reply["message"])
-        raise _WorkerDied
+        return self._worker.ask(self._hear, **request)
 
-    def _end_process(self) -> None:
-        if process := self._process:
-            process.kill()
-            with suppress(OSError), process:  # Closes the pipes and reaps it.
-                self._process = None
+    def _hear(self, reply: dict[str, Any]) -> None:
+        if reply["event"] == "progress":  # Its batches are too small to report on, so this is a download.
+            self._state, self._downloaded = "downloading", reply["done"] / reply["total"]
+            self._reporter.progress(reply["task"], reply["done"], reply["total"])
+        elif reply["message"] != self._message:
+            self._message = reply["message"]
+            self._reporter.note(reply["message"])
 
     def _fail(self, cause: str) -> None:
         if self._stopped.is_set():

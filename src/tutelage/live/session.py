@@ -8,6 +8,7 @@ from typing import Any
 from tutelage.features.pool import Pool
 from tutelage.learner import Proposal
 from tutelage.live.coach import Coach
+from tutelage.live.polishing import PolishingJob
 from tutelage.project import Project
 from tutelage.questions.cells import label_key
 from tutelage.reporting import Reporter
@@ -17,12 +18,13 @@ from tutelage.store.log import State
 class Session:
     """The log is the only truth: the learner follows it, whichever process wrote to it."""
 
-    def __init__(self, project: Project, strategy: str, reporter: Reporter) -> None:
+    def __init__(self, project: Project, strategy: str, reporter: Reporter, *, slow: bool = True) -> None:
         self._project, self._store = project, project._store
         self._strategy, self._reporter = strategy, reporter
         self._lock = threading.Lock()
         self._served: dict[int, Proposal] = {}
         self._begin()
+        self._polishing = PolishingJob(project, self._encoded, reporter, wanted=slow and project._encoder != "none")
 
     def next(self, count: int) -> list[dict[str, Any]]:
         coach = self._follow_log()
@@ -56,7 +58,7 @@ class Session:
         return [self.view(text_id) for text_id in self._store.log.recent_texts(self._project.annotator, count)]
 
     def status(self) -> dict[str, Any]:
-        return {**self._project.status(), **self._follow_log().status()}
+        return {**self._project.status(), **self._follow_log().status(), "slow": self._polishing.status()}
 
     def view(self, text_id: int) -> dict[str, Any]:
         with self._store.transaction():
@@ -81,6 +83,11 @@ class Session:
 
     def close(self) -> None:
         self._coach.stop()
+        self._polishing.stop()
+
+    def _encoded(self) -> bool:
+        """The slow model needs the texts that the features rest on, and must not compete for them."""
+        return self._coach.encoder_in_full_use
 
     def _begin(self) -> None:
         with self._store.transaction():

@@ -1,4 +1,4 @@
-"""The encoder's process. It reads requests as lines of JSON, fills the cache, and replies in the same way."""
+"""A background process that encodes texts, or trains the slow model. Requests and replies are lines of JSON."""
 
 import json
 import os
@@ -13,6 +13,8 @@ from typing import Any
 from tutelage.errors import InputError
 from tutelage.reporting import Reporter
 
+Requests = queue.Queue[dict[str, Any]]
+
 
 class _Replies(Reporter):
     def __init__(self) -> None:
@@ -25,11 +27,14 @@ class _Replies(Reporter):
     def note(self, message: str) -> None:
         self.send("note", message=message)
 
+    def warn(self, message: str) -> None:
+        self.send("warning", message=message)
+
     def progress(self, task: str, done: int, total: int) -> None:
-        self.send("download", task=task, done=done, total=total)
+        self.send("progress", task=task, done=done, total=total)
 
 
-def _listen(requests: "queue.Queue[dict[str, Any]]") -> None:
+def _listen(requests: Requests) -> None:
     try:
         for line in sys.stdin.buffer:
             requests.put(json.loads(line))
@@ -37,27 +42,48 @@ def _listen(requests: "queue.Queue[dict[str, Any]]") -> None:
         os._exit(0)  # The pipe closes however the server ends, so the worker never outlives it.
 
 
+def _encode(requests: Requests, replies: _Replies) -> None:
+    from tutelage.features.embeddings import open_embeddings
+
+    setup = requests.get()
+    embeddings = open_embeddings(setup["encoder"], setup["sample"], replies, Path(setup["cache"]))
+    assert embeddings is not None
+    replies.send("done", info=asdict(embeddings.info))
+    while True:
+        embeddings.prepare(requests.get()["texts"])
+        replies.send("done")
+
+
+def _train(requests: Requests, replies: _Replies) -> None:
+    from tutelage.project import Project
+
+    with Project(requests.get()["project"], _reporter=replies) as project:
+        project.train()
+    replies.send("done")
+
+
+def _step_back(job: str) -> None:
+    """Encoding yields to the server, but not so far that a busy machine starves it. Training yields to everything."""
+    if hasattr(os, "nice"):
+        os.nice(5 if job == "encode" else 19)
+    if job == "train":
+        # Threads that wait by spinning would burn the cores that they had yielded.
+        os.environ["OMP_WAIT_POLICY"] = "passive"
+        if hasattr(os, "sched_setaffinity") and len(allowed := sorted(os.sched_getaffinity(0))) > 1:
+            os.sched_setaffinity(0, allowed[1:])
+
+
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if hasattr(os, "nice"):
-        os.nice(5)  # Enough to yield to the server, not so much that a busy machine starves it.
-    replies = _Replies()
-    requests: queue.Queue[dict[str, Any]] = queue.Queue()
+    _step_back(job := sys.argv[1])
+    replies, requests = _Replies(), Requests()
     threading.Thread(target=_listen, args=(requests,), daemon=True).start()
     try:
-        from tutelage.features.embeddings import open_embeddings
-
-        setup = requests.get()
-        embeddings = open_embeddings(setup["encoder"], setup["sample"], replies, Path(setup["cache"]))
-        assert embeddings is not None
-        replies.send("done", info=asdict(embeddings.info))
-        while True:
-            embeddings.prepare(requests.get()["texts"])
-            replies.send("done")
+        {"encode": _encode, "train": _train}[job](requests, replies)
     except InputError as error:
         replies.send("failed", message=str(error))
     except Exception as error:
-        replies.send("failed", message=f"The encoder failed ({error!r}).")
+        replies.send("failed", message=f"The {'encoder' if job == 'encode' else 'training'} failed ({error!r}).")
     os._exit(1)  # A normal exit would wait on the thread that holds standard input.
 
 

@@ -7,7 +7,10 @@ from typing import Any
 from tutelage import models, specs
 from tutelage.errors import InputError, quote
 from tutelage.features.hub import check_name
+from tutelage.models.ridge import Adjustment
+from tutelage.models.slow.efforts import EFFORTS, Effort, find_effort
 from tutelage.questions import Question, Rating
+from tutelage.reporting import Reporter
 
 FAST = ("auto", "fast")
 NEURAL = ("kimcnn", "transformer")
@@ -33,10 +36,19 @@ class Recipe:
     name: str | None
     encoder: str
     estimators: dict[str, Any] = field(default_factory=dict)
+    adjustments: dict[str, Adjustment] = field(default_factory=dict)
+    effort: Effort = EFFORTS["normal"]
+    reader: str = "auto"
+    seed: int = 0
 
     @property
     def fast(self) -> bool:
         return self.name in FAST
+
+    @property
+    def slow(self) -> bool:
+        """Whether a slow model is to join the fast one."""
+        return self.name == "auto" and self.encoder != "none"
 
     @property
     def title(self) -> str:
@@ -44,6 +56,10 @@ class Recipe:
 
     def offers(self, need: str) -> bool:
         return all(hasattr(estimator, _METHODS[need]) for estimator in self.estimators.values())
+
+    def check_effort(self, effort: str, reporter: Reporter) -> None:
+        if effort != "normal" and not self.slow:
+            reporter.warn(f"--effort {effort} changes nothing for {self.title}: it is for auto, with an encoder.")
 
     def check_can_be_saved(self) -> None:
         if not self.name or not all(hasattr(estimator, "to_arrays") for estimator in self.estimators.values()):
@@ -53,17 +69,19 @@ class Recipe:
             )
 
 
-def find_model(model: Any, questions: Sequence[Question], encoder: str = "auto", seed: int = 0) -> Recipe:
+def find_model(
+    model: Any, questions: Sequence[Question], encoder: str = "auto", seed: int = 0, effort: str = "normal"
+) -> Recipe:
     """`encoder` and `seed` go to the estimators that take them, unless the model's own settings say otherwise."""
     check_name(encoder)
+    find_effort(effort)
     if not isinstance(model, str):
         return _of_estimator(model, questions, encoder, seed)
     spec = specs.parse(model)
     if spec.inner:
         raise InputError(f"Cannot read the model {quote(model, 200)}. Write NAME or NAME(setting=value).")
     if (family := _family(spec.name)) is None:
-        specs.check_names(spec, ["encoder"])
-        return Recipe(spec.name, check_name(str(spec.settings.get("encoder", encoder))))
+        return _fast_recipe(spec, questions, encoder, seed, effort)
     estimators = {question.name: new_estimator(spec.name, question) for question in questions}
     # A setting goes to those of the family that have it: svm's `calibrate` means nothing to its regressor.
     members = [_make(spec.name, maker) for maker in family.values() if maker]
@@ -75,6 +93,21 @@ def find_model(model: Any, questions: Sequence[Question], encoder: str = "auto",
         estimator.set_params(**specs.check_settings(type(estimator), given, spec.name))
         _check_suits(estimator, question)
     return Recipe(spec.name, "none", estimators)
+
+
+def _fast_recipe(spec: specs.Spec, questions: Sequence[Question], encoder: str, seed: int, effort: str) -> Recipe:
+    factors = list(Adjustment.__annotations__)
+    specs.check_names(spec, ["encoder", *factors, *(["effort", "reader"] if spec.name == "auto" else [])])
+    given = {name: value for name, value in spec.settings.items() if name in factors}
+    adjustment = Adjustment(**specs.check_settings(Adjustment, given, spec.name))
+    return Recipe(
+        spec.name,
+        check_name(str(spec.settings.get("encoder", encoder))),
+        adjustments={question.name: adjustment for question in questions},
+        effort=find_effort(spec.settings.get("effort", effort)),
+        reader=check_name(str(spec.settings.get("reader", "auto"))),
+        seed=seed,
+    )
 
 
 def _shared_settings(known: Iterable[str], encoder: str, seed: int) -> dict[str, Any]:
@@ -114,7 +147,8 @@ def _of_estimator(estimator: Any, questions: Sequence[Question], encoder: str, s
     if isinstance(estimator, type) or not all(hasattr(estimator, method) for method in ("fit", "get_params")):
         raise InputError(f"{quote(estimator)} is not a model. Give a name, or a scikit-learn estimator on texts.")
     if type(estimator) in (models.FastClassifier, models.FastRegressor):
-        return Recipe("fast", check_name(encoder if estimator.encoder == "auto" else str(estimator.encoder)))
+        settings = {name: value for name, value in estimator.get_params().items() if str(value) != "auto"}
+        return _fast_recipe(specs.Spec("fast", settings), questions, encoder, seed, "normal")
     unset = [name for name, value in estimator.get_params().items() if value is None or str(value) == "auto"]
     estimator = clone(estimator).set_params(**_shared_settings(unset, encoder, seed))
     for question in questions:

@@ -9,23 +9,26 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from tutelage.dataset import Examples
 from tutelage.models.base import MultiLabelMixin, OnTexts, read_classes, read_ratings
-from tutelage.models.catalogue import Recipe
+from tutelage.models.catalogue import find_model
 from tutelage.models.training import train
 from tutelage.questions import DEFAULT_NAME, Choice, Multi, Question, Rating
 from tutelage.questions.cells import label_key
 from tutelage.reporting import Reporter
+from tutelage.specs import Spec
 from tutelage.texts import check_texts
 
 
 class _FastEstimator(OnTexts):
-    def __init__(self, encoder: str = "auto") -> None:
-        self.encoder = encoder
+    def __init__(self, encoder: str = "auto", *, regularisation: float = 1.0, ngram_weight: float = 1.0) -> None:
+        self.encoder, self.regularisation, self.ngram_weight = encoder, regularisation, ngram_weight
 
     def _train(self, X: Iterable[str], question: Question, answers: list[Any]) -> Self:
         texts = check_texts(X)
         check_consistent_length(texts, answers)
         examples = Examples(texts, [question], {question.name: answers})
-        self.model_ = train(examples, Recipe("fast", str(self.encoder)), Reporter(), fall_back=False)
+        self.model_ = train(
+            examples, find_model(str(Spec("fast", self.get_params())), [question]), Reporter(), fall_back=False
+        )
         return self
 
 

@@ -1,6 +1,6 @@
 """The fast model: one head per question, on the features of a pool."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from tutelage.features.space import Block, Features
 from tutelage.models.doubts import Doubts
 from tutelage.models.head import Head, HeadTrainer
 from tutelage.models.priors import Reference
-from tutelage.models.ridge import LinearMap
+from tutelage.models.ridge import Adjustment, LinearMap
 from tutelage.models.trainer import Answers, Trainer
 from tutelage.questions import Question
 
@@ -39,11 +39,20 @@ class FastTrainer(Trainer):
 
     refits_quickly = True
 
-    def __init__(self, pool: Pool, questions: list[Question], background: Executor | None = None) -> None:
+    def __init__(
+        self,
+        pool: Pool,
+        questions: list[Question],
+        adjustments: Mapping[str, Adjustment],
+        background: Executor | None = None,
+    ) -> None:
         super().__init__(pool)
         self.featuriser = pool.featuriser
         reference = Reference(pool)
-        self._trainers = {question.name: HeadTrainer(question, reference, background) for question in questions}
+        self._trainers = {
+            question.name: HeadTrainer(question, reference, adjustments.get(question.name, Adjustment()), background)
+            for question in questions
+        }
         self._heads: dict[str, Head] = {}
         self._labelled: Features = reference.features[:0]
         self._rows: dict[int, int] = {}

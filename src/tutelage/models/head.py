@@ -9,7 +9,7 @@ from tutelage.features.space import Features
 from tutelage.models.calibration import Calibration
 from tutelage.models.doubts import Doubts
 from tutelage.models.priors import Reference
-from tutelage.models.ridge import LinearMap, Problem
+from tutelage.models.ridge import Adjustment, LinearMap, Problem
 from tutelage.models.tuning import Tuner, Tuning
 from tutelage.questions import Answer, Question
 
@@ -35,8 +35,10 @@ class HeadTrainer:
     a twentieth; given a `background` executor it runs there, and fits go on with the last tuning meanwhile.
     """
 
-    def __init__(self, question: Question, reference: Reference, background: Executor | None = None) -> None:
-        self._question, self._tuner, self._background = question, Tuner(question, reference), background
+    def __init__(
+        self, question: Question, reference: Reference, adjustment: Adjustment, background: Executor | None = None
+    ) -> None:
+        self._question, self._tuner, self._background = question, Tuner(question, reference, adjustment), background
         self.names = self._tuner.names
         self._tuning: Tuning | None = None
         self._coming: Future[Tuning] | None = None

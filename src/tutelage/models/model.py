@@ -14,10 +14,11 @@ from tutelage.texts import check_texts
 if TYPE_CHECKING:
     from tutelage.models.fast import FastPredictor
     from tutelage.models.refitting import EstimatorPredictor
+    from tutelage.models.slow.blend import BlendPredictor
 
-Predictor: TypeAlias = "FastPredictor | EstimatorPredictor"
+Predictor: TypeAlias = "FastPredictor | BlendPredictor | EstimatorPredictor"
 
-_STEP = 1024
+_STEP = 256
 
 
 class Model:

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, optimize
 
-from tutelage.features.space import CHARACTERS, LOWER, MIDDLE, UPPER, WORDS, Features
+from tutelage.features.space import CHARACTERS, LOWER, MIDDLE, NGRAMS, UPPER, WORDS, Features
+from tutelage.specs import Positive
 
 _USUAL_WEIGHTS = {WORDS: 0.15, CHARACTERS: 0.15, LOWER: 0.1, MIDDLE: 0.28, UPPER: 0.32}
 _USUAL_NOISE = 1.0
@@ -19,6 +20,7 @@ _USUAL_NOISE = 1.0
 _OWN_SPREAD, _ENCODER_SPREAD = 0.6, 1.5
 INTERCEPT = 0.05
 _LEAST_NOISE = 0.01  # Keeps single precision safe where texts repeat.
+EVIDENCE_SAMPLE = 800  # Answers that settings are chosen on.
 EXACT_UP_TO = 2000  # Labelled texts. Beyond that the Gram matrix costs more than an iterative solution.
 
 Solver = Callable[[np.ndarray], np.ndarray]
@@ -49,6 +51,14 @@ class LinearMap:
 
 
 @dataclass(frozen=True)
+class Adjustment:
+    """A user's factors on what the evidence chooses."""
+
+    regularisation: Positive = 1.0
+    ngram_weight: Positive = 1.0
+
+
+@dataclass(frozen=True)
 class Ridge:
     weights: dict[str, float]
     noise: float
@@ -64,21 +74,19 @@ class Ridge:
         usual = cls.usual(list(grams))
         if len(targets) < 10 or not np.ptp(targets, axis=0).any():
             return usual
-        start = np.log([*usual.weights.values(), usual.noise])
-        parts = np.array([*grams.values(), np.eye(len(targets), dtype=np.float32)])
         of_encoder = [name in (LOWER, MIDDLE, UPPER) for name in grams] + [False]
-        spreads = np.column_stack([_OWN_SPREAD * np.eye(len(start)), _ENCODER_SPREAD * np.array(of_encoder)])
-        columns = np.clip(np.sqrt(targets.shape[1] - 1), 1, 2)  # Far from independent, so they count for less.
+        spreads = np.column_stack([_OWN_SPREAD * np.eye(len(of_encoder)), _ENCODER_SPREAD * np.array(of_encoder)])
+        weights, noise = most_probable(list(grams.values()), targets, [*usual.weights.values(), usual.noise], spreads)
+        return cls(dict(zip(grams, weights.tolist(), strict=True)), noise)
 
-        def cost(steps: np.ndarray) -> tuple[float, np.ndarray]:
-            value, gradient = evidence_cost(parts, np.exp(start + spreads @ steps), targets)
-            return columns * value + steps @ steps / 2, columns * gradient @ spreads + steps
-
-        zero = np.zeros(spreads.shape[1])
-        best = optimize.minimize(cost, zero, jac=True, bounds=[(-4, 4)] * len(zero), options={"maxfun": 10})
-        settings = np.exp(start + spreads @ best.x)
-        *weights, noise = settings / settings[:-1].sum()
-        return cls(dict(zip(grams, map(float, weights), strict=True)), max(float(noise), _LEAST_NOISE))
+    def adjusted(self, by: Adjustment) -> "Ridge":
+        if by == Adjustment():
+            return self
+        weights = {name: own * (by.ngram_weight if name in NGRAMS else 1) for name, own in self.weights.items()}
+        total = sum(weights.values())
+        return Ridge(
+            {name: own / total for name, own in weights.items()}, max(self.noise * by.regularisation, _LEAST_NOISE)
+        )
 
     def gram(self, features: Features, start: np.ndarray | None = None) -> np.ndarray | None:
         """The texts' Gram matrix, given that of the first few if it is known. None where there are too many texts."""
@@ -144,6 +152,25 @@ class Problem:
     def subset(self, rows: np.ndarray) -> "Problem":
         gram = None if self.gram is None else self.gram[np.ix_(rows, rows)]
         return Problem(self.ridge, self.features[rows], self.targets[rows], gram)
+
+
+def most_probable(
+    grams: list[np.ndarray], targets: np.ndarray, usual: list[float], spreads: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """Weights that sum to 1, and the noise. Their logarithms are expected to be `usual`'s plus `spreads` @ normals."""
+    start = np.log(usual)
+    parts = np.array([*grams, np.eye(len(targets), dtype=np.float32)])
+    columns = np.clip(np.sqrt(targets.shape[1] - 1), 1, 2)  # Far from independent, so they count for less.
+
+    def cost(steps: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = evidence_cost(parts, np.exp(start + spreads @ steps), targets)
+        return columns * value + steps @ steps / 2, columns * gradient @ spreads + steps
+
+    zero = np.zeros(spreads.shape[1])
+    best = optimize.minimize(cost, zero, jac=True, bounds=[(-4, 4)] * len(zero), options={"maxfun": 10})
+    settings = np.exp(start + spreads @ best.x)
+    settings /= settings[:-1].sum()
+    return settings[:-1], max(float(settings[-1]), _LEAST_NOISE)
 
 
 def evidence_cost(parts: np.ndarray, weights: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:

@@ -1,6 +1,7 @@
 """The fast model's part of a saved model."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,9 @@ def describe(predictor: FastPredictor) -> tuple[dict[str, Any], dict[str, np.nda
     return description, arrays
 
 
-def restore(description: dict[str, Any], arrays: dict[str, np.ndarray], reporter: Reporter) -> FastPredictor:
+def restore(
+    description: dict[str, Any], arrays: dict[str, np.ndarray], cache: Path | None, reporter: Reporter
+) -> FastPredictor:
     heads = [_head(index, stored, arrays) for index, stored in enumerate(description["heads"])]
     rarity = {group: np.repeat(arrays[f"rarest/{group}"], BUCKETS) for group in (WORDS, CHARACTERS)}
     for group, values in rarity.items():
@@ -56,7 +59,7 @@ def restore(description: dict[str, Any], arrays: dict[str, np.ndarray], reporter
     space, source = FeatureSpace(rarity), None
     if encoder := description["encoder"]:
         space = FeatureSpace(rarity, arrays["mean"], arrays["deviation"])
-        source = Embeddings(Encoder(encoder["name"], reporter, encoder["revision"]), None, reporter)
+        source = Embeddings(Encoder(encoder["name"], reporter, encoder["revision"]), cache, reporter)
     return FastPredictor(Featuriser(space, source), heads)
 
 

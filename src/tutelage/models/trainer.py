@@ -77,7 +77,7 @@ def start_trainer(
     if recipe.fast:
         from tutelage.models.fast import FastTrainer
 
-        return FastTrainer(pool, questions, background)
+        return FastTrainer(pool, questions, recipe.adjustments, background)
     from tutelage.models.refitting import EstimatorTrainer
 
     return EstimatorTrainer(recipe, pool, questions, reporter)

@@ -7,18 +7,28 @@ from tutelage.errors import EncoderError, InputError, listing, quote
 from tutelage.features.embeddings import open_embeddings
 from tutelage.features.pool import Pool
 from tutelage.models.catalogue import Recipe
+from tutelage.models.fast import FastPredictor
 from tutelage.models.model import Model
+from tutelage.models.slow.blend import SlowModel, blended
+from tutelage.models.slow.training import train_slow
 from tutelage.models.trainer import start_trainer
 from tutelage.questions import LabelQuestion
 from tutelage.reporting import Reporter
 
 
 def train(
-    examples: Examples, recipe: Recipe, reporter: Reporter, *, cache: Path | None = None, fall_back: bool = True
+    examples: Examples,
+    recipe: Recipe,
+    reporter: Reporter,
+    *,
+    cache: Path | None = None,
+    fall_back: bool = True,
+    slow: SlowModel | None = None,
 ) -> Model:
     """Unanswered texts help too: they show how the texts cluster.
 
     With `fall_back`, an encoder that was left to `auto` and cannot be had gives a warning and a model on n-grams.
+    A `slow` model that is given is used, and none is trained.
     """
     answers = {question.name: dict(zip(*examples.answered(question), strict=True)) for question in examples.questions}
     questions = [question for question in examples.questions if answers[question.name]]
@@ -40,4 +50,8 @@ def train(
         pool.source.prepare(pool.sample() + pool.take(sorted({at for given in answers.values() for at in given})))
     trainer = start_trainer(recipe, pool, questions, reporter)
     trainer.update({question.name: answers[question.name] for question in questions})
-    return Model(trainer.predictor(), examples.text_column)
+    predictor = trainer.predictor()
+    if recipe.slow and pool.source and isinstance(predictor, FastPredictor):
+        slow = slow or train_slow(recipe, pool, predictor, answers, reporter, cache=cache, fall_back=fall_back)
+        predictor = blended(predictor, slow)
+    return Model(predictor, examples.text_column)

@@ -7,10 +7,9 @@ import numpy as np
 from tutelage.features.space import Features
 from tutelage.models.calibration import Calibration
 from tutelage.models.priors import Reference, name_strength
-from tutelage.models.ridge import INTERCEPT, LinearMap, Problem, Ridge, Solver
+from tutelage.models.ridge import EVIDENCE_SAMPLE, INTERCEPT, Adjustment, LinearMap, Problem, Ridge, Solver
 from tutelage.questions import Answer, Question
 
-_EVIDENCE_SAMPLE = 800
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 1000
 _SELF_TRAINING = 0.8
@@ -28,14 +27,14 @@ class Tuning:
 class Tuner:
     """It changes nothing that it is given, so it can run in another thread."""
 
-    def __init__(self, question: Question, reference: Reference) -> None:
+    def __init__(self, question: Question, reference: Reference, adjustment: Adjustment) -> None:
         self.names = reference.names(question)
-        self._question, self._reference = question, reference
+        self._question, self._reference, self._adjustment = question, reference, adjustment
 
     def tune(self, answers: dict[int, Answer], features: Features) -> Tuning:
         targets = self._question.encode(list(answers.values()))
         shuffled = np.random.default_rng(0).permutation(len(targets))
-        ridge, gram = _choose_ridge(features, targets, np.sort(shuffled[:_EVIDENCE_SAMPLE]))
+        ridge, gram = _choose_ridge(features, targets, np.sort(shuffled[:EVIDENCE_SAMPLE]), self._adjustment)
         problem = Problem(ridge, features, targets, gram)
         if gram is None:
             return Tuning(answers, ridge, gram, *self._without_a_prior(problem, shuffled))
@@ -128,10 +127,12 @@ def _folds(shuffled: np.ndarray) -> list[np.ndarray]:
     return folds[: -(-_ENOUGH_HELD_OUT // len(folds[0]))]
 
 
-def _choose_ridge(features: Features, targets: np.ndarray, rows: np.ndarray) -> tuple[Ridge, np.ndarray | None]:
+def _choose_ridge(
+    features: Features, targets: np.ndarray, rows: np.ndarray, by: Adjustment
+) -> tuple[Ridge, np.ndarray | None]:
     sample = features[rows]
     grams = {name: sample.gram(sample, {name: 1.0}) for name in features.groups}
-    ridge = Ridge.from_evidence(grams, targets[rows] - targets.mean())
+    ridge = Ridge.from_evidence(grams, targets[rows] - targets.mean()).adjusted(by)
     if len(rows) < len(targets):
         return ridge, ridge.gram(features)
     return ridge, ridge.weighted(grams)

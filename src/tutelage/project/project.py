@@ -15,11 +15,12 @@ from tutelage.dataset import Examples, answer_columns, column_named, read_sheet,
 from tutelage.errors import InputError, UnknownTextError, quote
 from tutelage.features.hub import check_name
 from tutelage.files import check_destination, new_folder, printable_name
-from tutelage.models.catalogue import find_model
+from tutelage.models.catalogue import Recipe, find_model
 from tutelage.models.model import Model
-from tutelage.models.training import train
 from tutelage.project import importing
 from tutelage.project.exporting import Output, export
+from tutelage.project.shelf import Shelf
+from tutelage.project.training import best_model, train_and_keep
 from tutelage.questions import Answer, Question, declare, find, parse_question
 from tutelage.reporting import Reporter
 from tutelage.store import Store
@@ -39,6 +40,7 @@ class Project:
         self.path = Path(path)
         self.annotator = annotator or _login_name()
         self._store = Store(self.path)
+        self._shelf = Shelf(self.path)
         self._reporter = _reporter or Reporter()
 
     @classmethod
@@ -186,21 +188,47 @@ class Project:
         }
 
     def train(
-        self, *, questions: Iterable[str] | None = None, model: Any = "auto", encoder: str | None = None, seed: int = 0
+        self,
+        *,
+        questions: Iterable[str] | None = None,
+        model: Any = "auto",
+        encoder: str | None = None,
+        effort: str = "normal",
+        seed: int = 0,
     ) -> Model:
         """Train on the answers so far, to the named questions or all. `encoder` is by default the project's."""
+        examples = self._examples(questions)
+        return self._train(examples, find_model(model, examples.questions, str(encoder or self._encoder), seed, effort))
+
+    def models(self) -> list[dict[str, Any]]:
+        """The slow models that were trained on the project, oldest first, with their scores and folders."""
+        return [own | {"path": os.fspath(self._shelf.path(own["number"]))} for own in self._shelf.summaries()]
+
+    def export(
+        self, path: AnyPath, *, predictions: bool = False, format: str | None = None, model: Any = "auto"
+    ) -> None:
+        """Write every imported row with its answers, and with `predictions` a label for each from `model`."""
+        output, trained = Output(Path(path), format), None
+        if predictions:
+            examples = self._examples(None)
+            recipe = find_model(model, examples.questions, self._encoder)
+            trained = best_model(examples, recipe, self._shelf, self._store.cache_folder, self._reporter)
+        export(self._store, output, trained, self._reporter)
+
+    def _train(self, examples: Examples, recipe: Recipe) -> Model:
+        cache = self._store.cache_folder
+        return train_and_keep(examples, recipe, self._asked(None), self._shelf, cache, self._reporter)
+
+    def _examples(self, questions: Iterable[str] | None) -> Examples:
         with self._store.transaction():
             texts, answers, asked = self.texts(), self.answers(), self._asked(questions)
             text_column = self._store.corpus.sources()[0].text_column
         by_question = {q.name: [answers.get(text_id, {}).get(q.name) for text_id in texts] for q in asked}
-        examples = Examples(list(texts.values()), asked, by_question, text_column)
-        encoder = str(encoder or self._store.catalogue.setting("encoder"))
-        return train(examples, find_model(model, asked, encoder, seed), self._reporter, cache=self._store.cache_folder)
+        return Examples(list(texts.values()), asked, by_question, text_column)
 
-    def export(self, path: AnyPath, *, predictions: bool = False, format: str | None = None) -> None:
-        """Write every imported row with its answers, and with `predictions` a label for each from a fresh model."""
-        output = Output(Path(path), format)
-        export(self._store, output, self.train() if predictions else None, self._reporter)
+    @property
+    def _encoder(self) -> str:
+        return str(self._store.catalogue.setting("encoder"))
 
     def _asked(self, names: Iterable[str] | None) -> list[Question]:
         asked = self._store.catalogue.questions()

@@ -125,12 +125,15 @@ class Choice(LabelQuestion):
     def confidence(self, outputs: np.ndarray) -> np.ndarray:
         return outputs.max(axis=1)
 
+    @property
+    def yes(self) -> str | None:
+        """The positive label, if this is a yes/no question."""
+        pairs = (("1", "0"), ("yes", "no"), ("true", "false"))
+        return next((self._by_key[yes] for yes, no in pairs if set(self._by_key) == {yes, no}), None)
+
     def score(self, truth: Sequence[Any], predicted: Sequence[Any]) -> dict[str, Any]:
         scores = self._label_scores(truth, predicted)
-        for yes, no in (("1", "0"), ("yes", "no"), ("true", "false")):
-            if set(self._by_key) == {yes, no}:
-                return {"f1": scores["labels"][self._by_key[yes]]["f1"], **scores}
-        return {"f1": scores["macro_f1"], **scores}
+        return {"f1": scores["labels"][self.yes]["f1"] if self.yes else scores["macro_f1"], **scores}
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,15 @@
 
 from collections.abc import Mapping
 
+METRICS = {"accuracy": "accuracy", "micro_f1": "micro-F1", "rmse": "RMSE"}
+
 
 def spread(figure: Mapping[str, float]) -> str:
     return f"{figure['mean']:.3f} ± {figure['std']:.3f}"
+
+
+def figure(value: float | None) -> str:
+    return "not defined" if value is None else f"{value:.3f}"
 
 
 def duration(seconds: float) -> str:

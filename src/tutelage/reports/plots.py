@@ -3,14 +3,15 @@
 import base64
 import io
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-INK = "#80868f"
+INK, BLUE, ORANGE = "#80868f", "#2f7ed8", "#e07b1a"
+DASHED: dict[str, Any] = {"color": INK, "linestyle": (0, (4, 3)), "linewidth": 1}
 _STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "tutelage",
@@ -23,6 +24,30 @@ _STYLE: Any = {
     "grid.alpha": 0.18,
     **dict.fromkeys(("axes.edgecolor", "axes.labelcolor", "xtick.color", "ytick.color", "grid.color"), INK),
 }
+
+
+class Plot:
+    """One pair of axes in the house style, which holds within a `with` block."""
+
+    def __init__(self, size: tuple[float, float], margins: tuple[float, float, float, float] | None = None) -> None:
+        self._size, self._margins = size, margins
+
+    def __enter__(self) -> Self:
+        self._style = matplotlib.rc_context(_STYLE)
+        self._style.__enter__()
+        self._figure = Figure(figsize=self._size, layout=None if self._margins else "constrained")
+        if self._margins:
+            self._figure.subplots_adjust(*self._margins)
+        self.axes = self._figure.subplots()
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        self._style.__exit__(*error)
+
+    def url(self) -> str:
+        drawing, unsigned = io.BytesIO(), dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        self._figure.savefig(drawing, format="svg", transparent=True, metadata=unsigned)
+        return "data:image/svg+xml;base64," + base64.b64encode(drawing.getvalue()).decode()
 
 
 def curve_range(results: Sequence[Mapping[str, Any]]) -> tuple[float, float]:
@@ -38,10 +63,8 @@ def learning_curves(
     results: Sequence[Mapping[str, Any]], colours: Sequence[str], scores: tuple[float, float], metric: str, small: bool
 ) -> str:
     """A `data:` URL of the mean curves, with bands of one deviation."""
-    with matplotlib.rc_context(_STYLE):
-        figure = Figure(figsize=(2.7, 1.9) if small else (5, 3.3))
-        figure.subplots_adjust(*((0.19, 0.13, 0.97, 0.97) if small else (0.13, 0.14, 0.98, 0.98)))
-        axes = figure.subplots()
+    with Plot((2.7, 1.9), (0.19, 0.13, 0.97, 0.97)) if small else Plot((5, 3.3), (0.13, 0.14, 0.98, 0.98)) as plot:
+        axes = plot.axes
         for result, colour in zip(results, colours, strict=True):
             labels, mean, std = (
                 np.array([point[key] for point in result["curve"]]) for key in ("labels", "mean", "std")
@@ -49,11 +72,7 @@ def learning_curves(
             axes.fill_between(labels, mean - std, mean + std, color=colour, alpha=0.16, linewidth=0)
             axes.plot(labels, mean, color=colour, linewidth=1.6, marker="o" if len(labels) < 6 else None, markersize=3)
         if results[0]["reference"] is not None:
-            axes.axhline(results[0]["reference"], color=INK, linestyle=(0, (4, 3)), linewidth=1)
+            axes.axhline(results[0]["reference"], **DASHED)
         axes.set(ylim=scores, **({} if small else {"xlabel": "labels", "ylabel": metric}))
         axes.xaxis.set_major_locator(MaxNLocator(4 if small else 6, steps=[1, 2, 2.5, 5, 10], integer=True))
-        drawing = io.BytesIO()
-        figure.savefig(
-            drawing, format="svg", transparent=True, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
-        )
-    return "data:image/svg+xml;base64," + base64.b64encode(drawing.getvalue()).decode()
+        return plot.url()

@@ -2,24 +2,20 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from importlib.metadata import version
 from itertools import cycle
 from pathlib import Path
 from typing import Any
-
-import jinja2
 
 from tutelage.experiments.grid import Cell
 from tutelage.experiments.plan import Plan
 from tutelage.experiments.results import MEASURES, Result, direction
 from tutelage.experiments.runs import Figures, Run
-from tutelage.files import new_file
 from tutelage.formats import write_table
 from tutelage.reports import plots
-from tutelage.reports.cells import duration, spread
+from tutelage.reports.cells import METRICS
+from tutelage.reports.pages import render, write_text
 
-_COLOURS = ("#2f7ed8", "#e07b1a", "#1a9e77", "#cc5aa0", "#8a6bd6", "#b59a00")  # One plot holds no more than these.
-_METRICS = {"accuracy": "accuracy", "micro_f1": "micro-F1", "rmse": "RMSE"}
+_COLOURS = (plots.BLUE, plots.ORANGE, "#1a9e77", "#cc5aa0", "#8a6bd6", "#b59a00")  # One plot holds no more than these.
 _NAMES = ("data", "model", "strategy", "metric")
 
 
@@ -33,12 +29,8 @@ def write_results(
     }
     for name, rows in tables.items():
         write_table(folder / name, list(rows[0]), rows)
-    for name, content in (
-        ("results.json", json.dumps(results, indent=2)),
-        ("report.html", _page(plan, cells, results)),
-    ):
-        with new_file(folder / name) as stream:
-            stream.write(content.encode(errors="backslashreplace"))
+    write_text(folder / "results.json", json.dumps(results, indent=2))
+    write_text(folder / "report.html", _page(plan, cells, results))
 
 
 def _names(result: Result) -> dict[str, Any]:
@@ -52,7 +44,7 @@ def _summary_row(result: Result) -> dict[str, Any]:
         row |= {measure: result[measure]["mean"], f"{measure}_std": result[measure]["std"]}
         row |= {f"{measure}_versus_random_{key}": difference.get(key) for key in ("mean", "low", "high")}
         row[f"{measure}_mean_rank"] = (result["mean_rank"] or {}).get(measure)
-    seconds = {f"{step}_seconds": value for step, value in result["seconds"].items()}
+    seconds = {f"{step}_seconds": result["seconds"].get(step) for step in ("fit", "query", "slow")}
     return row | {"labels_saved": versus.get("labels_saved"), "reference": result["reference"]} | seconds
 
 
@@ -69,7 +61,7 @@ def _page(plan: Plan, cells: Sequence[Cell], results: list[Result]) -> str:
     sets = []
     for data in {cell.data.name: cell.data for cell in cells}.values():
         own = [result for result in results if result["data"] == data.name]
-        metric, scores = _METRICS[data.question.metric], plots.curve_range(own)
+        metric, scores = METRICS[data.question.metric], plots.curve_range(own)
         models = [
             {"name": model, "results": group, "plots": _plots(group, colours, scores, metric), **_best(group)}
             for model, group in _by_model(own).items()
@@ -81,18 +73,8 @@ def _page(plan: Plan, cells: Sequence[Cell], results: list[Result]) -> str:
         for strategy in strategies
         if (by_data := {result["data"]: result for result in group if result["strategy"] == strategy})
     ]
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("tutelage.reports"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters |= {"spread": spread, "duration": duration, "number": "{:,.0f}".format}
     settings = {cell.model: cell.runs[0].model for cell in cells}
-    return templates.get_template("simulation.html").render(
-        plan=plan, sets=sets, rows=rows, settings=settings, version=version("tutelage")
-    )
+    return render("simulation.html", plan=plan, sets=sets, rows=rows, settings=settings)
 
 
 def _by_model(results: list[Result]) -> dict[str, list[Result]]:

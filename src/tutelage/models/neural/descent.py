@@ -41,10 +41,7 @@ class Network(torch.nn.Module):
         pass
 
     def start_head(self, task: Task) -> None:
-        """Labels start at their base rates, or a multi-label network would spend its first epochs finding them."""
-        share = (task.targets.sum(axis=0) + 1) / (len(task.targets) + 2)
-        bias = np.log(share / (1 - share)) if task.kind == "multi" else np.zeros_like(share)
-        self.head.bias.detach().copy_(torch.from_numpy(bias))
+        self.head.bias.detach().copy_(torch.from_numpy(first_bias(task.kind, task.targets)))
 
     def to_arrays(self) -> Arrays:
         return {f"network/{name}": weights.cpu().numpy().copy() for name, weights in self.state_dict().items()}
@@ -76,6 +73,12 @@ class Plan:
     stop_accuracy: float
     clip: float
     warm_up: float | None  # None keeps the rates constant.
+
+
+def first_bias(kind: Kind, targets: np.ndarray) -> np.ndarray:
+    """Labels start at their base rates, or a multi-label network would spend its first epochs finding them."""
+    share = (targets.sum(axis=0) + 1) / (len(targets) + 2)
+    return np.log(share / (1 - share)) if kind == "multi" else np.zeros_like(share)
 
 
 def slanted_triangle(step: int, steps: int, warm_up: float) -> float:
@@ -118,7 +121,7 @@ def descend(
     targets = torch.tensor(task.targets, dtype=torch.float32, device=network.device)
     lengths = np.array([len(rows[row]) for row in training])
     steps = plan.epochs * -(-len(training) // plan.batch_size)
-    stepper = _Stepper(network, optimiser, plan, steps)
+    stepper = Stepper(network, optimiser, steps, plan.warm_up, plan.clip)
     history: list[dict[str, Any]] = []
     best_loss, best_epoch, best_weights = np.inf, 0, None
     for epoch in range(plan.epochs):
@@ -128,20 +131,22 @@ def descend(
         for batch in (training[indices] for indices in bucketed(lengths, plan.batch_size, rng)):
             with network.mixed_precision():
                 scores = network.head(network([rows[row] for row in batch])).float()
-            loss = _loss(task.kind, scores, targets[batch])
+            loss = loss_of(task.kind, scores, targets[batch])
             stepper.step(loss)
             loss_sum += loss.item() * len(batch)
             right += _right(task.kind, scores.detach(), targets[batch])
             task.reporter.progress("Training, at most", stepper.done, steps)
-        _check_finite(loss_sum)
+        check_finite(loss_sum)
         figures: dict[str, Any] = {"loss": loss_sum / len(training), "accuracy": right / len(training)}
         history.append(figures)
         if len(held_out):
             vectors = torch.from_numpy(network.embed([rows[row] for row in held_out])).to(network.device)
-            figures["validation_loss"] = _loss(task.kind, network.head(vectors), targets[held_out]).item()
+            figures["validation_loss"] = loss_of(task.kind, network.head(vectors), targets[held_out]).item()
             if figures["validation_loss"] < best_loss:
                 best_loss, best_epoch = figures["validation_loss"], epoch
                 best_weights = [weights.detach().clone() for weights in stepper.weights]
+            check_finite(best_loss)
+            task.reporter.epoch(epoch + 1, plan.epochs, best_loss)
         if _learnt(figures["accuracy"], task.targets[training], plan) or (
             best_weights and epoch - best_epoch >= plan.patience
         ):
@@ -150,7 +155,7 @@ def descend(
     for weights, best in zip(stepper.weights, best_weights or (), strict=False):
         weights.detach().copy_(best)
     network.zero_grad()
-    _check_finite(network.head(torch.from_numpy(network.embed(rows[:4])).to(network.device)).sum().item())
+    check_finite(network.head(torch.from_numpy(network.embed(rows[:4])).to(network.device)).sum().item())
     return history
 
 
@@ -160,27 +165,30 @@ def _learnt(accuracy: float, targets: np.ndarray, plan: Plan) -> bool:
     return bool(accuracy > plan.stop_accuracy and 1 - accuracy <= _EXCEPTIONS_MISSED * (1 - commonest))
 
 
-def _check_finite(figure: float) -> None:
+def check_finite(figure: float) -> None:
     if not np.isfinite(figure):
         raise InputError("Training diverged: its outputs are no longer numbers. Lower the learning rates.")
 
 
-class _Stepper:
-    def __init__(self, network: Network, optimiser: torch.optim.Optimizer, plan: Plan, steps: int) -> None:
+class Stepper:
+    def __init__(
+        self, network: Network, optimiser: torch.optim.Optimizer, steps: int, warm_up: float | None, clip: float
+    ) -> None:
         self.weights = [weights for group in optimiser.param_groups for weights in group["params"]]
         self.done = 0
-        self._network, self._optimiser, self._plan, self._steps = network, optimiser, plan, steps
+        self._network, self._optimiser, self._steps = network, optimiser, steps
+        self._warm_up, self._clip = warm_up, clip
         self._rates = [group["lr"] for group in optimiser.param_groups]
         self._scaler = torch.amp.GradScaler("cuda", enabled=_needs_loss_scaling(network.device))
 
     def step(self, loss: torch.Tensor) -> None:
-        if self._plan.warm_up is not None:
+        if self._warm_up is not None:
             for group, rate in zip(self._optimiser.param_groups, self._rates, strict=True):
-                group["lr"] = rate * slanted_triangle(self.done, self._steps, self._plan.warm_up)
+                group["lr"] = rate * slanted_triangle(self.done, self._steps, self._warm_up)
         self._optimiser.zero_grad()
         self._scaler.scale(loss).backward()
         self._scaler.unscale_(self._optimiser)
-        torch.nn.utils.clip_grad_norm_(self.weights, self._plan.clip)
+        torch.nn.utils.clip_grad_norm_(self.weights, self._clip)
         self._scaler.step(self._optimiser)
         self._scaler.update()
         self._network.end_step()
@@ -192,7 +200,7 @@ def _needs_loss_scaling(device: torch.device) -> bool:
     return device.type == "cuda" and not torch.cuda.is_bf16_supported(including_emulation=False)
 
 
-def _loss(kind: Kind, scores: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+def loss_of(kind: Kind, scores: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
     if kind == "choice":
         return functional.cross_entropy(scores, targets)
     if kind == "multi":

@@ -25,6 +25,11 @@ _COVERED = 0.95
 _FOUR_GROUPS = (6 / 24, 12 / 24, 16 / 24)  # Of 24 layers: 0-5, 6-11, 12-15 and 16-23.
 
 
+def usual_rate(width: int) -> float:
+    """Wider encoders need lower rates: 1e-4 for a width of 384, 3.5e-5 for 768, 2.3e-5 for 1,024."""
+    return float(1e-4 * (384 / width) ** 1.5)
+
+
 def layer_rates(layers: int, top: float, decay: float, groups: Sequence[float] | None) -> list[float]:
     """A learning rate per layer, from the bottom up."""
     if groups is None:
@@ -66,7 +71,7 @@ class _Transformer(NeuralEstimator):
     def _check_depth(self, files: hub.EncoderFiles) -> None:
         """Refuse settings that the encoder has too few layers for, without loading it."""
         with loading(files.name):
-            layers = hub.layer_count(json.loads(files.read(hub.CONFIG)))
+            layers = files.layers
         layer_rates(layers, 1, 1, self.group_rates)
         if self.frozen_layers > layers:
             raise InputError(f"{files.name} has only {counted(layers, 'layer')}. Lower frozen_layers.")
@@ -99,8 +104,7 @@ class _Transformer(NeuralEstimator):
         from tutelage.models.neural.descent import Plan
 
         network = self.network_
-        # Wider encoders need lower rates: 1e-4 for a width of 384, 3.5e-5 for 768, 2.3e-5 for 1,024.
-        top = self.learning_rate or 1e-4 * (384 / network.head.in_features) ** 1.5
+        top = self.learning_rate or usual_rate(network.head.in_features)
         rates = layer_rates(len(network.layers), top, self.layer_decay, self.group_rates)
         network.freeze(self.frozen_layers, self.unfreeze, self.train_words)
         embedding_rate = top if self.group_rates is None else rates[0]

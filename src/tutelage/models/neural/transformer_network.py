@@ -48,6 +48,11 @@ class TransformerNetwork(Network):
         self._freeze_below(self._depth_at(epoch))
         self._cache.forget_above(self._depth)
 
+    def forget_texts(self) -> None:
+        """Training is over, and no text will come twice."""
+        self._cache = _FrozenOutputs()
+        self._depth = 0
+
     def optimiser(self, embeddings: float, layers: list[float], head: float, decay: float) -> torch.optim.Optimizer:
         """AdamW with these rates. Biases and scales do not decay."""
         rates = dict.fromkeys(self.encoder.parameters(), embeddings)

@@ -54,21 +54,30 @@ function encoderWords({ state, progress }) {
   }[state];
 }
 
-function part(source, words) {
-  const working = ["starting", "loading", "downloading", "encoding"].includes(source.state);
+function slowWords({ state, task, progress, served }) {
+  if (state === "training") return task ? `Slow model · ${task} · ${percent(progress)}` : "Slow model starting";
+  if (state === "failed") return "Slow model failed: the fast one serves";
+  if (!served) return "Slow model follows from 50 answers";
+  const verdicts = Object.values(served.questions);
+  const answers = plural(Math.max(...verdicts.map((own) => own.answers)), "answer");
+  return verdicts.some((own) => own.kept) ? `Slow model ready, from ${answers}` : `Slow model no better at ${answers}`;
+}
+
+function part(source, words, explained = source.state !== "failed") {
+  const working = ["starting", "loading", "downloading", "encoding", "training"].includes(source.state);
   return el(
     "li",
     { "data-state": working ? "working" : source.state },
     el("p", words),
     typeof source.progress === "number" && meter(source.progress),
     source.name && source.state !== "off" && own(source.name, "p.note"),
-    // A failure's message is shown above the text instead.
-    source.message && source.state !== "failed" && own(source.message, "p.note"),
+    // A failure that affects the labelling is explained above the text instead.
+    source.message && explained && own(source.message, "p.note"),
   );
 }
 
 export function showProgress(status, questions) {
-  const { name, texts, answered, skipped, remaining, model, encoder } = status;
+  const { name, texts, answered, skipped, remaining, model, encoder, slow } = status;
   document.title = `${name} · Tutelage`;
   setText(byId("project"), name);
   byId("bar").style.setProperty("--share", texts ? 1 - remaining / texts : 0);
@@ -82,8 +91,9 @@ export function showProgress(status, questions) {
       if (places[index]?.focused) list.focus({ preventScroll: true });
     });
   }
-  refill(byId("learning"), [model, encoder], () => [
+  refill(byId("learning"), [model, encoder, slow], () => [
     model && part(model, modelWords(model)),
     encoder && part(encoder, encoderWords(encoder)),
+    slow && slow.state !== "off" && encoder.state !== "failed" && part(slow, slowWords(slow), true),
   ]);
 }

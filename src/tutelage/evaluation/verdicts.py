@@ -1,0 +1,43 @@
+"""A model's answers to one question, beside the true ones."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tutelage.questions import Choice, Question, Rating
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    question: Question  # It admits every answer on either side.
+    truth: list[Any]
+    predicted: list[Any]
+    confidence: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    def subset(self, rows: np.ndarray) -> "Verdicts":
+        truth, predicted = ([answers[row] for row in rows] for answers in (self.truth, self.predicted))
+        return Verdicts(self.question, truth, predicted, self.confidence[rows])
+
+    @cached_property
+    def residuals(self) -> np.ndarray:
+        """For a rating: positive where the prediction is too high."""
+        return np.subtract(self.predicted, self.truth, dtype=float)
+
+    @cached_property
+    def right(self) -> np.ndarray:
+        """In the sense that a confidence speaks of."""
+        if isinstance(self.question, Rating):
+            return np.abs(self.residuals) <= self.question.tolerance * self.question.span + 1e-9
+        return np.array([guess == answer for guess, answer in zip(self.predicted, self.truth, strict=True)], dtype=bool)
+
+    @cached_property
+    def positive(self) -> str | None:
+        """Of two labels, the one that a false positive wrongly gives: yes, or else the rarer."""
+        if not isinstance(self.question, Choice) or len(self.question.labels) != 2:
+            return None
+        return self.question.yes or min(reversed(self.question.labels), key=self.truth.count)

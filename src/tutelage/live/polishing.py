@@ -1,0 +1,87 @@
+"""Train the slow model in the background whenever the answers have grown enough."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from tutelage.errors import InputError
+from tutelage.live.process import WorkerDied, WorkerProcess
+from tutelage.project import Project
+from tutelage.project.shelf import due
+from tutelage.reporting import Reporter
+
+_LOOK_EVERY_SECONDS = 5
+_ANSWERS_BEFORE_RETRYING = 25
+
+
+class PolishingJob:
+    """The server only starts the worker and reads its progress. The worker itself puts the model on the shelf."""
+
+    def __init__(self, project: Project, may_start: Callable[[], bool], reporter: Reporter, *, wanted: bool) -> None:
+        self._project, self._may_start, self._reporter = project, may_start, reporter
+        self._state = "waiting" if wanted else "off"
+        self._task: str | None = None
+        self._progress: float | None = None
+        self._message: str | None = None
+        self._served = self._served_now()
+        self._worker = WorkerProcess()
+        self._stopped = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="polishing", daemon=True)
+        if wanted:
+            self._thread.start()
+
+    def status(self) -> dict[str, Any]:
+        progress = {"task": self._task, "progress": self._progress}
+        return {"state": self._state, **progress, "served": self._served, "message": self._message}
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._worker.stop()
+        if self._thread.is_alive():
+            self._thread.join(timeout=5)
+
+    def _run(self) -> None:
+        tried_at = -_ANSWERS_BEFORE_RETRYING
+        while not self._stopped.wait(_LOOK_EVERY_SECONDS):
+            try:
+                self._served, status = self._served_now(), self._project.status()
+                if (
+                    status["answered"] >= tried_at + _ANSWERS_BEFORE_RETRYING
+                    and self._due(status)
+                    and self._may_start()
+                ):
+                    tried_at = status["answered"]
+                    self._train()
+            except WorkerDied:
+                self._fail("Its process stopped, perhaps for lack of memory.")
+            except Exception as error:  # Nothing that befalls it may disturb the labelling.
+                self._fail(str(error) if isinstance(error, InputError) else f"{error!r}.")
+
+    def _due(self, status: dict[str, Any]) -> bool:
+        counts = {name: question["answered"] for name, question in status["questions"].items()}
+        return due(self._project._shelf.records(), self._project._asked(None), self._project._encoder, counts)
+
+    def _train(self) -> None:
+        self._state, self._message = "training", None
+        try:
+            self._worker.start("train")
+            self._worker.ask(self._hear, project=str(self._project.path.absolute()))
+            self._served, self._state = self._served_now(), "waiting"
+        finally:
+            self._task = self._progress = None
+            self._worker.end()
+
+    def _hear(self, reply: dict[str, Any]) -> None:
+        if reply["event"] == "progress":
+            self._task, self._progress = reply["task"], reply["done"] / reply["total"]
+        elif reply["event"] == "warning":
+            self._message = reply["message"]
+
+    def _served_now(self) -> dict[str, Any] | None:
+        return next((summary for summary in self._project._shelf.summaries() if summary["served"]), None)
+
+    def _fail(self, cause: str) -> None:
+        message = f"The slow model could not be trained. {cause} It is tried again after more answers."
+        if not self._stopped.is_set() and message != self._message:
+            self._reporter.warn(message)
+        self._state, self._message = "failed", message

@@ -1,0 +1,58 @@
+"""The server's end of a worker process: requests and replies as lines of JSON."""
+
+import json
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from tutelage.errors import InputError
+
+
+class WorkerDied(Exception):
+    pass
+
+
+class WorkerProcess:
+    """One thread uses it; any may `stop` it, for good."""
+
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+        self._stopped = threading.Event()
+
+    def start(self, job: str) -> None:
+        # -P keeps the current folder, and any Python files of the user's in it, off the import path.
+        command = [sys.executable, "-P", "-m", "tutelage.live.worker", job]
+        self._process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        )
+
+    def ask(self, hear: Callable[[dict[str, Any]], None], **request: object) -> dict[str, Any]:
+        """The last reply. Those before it, of progress and notes, go to `hear`."""
+        assert self._process and self._process.stdin and self._process.stdout
+        if self._stopped.is_set():
+            raise WorkerDied
+        with suppress(OSError):  # If the worker has gone, its last reply or its silence says why.
+            self._process.stdin.write(json.dumps(request).encode() + b"\n")
+            self._process.stdin.flush()
+        for line in self._process.stdout:
+            reply: dict[str, Any] = json.loads(line)
+            if reply["event"] == "done":
+                return reply
+            if reply["event"] == "failed":
+                raise InputError(reply["message"])
+            hear(reply)
+        raise WorkerDied
+
+    def end(self) -> None:
+        if process := self._process:
+            process.kill()
+            with suppress(OSError), process:  # Closes the pipes and reaps it.
+                self._process = None
+
+    def stop(self) -> None:
+        self._stopped.set()
+        if process := self._process:
+            process.kill()

@@ -1,0 +1,64 @@
+"""A fit's weights and optimiser in the cache, so that an interruption costs half a minute at most."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from safetensors import SafetensorError
+
+from tutelage.files import new_file
+
+_EVERY_SECONDS = 30
+_MOST_KEPT = 2
+_MOMENTS = ("step", "exp_avg", "exp_avg_sq")
+
+
+class Checkpoint:
+    def __init__(self, cache: Path, key: str) -> None:
+        """`key` stands for all that decides the fit."""
+        self._file = cache / f"fine-tuning-{key}.safetensors"
+        self._kept_at = time.monotonic()
+
+    def restore(self, optimiser: torch.optim.Optimizer) -> int:
+        """The steps that were done: none without a checkpoint, or with a damaged one."""
+        try:
+            stored = safetensors.torch.load(self._file.read_bytes())
+        except (OSError, SafetensorError):
+            return 0
+        state = {}
+        for index, weights in enumerate(_weights(optimiser)):
+            weights.detach().copy_(stored[f"{index}/weights"])
+            if f"{index}/step" in stored:
+                state[index] = {name: stored[f"{index}/{name}"] for name in _MOMENTS}
+        optimiser.load_state_dict({"state": state, "param_groups": optimiser.state_dict()["param_groups"]})
+        return int(stored["done"])
+
+    def keep_now_and_then(self, optimiser: torch.optim.Optimizer, done: int) -> None:
+        if time.monotonic() - self._kept_at < _EVERY_SECONDS:
+            return
+        stored = {"done": torch.tensor(done)}
+        for index, weights in enumerate(_weights(optimiser)):
+            stored |= {f"{index}/{name}": own for name, own in {"weights": weights, **optimiser.state[weights]}.items()}
+        self._file.parent.mkdir(exist_ok=True)
+        with new_file(self._file) as stream:
+            stream.write(
+                safetensors.torch.save({name: own.detach().cpu().contiguous() for name, own in stored.items()})
+            )
+        self._sweep()
+        self._kept_at = time.monotonic()
+
+    def discard(self) -> None:
+        self._file.unlink(missing_ok=True)
+
+    def _sweep(self) -> None:
+        """Fits that are never taken up again would otherwise fill the disk."""
+        with suppress(OSError):
+            files = sorted(self._file.parent.glob("fine-tuning-*.safetensors"), key=lambda file: file.stat().st_mtime)
+            for file in files[:-_MOST_KEPT]:
+                file.unlink()
+
+
+def _weights(optimiser: torch.optim.Optimizer) -> list[torch.Tensor]:
+    return [weights for group in optimiser.param_groups for weights in group["params"]]

@@ -1,0 +1,285 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+import torch
+from support import ROWS, TOPICS, eventually, make_encoder, read_csv, write_csv
+
+import tutelage
+from tutelage.features import hub
+from tutelage.features.reader import GROUPS, Reader
+from tutelage.models.neural import checkpoint
+from tutelage.models.neural.shared_encoder import Part, SharedEncoder, masked_loss
+from tutelage.models.slow import efforts, mixing, reading, training
+from tutelage.project import shelf
+from tutelage.questions import Choice, Rating
+from tutelage.reporting import Reporter
+
+TEXTS, TRUTH, SIZES = map(list, zip(*ROWS, strict=True))
+TOPIC, SIZE = Choice("label", tuple(TOPICS)), Rating("size", 0, 5)
+NORMAL = efforts.EFFORTS["normal"]
+
+
+@pytest.fixture(scope="module")
+def reader(tmp_path_factory):
+    folder = make_encoder(tmp_path_factory.mktemp("reader"), num_hidden_layers=4)
+    definition = json.loads((folder / "tokenizer.json").read_bytes())
+    vocabulary = definition["model"]["vocab"]
+    vocabulary["[MASK]"] = vocabulary.pop(max(vocabulary, key=vocabulary.get))
+    flags = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized"), False)
+    definition["added_tokens"] = [{"id": vocabulary["[MASK]"], "content": "[MASK]", "special": True, **flags}]
+    (folder / "tokenizer.json").write_text(json.dumps(definition))
+    return str(folder)
+
+
+@pytest.fixture
+def oracle(monkeypatch):
+    """A random encoder learns little, so tests of what follows a verdict choose how good the tuned one is."""
+
+    def make(sign):
+        def scores(self, texts):
+            real, rows = original(self, texts), [TEXTS.index(text) if text in TEXTS else 0 for text in texts]
+            truth = [TOPIC.encode([TRUTH[row] for row in rows]), SIZE.encode([SIZES[row] for row in rows])]
+            return [0.1 * own + sign * known for own, known in zip(real, truth, strict=False)]
+
+        monkeypatch.setattr(SharedEncoder, "scores", scores)
+
+    original = SharedEncoder.scores
+    return make
+
+
+def project_with(answers, encoder):
+    project = tutelage.Project.create(
+        "p", write_csv(Path("p.csv"), ["text"], [[text] for text in TEXTS[:150]]), labels=TOPICS, encoder=encoder
+    )
+    answer(project, range(answers))
+    return project
+
+
+def answer(project, rows):
+    for row in rows:
+        project.answer(row + 1, {"label": TRUTH[row]})
+
+
+def fine_tune(encoder, cache, reporter=None, effort=NORMAL):
+    sizes = SIZE.encode(SIZES[:64])
+    sizes[::2] = np.nan
+    targets = [("choice", TOPIC.encode(TRUTH[:64])), ("rating", sizes)]
+    return SharedEncoder.train(
+        hub.fetch(encoder, Reporter()), TEXTS[:64], targets, effort, 0, cache, reporter or Reporter()
+    )
+
+
+def test_a_missing_answer_adds_neither_loss_nor_gradient():
+    outputs = torch.tensor([[0.0, 0.0, 3.0], [0.0, 0.0, 7.0]], requires_grad=True)
+    targets = torch.tensor([[torch.nan, torch.nan, 1.0], [1.0, 0.0, torch.nan]])
+    loss = masked_loss([(Part("choice", 2), 0, 2), (Part("rating", 1), 2, 3)], outputs, targets)
+    loss.backward()
+    assert loss.item() == pytest.approx((4 + np.log(2)) / 2)
+    assert outputs.grad.tolist() == [[0, 0, 2], [-0.25, 0.25, 0]]
+
+
+def test_one_encoder_learns_all_questions_on_their_own_scales(tiny_encoder, tmp_path):
+    topics, sizes = fine_tune(tiny_encoder, tmp_path, effort=replace(NORMAL, most_epochs=25)).scores(TEXTS[:64])
+    assert np.mean(np.equal(TOPIC.decode(topics), TRUTH[:64])) > 0.8
+    wanted = SIZE.encode(SIZES[:64])
+    assert np.abs(sizes - wanted)[1::2].mean() < 0.5 * wanted.std()
+    assert abs((sizes - wanted)[::2].mean()) < wanted.std(), "the unanswered are not drawn to zero"
+
+
+def test_an_interrupted_fit_goes_on_to_the_same_weights(tiny_encoder, tmp_path, monkeypatch):
+    class Interrupting(Reporter):
+        def __init__(self, at):
+            self.at, self.steps = at, []
+
+        def progress(self, task, done, total):
+            self.steps.append(done)
+            if done == self.at:
+                raise KeyboardInterrupt
+
+    whole = fine_tune(tiny_encoder, tmp_path).to_arrays()
+    monkeypatch.setattr(checkpoint, "_EVERY_SECONDS", 0)
+    for damaged in (False, True):
+        with pytest.raises(KeyboardInterrupt):
+            fine_tune(tiny_encoder, tmp_path, Interrupting(7))
+        (file,) = tmp_path.iterdir()
+        if damaged:
+            file.write_bytes(file.read_bytes()[:-9])
+        resumed = fine_tune(tiny_encoder, tmp_path, watcher := Interrupting(None)).to_arrays()
+        assert watcher.steps[0] == (0 if damaged else 7)
+        assert all(
+            np.allclose(resumed[name], whole[name], rtol=2e-3, atol=2e-5) for name in whole if "key.bias" not in name
+        )
+        assert not list(tmp_path.iterdir())
+
+
+def test_many_texts_get_fewer_epochs():
+    assert [NORMAL.epochs(tokens) for tokens in (15_000, 120_000, 10**7)] == [4, 2, 1]
+
+
+@pytest.mark.parametrize("runtime", ["onnx-int8", "torch"])
+def test_the_reader_gives_the_vectors_at_its_blanks_and_is_never_rounded(reader, runtime, monkeypatch):
+    import transformers
+    from tokenizers import Tokenizer
+
+    monkeypatch.setenv("TUTELAGE_RUNTIME", runtime)
+    ids = Tokenizer.from_file(f"{reader}/tokenizer.json").encode("my invoice It was [MASK]. It is about [MASK].").ids
+    layers = transformers.AutoModel.from_pretrained(reader)(
+        torch.tensor([ids]), output_hidden_states=True
+    ).hidden_states
+    tokens = torch.cat(layers[3:]).detach().numpy()
+    expected = np.concatenate([tokens[:, 1:3].mean(axis=1), tokens[:, 5], tokens[:, 10]]).ravel()
+    found = Reader(reader, Reporter()).encode(["my invoice", "[MASK] " * 3, "a long text " * 99, ""])
+    assert found[0] == pytest.approx(expected, abs=5e-3)
+    assert np.isfinite(found).all()
+
+
+def test_a_reader_needs_a_mask_token(tiny_encoder):
+    with pytest.raises(tutelage.InputError, match="no mask token"):
+        Reader(tiny_encoder, Reporter())
+
+
+@pytest.mark.parametrize("texts", [50, 400])
+def test_the_readers_head_finds_the_group_that_matters(texts):
+    features = np.random.default_rng(0).normal(size=(500, GROUPS * 10)).astype(np.float32) / 10**0.5
+    targets = 0.2 + features[:, 10:20].sum(axis=1, keepdims=True)
+    head = reading.fit_head(features[:texts], targets[:texts])
+    assert np.abs(reading.apply(head, features[400:]) - targets[400:]).mean() < 0.15
+
+
+def test_weights_follow_many_answers_and_not_few():
+    rng = np.random.default_rng(0)
+    good, noise, luck = rng.normal(size=(3, 5000, 1))
+    scores, targets = {"fast": good, "reader": -good + noise}, good + luck
+    many = mixing.Mix.fit(scores, targets, np.zeros(1)).weights
+    assert (many["fast"], many.get("reader", 0)) == pytest.approx((1, 0), abs=0.05)
+    few = mixing.Mix.fit({name: own[:3] for name, own in scores.items()}, targets[:3], np.zeros(1))
+    assert few.weights == pytest.approx({"fast": 0.5, "reader": 0.5}, abs=0.1)
+    mix = mixing.Mix([1.0], {"fast": 0.5, "tuned": 0.25}, None)
+    assert mix.scores({"fast": np.array([[3.0]]), "tuned": np.array([[5.0]])}).tolist() == [[3]]
+
+
+def test_no_model_has_seen_the_answers_that_judge_the_blend(tiny_encoder, reader, monkeypatch):
+    learner = tutelage.ActiveLearner(
+        TEXTS, questions=[TOPIC, SIZE], encoder=tiny_encoder, model=f"auto(reader={reader!r})"
+    )
+    learner.teach(
+        range(150), [{"label": TRUTH[at]} | ({"size": SIZES[at]} if at % 3 == 0 else {}) for at in range(150)]
+    )
+    seen, judge = [], training._judge
+    monkeypatch.setattr(training, "_judge", lambda *given: seen.append(given[:2]) or judge(*given))
+    learner.train()
+    held_out = {position for split, _ in seen for position in split.held_out}
+    assert [len(split.held_out) >= count for (split, _), count in zip(seen, (30, 10), strict=True)] == [True, True]
+    learner.teach(held_out, [{"label": "other"} | ({"size": 5} if at % 3 == 0 else {}) for at in held_out])
+    learner.train()
+    for (_, before), (_, after) in zip(seen[:2], seen[2:], strict=True):
+        assert list(before) == ["fast", "reader", "tuned"]
+        assert all(np.allclose(before[name], after[name], atol=1e-5) for name in before)
+
+
+def test_a_better_blend_is_kept_and_saved_whole(run, tiny_encoder, reader, oracle):
+    oracle(1)
+    options = f"train.csv --labels {','.join(TOPICS)} --question size=rating:0..5 --encoder {tiny_encoder}"
+    assert run(f"train {options} --model auto(reader={reader}) -o auto").err.count("is kept") == 2
+    run(f"train {options} --model fast -o fast")
+    results = tutelage.evaluate("auto", "test.csv", against="fast")
+    assert results["label"]["comparison"]["difference"]["accuracy"]["low"] > 0
+    assert results["size"]["comparison"]["difference"]["rmse"]["high"] < 0
+    tutelage.load("auto").save("copy")
+    assert tutelage.evaluate("copy", "test.csv", against="fast") == results
+    description = Path("auto/model.json")
+    description.write_text(description.read_text().replace('"reader": {', '"writer": {'))
+    assert "is damaged" in run("predict auto test.csv -o out.csv", status=2).err
+
+
+def test_a_worse_blend_leaves_the_fast_model_as_it_is(tiny_encoder, oracle, tmp_path):
+    oracle(-3)
+    learner = tutelage.ActiveLearner(TEXTS, TOPICS, encoder=tiny_encoder)
+    learner.teach(range(60), TRUTH[:60])
+    learner.train().save(tmp_path / "model")
+    assert (tutelage.load(tmp_path / "model").predict_proba(TEXTS) == learner.predict_proba()).all()
+    assert json.loads((tmp_path / "model/model.json").read_bytes())["slow"]["members"] == {}
+
+
+def test_multi_label_blends_and_survives_saving(tiny_encoder, reader, tmp_path, monkeypatch):
+    judge = training._judge
+    monkeypatch.setattr(training, "_judge", lambda *given: ((found := judge(*given))[0], found[1] | {"kept": True}))
+    questions = [f"tags=multi:{','.join(TOPICS)}"]
+    learner = tutelage.ActiveLearner(TEXTS, questions=questions, encoder=tiny_encoder, model=f"auto(reader={reader!r})")
+    learner.teach(range(60), [[label] for label in TRUTH[:60]])
+    (model := learner.train("high")).save(tmp_path / "model")
+    assert tutelage.load(tmp_path / "model").predict_proba(TEXTS) == pytest.approx(model.predict_proba(TEXTS), abs=1e-6)
+    assert not np.allclose(model.predict_proba(TEXTS), learner.predict_proba(), atol=0.01)
+    assert model.predict([]) == []
+
+
+def test_a_project_keeps_its_models_and_export_uses_the_served_one(run, tiny_encoder, oracle):
+    oracle(1)
+    with project_with(49, tiny_encoder) as project:
+        assert "under 50 answers" in run("train p -o model").err
+        answer(project, range(49, 60))
+        run("train p -o model")
+        assert "just these answers" in run("train p -o model").err
+        (first,) = project.models()
+        scores = tutelage.evaluate(first["path"], "test.csv")
+        answer(project, range(60, 70))
+        assert "Fine-tuning" not in run("export p -o auto.csv --predictions").err
+        run("export p -o fast.csv --predictions --model fast")
+        auto, fast = ([row["label_predicted"] for row in read_csv(f"{name}.csv")] for name in ("auto", "fast"))
+        assert np.equal(auto, TRUTH[:150]).sum() > np.equal(fast, TRUTH[:150]).sum()
+
+        oracle(-3)
+        answer(project, range(70, 90))
+        assert "project's model 1" in run("export p -o auto.csv --predictions").err
+        assert project.models()[0] == first, "a worse model does not replace it"
+        assert "left out" in run("models p").out
+        oracle(1)
+        assert tutelage.evaluate(first["path"], "test.csv") == scores
+
+        project.add_question(f"label=choice:{','.join(TOPICS)},praise")
+        assert shelf.due(project._shelf.records(), project._asked(None), tiny_encoder, {"label": 90})
+
+
+def test_which_model_is_better_and_when_another_is_due():
+    def record(answers=100, **errors):
+        verdicts = {name: {"answers": answers, "errors": dict(enumerate(own))} for name, own in errors.items()}
+        return {"verdicts": verdicts, "encoder": "e", "questions": {"label": TOPIC.to_json()}}
+
+    served = record(label=[1] * 10)
+    assert shelf._better(record(label=[0.9] * 10 + [50]), served), "only answers that both held out count"
+    assert not shelf._better(record(label=[1.1] * 10), served)
+    assert shelf._better(record(label=[2] * 9), served), "too few to tell, so the newer serves"
+    assert [shelf.due([served], [TOPIC], "e", {"label": count}) for count in (129, 130)] == [False, True]
+    assert [shelf.due([served], [TOPIC], "other", {"label": count}) for count in (49, 50)] == [False, True]
+
+
+def test_the_worker_trains_while_someone_labels(run, serve, tiny_encoder):
+    project_with(49, tiny_encoder).close()
+    server = serve(Path("p").absolute(), "--encoder", tiny_encoder)
+    assert (server.status()["slow"]["state"], server.status()["slow"]["served"]) == ("waiting", None)
+    server.answer(50, label=TRUTH[49])
+    eventually(lambda: server.status()["slow"]["state"] == "training", 120)
+    assert server.answer(server.next()[0]["id"], label="bug").is_success
+    served = eventually(lambda: server.status()["slow"]["served"], 240)
+    assert (served["number"], served["questions"]["label"]["held_out"]) == (1, 10)
+    assert "libtorch" not in " ".join(own.path for own in psutil.Process(server.process.pid).memory_maps())
+
+
+def test_simulation_trains_the_slow_model_at_the_stated_counts(run, tiny_encoder, oracle):
+    oracle(1)
+    command = f"simulate train.csv --test test.csv --labels {','.join(TOPICS)} --encoder {tiny_encoder}"
+    command += " --budget 100 --runs 1 --workers 1 --json"
+    auto, fast = json.loads(run(f"{command} --model auto --model fast --slow-at 75 -o out").out)
+    assert [own != other for own, other in zip(*auto["runs"], *fast["runs"], strict=True)] == [
+        False,
+        False,
+        True,
+        False,
+    ]
+    assert auto["slow"] == [{"labels": 75, "fast": {"mean": fast["runs"][0][2], "std": 0}}]
+    assert json.loads(run(command).out)[0]["slow"][0]["labels"] == 100
+    assert "a round ends with" in run(f"{command} --slow-at 60", status=2).err

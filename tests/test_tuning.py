@@ -1,0 +1,197 @@
+import json
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
+from support import ROWS, TOPICS, eventually, read_csv
+
+import tutelage
+from tutelage import specs
+from tutelage.experiments.data import Dataset
+from tutelage.experiments.runs import Job, Run
+from tutelage.questions import Choice, Rating
+from tutelage.tuning import proposals, trials
+from tutelage.tuning.spaces import grid_values, make_space
+
+TOPIC = Choice("label", tuple(TOPICS))
+DATA = Dataset("label", TOPIC, [row[0] for row in ROWS[:100]], [row[1] for row in ROWS[:100]], TOPIC, [], [])
+SQUARE = {"x": FloatDistribution(0, 1), "y": FloatDistribution(0, 1)}
+
+
+def trial(model, folds=None, bars=None):
+    run = Run(DATA.digest, model, "", None, "random", (100,), (), 0)
+    return trials.Trial(Job(run, DATA), trials.make_folds(DATA, folds, 0), bars or {})
+
+
+def search(method, dimensions, loss, count):
+    tried = []
+    while len(tried) < count and (point := proposals.propose(method, dimensions, tried, [], count, 0)):
+        tried.append((point, loss(**point)))
+    return tried
+
+
+def without_times(result):
+    return [{key: value for key, value in own.items() if key != "seconds"} for own in result["trials"]]
+
+
+def test_a_grid_fits_the_trials_and_avoids_the_ends():
+    assert grid_values(FloatDistribution(0.01, 100, log=True), 2) == [0.1, 10]
+    assert grid_values(IntDistribution(1, 3), 5) == [1, 2, 3]
+    assert grid_values(IntDistribution(1, 9), 3) == [2, 5, 8]
+    dimensions = SQUARE | {"z": CategoricalDistribution([0, 1])}
+    assert [len(values) for values in proposals.grid(dimensions, 25).values()] == [4, 3, 2]
+    tried = search("grid", dimensions, lambda **_: 0, 25)
+    assert len({str(point) for point, _ in tried}) == len(tried) == 24
+
+
+@pytest.mark.parametrize("method", ["bayes", "random"])
+def test_a_small_space_is_tried_once(method):
+    assert sorted(point["n"] for point, _ in search(method, {"n": IntDistribution(1, 7)}, lambda n: n, 9)) == [
+        *range(1, 8)
+    ]
+
+
+def test_bayes_finds_a_minimum_and_what_matters():
+    def loss(x, y):
+        return (x - 0.3) ** 2 + 0.01 * y
+
+    tried = search("bayes", SQUARE, loss, 14)
+    assert min(tried, key=lambda own: own[1])[0]["x"] == pytest.approx(0.3, abs=0.03)
+    assert proposals.importance(SQUARE, search("random", SQUARE, loss, 30))["x"] > 0.9
+
+
+def test_a_space_is_the_default_under_a_file_under_the_models_settings():
+    space = make_space(specs.parse("svm(ngrams=1)"), TOPIC, {"C": [1, 2], "ngrams": [2, 3], "max_features": 50})
+    assert (space.to_json(), space.spec(space.settings({"C": 1}))) == (
+        {"C": [1, 2]},
+        "svm(max_features=50, ngrams=1, C=2)",
+    )
+    assert "epsilon" in make_space(specs.parse("svm"), Rating("size", 0, 5), {}).varied
+    rates = [f"group_rates[{group}]" for group in range(4)]
+    assert list(make_space(specs.parse("transformer"), TOPIC, {}).dimensions) == [
+        *rates,
+        "head_rate",
+        "batch_size",
+        "epochs",
+    ]
+    assert "group_rates" not in make_space(specs.parse("transformer(learning_rate=1e-5)"), TOPIC, {}).varied
+
+
+@pytest.mark.parametrize("model", ["auto", "fast", "svm", "nblr", "linear", "kimcnn", "transformer"])
+def test_every_model_has_a_default_space(model):
+    assert len(make_space(specs.parse(model), Rating("size", 0, 5) if model == "linear" else TOPIC, {}).varied) > 1
+
+
+def test_splits_are_stratified_and_folds_cover_every_row_once():
+    (fifth,) = trials.make_folds(DATA, None, 0)
+    assert len(fifth) == 20
+    assert all(abs([DATA.hidden[row] for row in fifth].count(own) - DATA.hidden.count(own) / 5) < 1 for own in TOPICS)
+    assert sorted(np.concatenate(trials.make_folds(DATA, 3, 0))) == list(range(100))
+
+
+def test_a_trial_is_judged_on_texts_that_it_has_not_seen():
+    (held_out,) = trial("svm").folds
+    rest = [row for row in range(100) if row not in held_out]
+    model = tutelage.models.SVMClassifier(C=3).fit(
+        [DATA.texts[row] for row in rest], [DATA.hidden[row] for row in rest]
+    )
+    expected = model.score([DATA.texts[row] for row in held_out], [DATA.hidden[row] for row in held_out])
+    assert trials.carry_out(trial("svm(C=3)"))["score"] == expected < 1
+
+
+def test_trials_are_pruned_at_thirds_and_between_folds_and_divergence_is_an_outcome(tiny_encoder):
+    network = f"transformer(encoder={tiny_encoder!r}, epochs=3"
+    losses = trials.carry_out(trial(network + ")"))["losses"]
+    assert list(losses) == ["fold 1, third 1", "fold 1, third 2"]
+    assert trials.carry_out(trial(network + ")", bars=losses))["state"] == "finished"
+    pruned = trials.carry_out(trial(network + ")", bars={"fold 1, third 1": 0.0}))
+    assert (pruned["state"], len(pruned["losses"])) == ("pruned", 1)
+    assert trials.carry_out(trial("svm", 3, {"fold 2": -1.0}))["state"] == "pruned"
+    assert "diverged" in trials.carry_out(trial(network + ", learning_rate=1e30)"))["message"]
+
+
+def test_train_takes_each_questions_best_settings(run):
+    run("init p train.csv --target label --target size")
+    results = json.loads(run("tune p --model svm --trials 6 -o tuned --json").out)
+    for name, best in (("label", max), ("size", min)):
+        tried = [results[name]["defaults"], *results[name]["trials"]]
+        assert (len(tried), results[name]["best"]["score"]) == (7, best(own["score"] for own in tried))
+    assert len(read_csv("tuned/trials.csv")) == 14
+    assert "Importance" in Path("tuned/report.html").read_text(encoding="utf-8")
+    run("train p --settings tuned -o model")
+    for head in json.loads(Path("model/model.json").read_bytes())["heads"]:
+        assert results[head["name"]]["best"]["settings"].items() <= head["settings"].items()
+    assert "no other model" in run("train p --settings tuned --model nblr -o model", status=2).err
+
+
+def test_a_resumed_search_equals_an_unbroken_one(run):
+    command = "tune train.csv --model fast --encoder none --json"
+    whole = json.loads(run(f"{command} --trials 7 -o whole").out)["label"]
+    assert len({own["score"] for own in whole["trials"]}) > 1
+    run(f"{command} --trials 5 -o parts")
+    next(Path("parts/trials").glob("*/5.json")).write_text('{"number": 5')
+    resumed = run(f"{command} --trials 7 -o parts")
+    assert "Found 5 trials" in resumed.err
+    assert without_times(json.loads(resumed.out)["label"]) == without_times(whole)
+    run("train train.csv --settings whole/best.json -o model")
+
+
+def test_time_bounds_a_search(run):
+    assert "Give more --minutes" in run("tune train.csv --model svm --minutes 0.0001 -o out", status=2).err
+
+
+def test_a_trial_that_dies_does_not_end_the_search(run, tiny_encoder, tmp_path):
+    options = ["--model=transformer(epochs=2)", "--encoder", tiny_encoder, "--trials=3", "--method=random"]
+    command = [sys.executable, "-m", "tutelage", "tune", "train.csv", *options, "-o", "out", "--json"]
+
+    def worker():
+        with suppress(psutil.Error):
+            return next((own for own in driver.children() if "spawn_main" in " ".join(own.cmdline())), None)
+
+    with psutil.Popen(command, stdout=subprocess.PIPE) as driver:
+        eventually(worker).kill()
+        result = json.loads(driver.communicate(timeout=240)[0])["label"]
+    assert "process died" in result["defaults"]["message"]
+    assert [own["state"] for own in result["trials"]] == ["finished"] * 3
+    assert len(result["best"]["settings"]["group_rates"]) == 3, "one for each layer of this encoder"
+
+
+def test_weights_and_biases_gets_settings_and_scores_and_no_text(run, monkeypatch, tmp_path):
+    for name in ("WANDB_CONFIG_DIR", "WANDB_CACHE_DIR", "WANDB_DATA_DIR"):
+        monkeypatch.setenv(name, str(tmp_path / "wandb-home"))
+    monkeypatch.setenv("WANDB_MODE", "offline")
+    arguments = "tune train.csv --model nblr --trials 1 --wandb sweeps -o out"
+    subprocess.run([sys.executable, "-m", "tutelage", *arguments.split()], check=True)
+    logs = [file.read_bytes() for file in sorted(Path("out/wandb").glob("offline-run-*/*.wandb"))]
+    assert [b"accuracy" in log for log in logs] == [True, True]
+    assert sum(b"smoothing" in log for log in logs) == 1
+    assert not any(secret.encode() in log for log in logs for secret in (ROWS[0][0], "billing", "train.csv"))
+
+
+@pytest.mark.parametrize(
+    ("options", "space", "message"),
+    [
+        ("--method luck", "", "'bayes', 'grid' or 'random'"),
+        ("--minutes 0", "", "greater than 0"),
+        ("--folds 500", "", "too few to tune on"),
+        ("--address here:1", "", "--executor ray"),
+        ("", "C = {low = 2, high = 1}", "must run upwards"),
+        ("", "C = {low = 0, high = 1, log = true}", "above 0"),
+        ("", "C = {min = 1, max = 2}", "cannot be read"),
+        ("", "C = [1, -1]", "C=-1 does not suit"),
+        ("", "C = []", "no choices"),
+        ("", "ngrams = {low = 1.0, high = 3.0}", "does not suit"),
+        ("", "depth = [1, 2]", "no setting 'depth'"),
+        ("", "C = 1\nngrams = 1\nmax_features = 9", "left to tune"),
+        ("", "C = ", "not TOML"),
+    ],
+)
+def test_bad_searches_get_one_message_and_leave_nothing(run, options, space, message):
+    Path("space.toml").write_text(space)
+    errors = run(f"tune train.csv --model svm --space space.toml -o out {options}", status=2).err
+    assert (message in errors, errors.count("\n"), Path("out").exists()) == (True, 1, False)
