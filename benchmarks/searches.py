@@ -1,4 +1,4 @@
-"""Bayesian, random and grid search at equal trials: the best score that each finds, and that model's on the test file."""
+"""Bayesian, random and grid search at equal trials: the best score of each, and that model's test score."""
 
 import argparse
 import csv

@@ -1,28 +1,26 @@
 import os
 import sys
+import tempfile
 
 import pytest
 from hypothesis import settings
 from support import ROWS, Server, make_encoder, write_csv
 
 from tutelage import cli
-from tutelage.web import server as web_server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 
-@pytest.fixture(scope="session", autouse=True)
-def isolated(tmp_path_factory):
-    """No test downloads a model or touches the user's caches."""
-    home = tmp_path_factory.mktemp("home")
-    with pytest.MonkeyPatch.context() as patch:
-        for name in ("TUTELAGE_RUNTIME", "TUTELAGE_TOKEN", "HF_HUB_CACHE", "HF_TOKEN"):
-            patch.delenv(name, raising=False)
-        patch.setenv("TUTELAGE_CACHE", os.fspath(home / "cache"))
-        patch.setenv("HF_HOME", os.fspath(home / "hub"))
-        patch.setenv("HF_HUB_OFFLINE", "1")
-        yield
+def pytest_configure(config):
+    """No test downloads a model or touches the user's caches. Libraries read these when test files import them."""
+    home = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+    config.add_cleanup(home.cleanup)
+    for name in ("TUTELAGE_RUNTIME", "TUTELAGE_TOKEN", "HF_HUB_CACHE", "HF_TOKEN"):
+        os.environ.pop(name, None)
+    os.environ.update(TUTELAGE_CACHE=f"{home.name}/cache", HF_HOME=f"{home.name}/hub", HF_HUB_OFFLINE="1")
+    # Tests run side by side, and tiny networks gain nothing from threads.
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 
 @pytest.fixture(scope="session")
@@ -51,8 +49,8 @@ def serve(tmp_path):
 def run(tmp_path, monkeypatch, capsys):
     """Run a command in a folder with train.csv, test.csv and texts.csv. `label` stops where it would serve."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(web_server, "serve", lambda *_: None)
-    monkeypatch.setattr(web_server, "share_the_machine", lambda: None)
+    monkeypatch.setattr("tutelage.web.server.serve", lambda *_: None)
+    monkeypatch.setattr("tutelage.web.server.share_the_machine", lambda: None)
     write_csv(tmp_path / "train.csv", ["text", "label", "size"], ROWS[:220])
     write_csv(tmp_path / "test.csv", ["text", "label", "size"], ROWS[220:])
     write_csv(tmp_path / "texts.csv", ["text"], [row[:1] for row in ROWS[:20]])

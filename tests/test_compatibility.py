@@ -32,12 +32,28 @@ def test_a_project_of_format_1_opens_whole(tmp_path):
         assert project.undo() == 4
 
 
-def test_a_model_of_format_1_predicts_the_same(tmp_path, monkeypatch):
+@pytest.fixture
+def load(tmp_path, monkeypatch):
+    """Opens a model that names encoders among the fixtures."""
     monkeypatch.setenv("TUTELAGE_RUNTIME", "onnx")
-    model = shutil.copytree(FIXTURES / "model-1", tmp_path / "model")
-    description = (model / "model.json").read_text(encoding="utf-8")
-    (model / "model.json").write_text(description.replace("FIXTURES", FIXTURES.as_posix()), encoding="utf-8")
-    loaded, texts = tutelage.load(model), ["I was charged twice", "it crashes at the café"]
+
+    def load(name):
+        model = shutil.copytree(FIXTURES / name, tmp_path / "model")
+        description = (model / "model.json").read_text(encoding="utf-8")
+        (model / "model.json").write_text(description.replace("FIXTURES", FIXTURES.as_posix()), encoding="utf-8")
+        return tutelage.load(model)
+
+    return load
+
+
+def test_a_blend_of_format_1_predicts_the_same(load):
+    loaded, texts = load("auto-1"), ["I was charged twice", "it crashes at the café"]
+    assert loaded.confidence(texts, "topic") == pytest.approx([0.5028, 0.6782], abs=0.003)
+    assert loaded.predict(texts, "stars") == pytest.approx([2.474, 2.485], abs=0.005)
+
+
+def test_a_model_of_format_1_predicts_the_same(load):
+    loaded, texts = load("model-1"), ["I was charged twice", "it crashes at the café"]
     assert loaded.predict(texts, "topic") == ["billing", "bug"]
     assert loaded.predict(texts, "tags") == [["angry", "urgent"], ["angry", "urgent"]]
     assert loaded.predict(texts, "stars") == pytest.approx([1.875, 3.591], abs=0.01)

@@ -87,6 +87,13 @@ def test_a_comparison_is_paired():
     assert 0 < found["difference"]["accuracy"]["low"] < 0.03 < found["difference"]["accuracy"]["high"] < 0.06
 
 
+def test_stray_labels_and_other_scales_change_no_measure():
+    stray = verdicts(YES_NO.admitting(["maybe"]), ["1", "1", "0", "maybe"], "1011")
+    assert (analysis.scores(stray)["f1"], stray.positive) == (2 / 5, "1")
+    ours, theirs = (verdicts(own, [1] * 9, [1.8] * 9) for own in (STARS, Rating("stars", -5, 10)))
+    assert analysis.comparison(ours, theirs)["only_other_right"] == 0
+
+
 def test_false_positives_are_a_share_of_the_negatives():
     found = slices.sliced(verdicts(YES_NO, "000011", "001110"), slices.group([0, 0, 3, 3, 3, 3]))
     assert [own["false_positive_rate"]["estimate"] for own in found] == [0, 1]

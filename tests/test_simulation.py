@@ -161,7 +161,7 @@ def test_settings_by_name_and_from_python():
     assert parse(str(plan.model_spec("mine"))).settings.items() >= {"epochs": 2, "layer_decay": 0.975}.items()
     assert (parse(str(plan.model_spec("kimcnn"))).settings["vectors"], plan.encoder) == ("v.txt", "x")
     plan = make_plan("a.csv", None, {"encoder": "none", "settings": {"fast": {"encoder": "y"}}})
-    assert str(plan.model_spec("auto")) == "fast(encoder='y')"
+    assert str(plan.model_spec("fast")) == "fast(encoder='y')"
 
 
 @pytest.mark.parametrize(

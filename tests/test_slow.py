@@ -241,20 +241,48 @@ def test_a_project_keeps_its_models_and_export_uses_the_served_one(run, tiny_enc
         assert tutelage.evaluate(first["path"], "test.csv") == scores
 
         project.add_question(f"label=choice:{','.join(TOPICS)},praise")
-        assert shelf.due(project._shelf.records(), project._asked(None), tiny_encoder, {"label": 90})
+        assert (project._shelf.due(), [own["served"] for own in project.models()]) == (True, [False, False])
 
 
-def test_which_model_is_better_and_when_another_is_due():
-    def record(answers=100, **errors):
-        verdicts = {name: {"answers": answers, "errors": dict(enumerate(own))} for name, own in errors.items()}
-        return {"verdicts": verdicts, "encoder": "e", "questions": {"label": TOPIC.to_json()}}
+def test_a_model_is_served_only_while_it_fits_the_project(run, tiny_encoder, oracle):
+    def served():
+        return [own["number"] for own in project.models() if own["served"]]
 
-    served = record(label=[1] * 10)
-    assert shelf._better(record(label=[0.9] * 10 + [50]), served), "only answers that both held out count"
-    assert not shelf._better(record(label=[1.1] * 10), served)
-    assert shelf._better(record(label=[2] * 9), served), "too few to tell, so the newer serves"
-    assert [shelf.due([served], [TOPIC], "e", {"label": count}) for count in (129, 130)] == [False, True]
-    assert [shelf.due([served], [TOPIC], "other", {"label": count}) for count in (49, 50)] == [False, True]
+    oracle(1)
+    with project_with(70, tiny_encoder) as project:
+        project.train()
+        for count, due in ((90, False), (91, True)):
+            answer(project, range(70, count))
+            assert project._shelf.due() == due
+        run(f"train p --encoder {Path(__file__).parent / 'fixtures' / 'encoder'} -o model")
+        assert served() == [1], "one with another encoder is kept, and not served"
+        for row in range(3):
+            assert served() == [1]
+            project.answer(row + 1, {"label": TOPICS[TOPICS.index(TRUTH[row]) - 1]})
+        assert served() == [], "it would outvote the corrections"
+        project.undo()
+        assert served() == [1]
+
+        Path("p/models/1/arrays.safetensors").unlink()
+        for _ in range(21):
+            project.undo(max(project.answers()))
+        assert "Training anew" in run("export p -o out.csv --predictions").err
+        assert served() == [3]
+
+
+def test_answers_that_never_differ_need_no_slow_model(run, tiny_encoder):
+    write_csv(Path("same.csv"), ["text", "label"], [[text, "a"] for text in TEXTS[:60]])
+    assert "are the same" in run(f"train same.csv --labels a,b --encoder {tiny_encoder} -o model").err
+
+
+def test_which_model_is_better():
+    def record(number, errors):
+        return {"number": number, "verdicts": {"label": {"errors": dict(enumerate(errors))}}}
+
+    served = record(1, [1] * 10)
+    assert shelf._better(record(2, [0.9] * 10 + [50]), served), "only answers that both held out count"
+    assert not shelf._better(record(2, [1.1] * 10), served)
+    assert shelf._better(record(2, [2] * 9), served), "too few to tell, so the later one serves"
 
 
 def test_the_worker_trains_while_someone_labels(run, serve, tiny_encoder):

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from contextlib import suppress
@@ -8,7 +9,7 @@ import numpy as np
 import psutil
 import pytest
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
-from support import ROWS, TOPICS, eventually, read_csv
+from support import ROWS, TOPICS, eventually, read_csv, write_csv
 
 import tutelage
 from tutelage import specs
@@ -130,7 +131,7 @@ def test_train_takes_each_questions_best_settings(run):
 
 
 def test_a_resumed_search_equals_an_unbroken_one(run):
-    command = "tune train.csv --model fast --encoder none --json"
+    command = "tune train.csv --model auto(reader=none) --encoder none --json"
     whole = json.loads(run(f"{command} --trials 7 -o whole").out)["label"]
     assert len({own["score"] for own in whole["trials"]}) > 1
     run(f"{command} --trials 5 -o parts")
@@ -139,6 +140,13 @@ def test_a_resumed_search_equals_an_unbroken_one(run):
     assert "Found 5 trials" in resumed.err
     assert without_times(json.loads(resumed.out)["label"]) == without_times(whole)
     run("train train.csv --settings whole/best.json -o model")
+
+
+def test_the_reports_command_trains_the_question_that_was_tuned(run):
+    write_csv(Path("stars.csv"), ["text", "stars"], [[row[0], 1 + len(row[0]) % 5] for row in ROWS[:40]])
+    run("tune stars.csv --question stars=rating:1..5 --model linear --trials 1 -o out")
+    run(re.search("<pre>tutelage (.*?)</pre>", Path("out/report.html").read_text(encoding="utf-8"))[1])
+    assert tutelage.load("model").questions["stars"]["kind"] == "rating"
 
 
 def test_time_bounds_a_search(run):
@@ -183,6 +191,7 @@ def test_weights_and_biases_gets_settings_and_scores_and_no_text(run, monkeypatc
         ("", "C = {low = 2, high = 1}", "must run upwards"),
         ("", "C = {low = 0, high = 1, log = true}", "above 0"),
         ("", "C = {min = 1, max = 2}", "cannot be read"),
+        ("", "encoder = ['a', 'b']", "cannot vary"),
         ("", "C = [1, -1]", "C=-1 does not suit"),
         ("", "C = []", "no choices"),
         ("", "ngrams = {low = 1.0, high = 3.0}", "does not suit"),

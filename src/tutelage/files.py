@@ -4,9 +4,10 @@ import hashlib
 import os
 import secrets
 import shutil
+import time
 import tomllib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -86,6 +87,14 @@ def _draft(path: Path) -> Iterator[Path]:
             shutil.rmtree(draft, ignore_errors=True)
         else:
             draft.unlink(missing_ok=True)
+
+
+def sweep_drafts(folder: Path) -> None:
+    """Delete what killed processes left there. An hour is longer than any live one takes."""
+    for draft in folder.glob(".tutelage-*.tmp"):
+        with suppress(OSError):
+            if time.time() - draft.stat().st_mtime > 3600:
+                shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
 
 
 def _sync_folder(folder: Path) -> None:

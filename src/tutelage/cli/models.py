@@ -46,8 +46,8 @@ def train(
     check_model_destination(output)
     if source.is_dir():
         with open_project(source, text, labels, question, terminal) as project:
-            examples = project._examples(target)
-            trained = project._train(examples, recipe_for(examples, project._encoder))
+            own = project._training(target)
+            trained = own.train(recipe_for(own.examples, own.encoder))
     else:
         with terminal.holding():
             examples = read_examples(source, text, declare(labels, question or ()), target or (), terminal)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -97,6 +98,8 @@ def mistakes(verdicts: Verdicts, texts: Sequence[str], rows: Sequence[int]) -> d
 
 def comparison(ours: Verdicts, theirs: Verdicts) -> dict[str, Any]:
     """Each difference is ours less theirs. `p` is McNemar's exact test on the texts that only one gets right."""
+    if isinstance(ours.question, Rating):  # One tolerance for both, whatever their scales.
+        theirs = replace(theirs, question=ours.question)
     pair = [intervals.measures(theirs.question, own.truth, own.predicted) for own in (ours, theirs)]
     only_ours, only_theirs = int((ours.right & ~theirs.right).sum()), int((theirs.right & ~ours.right).sum())
     return {

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -102,9 +101,7 @@ def _verdicts(question: Question, truth: list[Any], model: Model, outputs: np.nd
     own = find(model._questions, question.name)
     predicted = own.decode(outputs)
     if isinstance(question, LabelQuestion) and isinstance(own, LabelQuestion):
-        known = set(map(label_key, question.labels))
-        extra = (label for label in own.labels if label_key(label) not in known)
-        question = replace(question, labels=(*question.labels, *extra))
+        question = question.admitting(own.labels)
         predicted = [question.validate(answer) for answer in predicted]
     elif isinstance(own, Rating):
         question = own  # Its confidence speaks of a tenth of its own scale.

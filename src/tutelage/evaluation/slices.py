@@ -76,6 +76,7 @@ def _scores(verdicts: Verdicts, positive: str | None) -> dict[str, Any]:
     scores = {"accuracy": intervals.share(verdicts.right)}
     if positive is not None:
         positives = np.array([answer == positive for answer in verdicts.truth])
-        scores["false_positive_rate"] = intervals.share(~verdicts.right[~positives])
-        scores["false_negative_rate"] = intervals.share(~verdicts.right[positives])
+        called = np.array([guess == positive for guess in verdicts.predicted])
+        scores["false_positive_rate"] = intervals.share(called[~positives])
+        scores["false_negative_rate"] = intervals.share(~called[positives])
     return scores

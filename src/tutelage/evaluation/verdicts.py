@@ -38,6 +38,6 @@ class Verdicts:
     @cached_property
     def positive(self) -> str | None:
         """Of two labels, the one that a false positive wrongly gives: yes, or else the rarer."""
-        if not isinstance(self.question, Choice) or len(self.question.labels) != 2:
+        if not isinstance(self.question, Choice) or len(own := self.question.labels[: self.question.own_labels]) != 2:
             return None
-        return self.question.yes or min(reversed(self.question.labels), key=self.truth.count)
+        return self.question.yes or min(reversed(own), key=self.truth.count)

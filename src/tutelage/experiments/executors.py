@@ -4,11 +4,12 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
+from multiprocessing import resource_tracker
 from typing import Any, Protocol
 
 from tutelage.errors import InputError, quote
@@ -64,7 +65,8 @@ def _in_processes(jobs: Sequence[Job], workers: int, round_done: RoundDone) -> F
     # Closing our end, or dying, ends the workers at once, in the middle of a run if need be.
     with ProcessPoolExecutor(workers, context, _start_worker, (rounds, lifeline)) as pool, our_end:
         try:
-            waiting = {pool.submit(_work, job): job for job in jobs}
+            with starting_workers():
+                waiting = {pool.submit(_work, job): job for job in jobs}
             while waiting:
                 done, _ = wait(waiting, timeout=0.25, return_when=FIRST_COMPLETED)
                 while not rounds.empty():
@@ -91,6 +93,20 @@ def follow_parent(lifeline: Any) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_the_parent, daemon=True).start()
+
+
+@contextmanager
+def starting_workers() -> Iterator[None]:
+    """Processes started here are deaf to Ctrl+C from the first, and not only after their imports."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    resource_tracker.ensure_running()  # Starting this one would unblock the signal again.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _start_worker(rounds: Any, lifeline: Any) -> None:

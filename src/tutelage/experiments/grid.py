@@ -15,7 +15,7 @@ from tutelage.features.encoder import fetch_encoder
 from tutelage.features.pool import Pool
 from tutelage.features.reader import Reader
 from tutelage.files import digest
-from tutelage.models.catalogue import NEURAL, Recipe, check_model_name, find_model
+from tutelage.models.catalogue import NEURAL, Recipe, check_model_name, fast_part, find_model
 from tutelage.models.neural import word_vectors
 from tutelage.models.slow.training import reader_name
 from tutelage.reporting import Reporter
@@ -71,6 +71,8 @@ def read_blocks(plan: Plan, reporter: Reporter) -> list[Block]:
             for strategy in strategies:
                 find_strategy(strategy, [data.question], recipe)
             blocks.append(Block(data, model, spec, recipe, list(dict.fromkeys(strategies))))
+    if plan.slow_at and not any(block.recipe.slow for block in blocks):
+        reporter.warn("--slow-at changes nothing here: it is for auto, with an encoder.")
     return blocks
 
 
@@ -78,12 +80,10 @@ def prepare_cells(block: Block, plan: Plan, reporting: bool, reporter: Reporter)
     """Fetch the block's encoder and encode its texts once, so that no two runs do."""
     data, (encoder, files) = block.data, pin_files(block.data, block.recipe, reporter)
     spec = replace(block.spec, settings=block.spec.settings | ({"encoder": encoder} if encoder else {}))
-    fast_part, slow_at = spec, plan.slow_counts(len(data.texts)) if block.recipe.slow else []
-    if block.recipe.fast:
-        own = {name: value for name, value in sorted(spec.settings.items()) if name not in ("effort", "reader")}
-        fast_part = specs.Spec("fast", own)
+    plain = fast_part(spec) if block.recipe.fast else spec
+    slow_at = plan.slow_counts(len(data.texts)) if block.recipe.slow else []
     slow, slow_files = _pin_slow(block.recipe, str(encoder), reporter) if slow_at else ({}, "")
-    spec = replace(spec, settings=spec.settings | slow) if slow_at else fast_part
+    spec = replace(spec, settings=spec.settings | slow) if slow_at else plain
     spec = replace(spec, settings=dict(sorted(spec.settings.items())))
     counts = tuple(plan.label_counts(len(data.texts)))
     run = Run(
@@ -100,7 +100,7 @@ def prepare_cells(block: Block, plan: Plan, reporting: bool, reporter: Reporter)
     wanted = reporting and spec.name not in NEURAL if plan.reference is None else plan.reference
     reference = replace(run, start="random", labels=(len(data.texts),), stop=()) if wanted else None
     if reference and slow_at:
-        reference = replace(reference, model=str(fast_part), files=files, slow_at=())
+        reference = replace(reference, model=str(plain), files=files, slow_at=())
     seeds = range(plan.seed, plan.seed + plan.runs)
     return [
         Cell(

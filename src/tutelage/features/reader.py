@@ -29,7 +29,11 @@ class Reader(Encoder):
     step = 32
 
     def __init__(self, name: str, reporter: Reporter, revision: str | None = None) -> None:
-        files = hub.fetch(name, reporter, revision)
+        try:
+            files = hub.fetch(name, reporter, revision)
+        except EncoderError as error:
+            way_out = "" if revision else " To do without this one, give --model 'auto(reader=none)'."
+            raise EncoderError(str(error).replace(", or name a folder with --encoder", "") + way_out) from error
         with loading(name):
             tokenizer = Tokenizer.from_str(files.read(hub.TOKENIZER))
             tokenizer.no_padding()

@@ -7,7 +7,6 @@ from typing import Any
 from tutelage.errors import InputError
 from tutelage.live.process import WorkerDied, WorkerProcess
 from tutelage.project import Project
-from tutelage.project.shelf import due
 from tutelage.reporting import Reporter
 
 _LOOK_EVERY_SECONDS = 5
@@ -41,25 +40,22 @@ class PolishingJob:
             self._thread.join(timeout=5)
 
     def _run(self) -> None:
-        tried_at = -_ANSWERS_BEFORE_RETRYING
+        shelf, log, next_try = self._project._shelf, self._project._store.log, 0
+        seen: object = None
         while not self._stopped.wait(_LOOK_EVERY_SECONDS):
             try:
-                self._served, status = self._served_now(), self._project.status()
-                if (
-                    status["answered"] >= tried_at + _ANSWERS_BEFORE_RETRYING
-                    and self._due(status)
-                    and self._may_start()
-                ):
-                    tried_at = status["answered"]
+                # Reading the shelf takes the server's time, so it is done only after a change.
+                if (now := (log.last_id(), shelf.changed_at(), self._may_start())) == seen:
+                    continue
+                seen, self._served = now, self._served_now()
+                if now[0] >= next_try and now[2] and shelf.due():
+                    next_try = now[0] + _ANSWERS_BEFORE_RETRYING
                     self._train()
+                    next_try = next_try if shelf.changed_at() == now[1] else 0
             except WorkerDied:
                 self._fail("Its process stopped, perhaps for lack of memory.")
             except Exception as error:  # Nothing that befalls it may disturb the labelling.
                 self._fail(str(error) if isinstance(error, InputError) else f"{error!r}.")
-
-    def _due(self, status: dict[str, Any]) -> bool:
-        counts = {name: question["answered"] for name, question in status["questions"].items()}
-        return due(self._project._shelf.records(), self._project._asked(None), self._project._encoder, counts)
 
     def _train(self) -> None:
         self._state, self._message = "training", None

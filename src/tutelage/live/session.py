@@ -24,7 +24,8 @@ class Session:
         self._lock = threading.Lock()
         self._served: dict[int, Proposal] = {}
         self._begin()
-        self._polishing = PolishingJob(project, self._encoded, reporter, wanted=slow and project._encoder != "none")
+        slow = slow and self._store.catalogue.setting("encoder") != "none"
+        self._polishing = PolishingJob(project, self._encoded, reporter, wanted=slow)
 
     def next(self, count: int) -> list[dict[str, Any]]:
         coach = self._follow_log()

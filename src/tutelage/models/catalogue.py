@@ -13,6 +13,7 @@ from tutelage.questions import Question, Rating
 from tutelage.reporting import Reporter
 
 FAST = ("auto", "fast")
+SLOW_SETTINGS = ("effort", "reader")
 NEURAL = ("kimcnn", "transformer")
 _ESTIMATORS = {
     "svm": ("SVMClassifier", "SVMRegressor"),
@@ -95,9 +96,14 @@ def find_model(
     return Recipe(spec.name, "none", estimators)
 
 
+def fast_part(spec: specs.Spec) -> specs.Spec:
+    """`auto` without its slow model."""
+    return specs.Spec("fast", {name: own for name, own in sorted(spec.settings.items()) if name not in SLOW_SETTINGS})
+
+
 def _fast_recipe(spec: specs.Spec, questions: Sequence[Question], encoder: str, seed: int, effort: str) -> Recipe:
     factors = list(Adjustment.__annotations__)
-    specs.check_names(spec, ["encoder", *factors, *(["effort", "reader"] if spec.name == "auto" else [])])
+    specs.check_names(spec, ["encoder", *factors, *(SLOW_SETTINGS if spec.name == "auto" else ())])
     given = {name: value for name, value in spec.settings.items() if name in factors}
     adjustment = Adjustment(**specs.check_settings(Adjustment, given, spec.name))
     return Recipe(

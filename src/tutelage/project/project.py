@@ -11,16 +11,16 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
-from tutelage.dataset import Examples, answer_columns, column_named, read_sheet, settle_questions
+from tutelage.dataset import answer_columns, column_named, read_sheet, settle_questions
 from tutelage.errors import InputError, UnknownTextError, quote
 from tutelage.features.hub import check_name
 from tutelage.files import check_destination, new_folder, printable_name
-from tutelage.models.catalogue import Recipe, find_model
+from tutelage.models.catalogue import find_model
 from tutelage.models.model import Model
 from tutelage.project import importing
 from tutelage.project.exporting import Output, export
 from tutelage.project.shelf import Shelf
-from tutelage.project.training import best_model, train_and_keep
+from tutelage.project.training import Training
 from tutelage.questions import Answer, Question, declare, find, parse_question
 from tutelage.reporting import Reporter
 from tutelage.store import Store
@@ -40,7 +40,7 @@ class Project:
         self.path = Path(path)
         self.annotator = annotator or _login_name()
         self._store = Store(self.path)
-        self._shelf = Shelf(self.path)
+        self._shelf = Shelf(self._store)
         self._reporter = _reporter or Reporter()
 
     @classmethod
@@ -197,8 +197,9 @@ class Project:
         seed: int = 0,
     ) -> Model:
         """Train on the answers so far, to the named questions or all. `encoder` is by default the project's."""
-        examples = self._examples(questions)
-        return self._train(examples, find_model(model, examples.questions, str(encoder or self._encoder), seed, effort))
+        training = self._training(questions)
+        asked, encoder = training.examples.questions, str(encoder or training.encoder)
+        return training.train(find_model(model, asked, encoder, seed, effort))
 
     def models(self) -> list[dict[str, Any]]:
         """The slow models that were trained on the project, oldest first, with their scores and folders."""
@@ -210,25 +211,12 @@ class Project:
         """Write every imported row with its answers, and with `predictions` a label for each from `model`."""
         output, trained = Output(Path(path), format), None
         if predictions:
-            examples = self._examples(None)
-            recipe = find_model(model, examples.questions, self._encoder)
-            trained = best_model(examples, recipe, self._shelf, self._store.cache_folder, self._reporter)
+            training = self._training(None)
+            trained = training.best(find_model(model, training.examples.questions, training.encoder))
         export(self._store, output, trained, self._reporter)
 
-    def _train(self, examples: Examples, recipe: Recipe) -> Model:
-        cache = self._store.cache_folder
-        return train_and_keep(examples, recipe, self._asked(None), self._shelf, cache, self._reporter)
-
-    def _examples(self, questions: Iterable[str] | None) -> Examples:
-        with self._store.transaction():
-            texts, answers, asked = self.texts(), self.answers(), self._asked(questions)
-            text_column = self._store.corpus.sources()[0].text_column
-        by_question = {q.name: [answers.get(text_id, {}).get(q.name) for text_id in texts] for q in asked}
-        return Examples(list(texts.values()), asked, by_question, text_column)
-
-    @property
-    def _encoder(self) -> str:
-        return str(self._store.catalogue.setting("encoder"))
+    def _training(self, questions: Iterable[str] | None) -> Training:
+        return Training(self._store, self._asked(questions), self._reporter)
 
     def _asked(self, names: Iterable[str] | None) -> list[Question]:
         asked = self._store.catalogue.questions()

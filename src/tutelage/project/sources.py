@@ -31,10 +31,10 @@ def read_source(
     if not source.is_dir():
         return read_examples(source, text, declare(labels, questions), targets, reporter), "auto"
     with open_project(source, text, labels, questions, reporter) as project:
-        examples = project._examples(targets)
+        examples = (training := project._training(targets)).examples
         if not examples.questions:
             raise InputError(f"{source} has no question yet. Add one with `tutelage label`, and answer it.")
         for question in examples.questions:
             if not examples.answered(question)[0]:
                 raise InputError(f"{quote(question.name)} has no answers yet. Name the other questions with --target.")
-        return examples, project._encoder
+        return examples, training.encoder

@@ -2,53 +2,95 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import asdict
 from importlib.metadata import version
-from pathlib import Path
 
 from tutelage.dataset import Examples
+from tutelage.errors import InputError
 from tutelage.models import saved
 from tutelage.models.catalogue import Recipe
 from tutelage.models.model import Model
 from tutelage.models.slow.blend import BlendPredictor
 from tutelage.models.training import train
-from tutelage.project.shelf import Record, Shelf, due, suits
+from tutelage.project.shelf import Record, Shelf
 from tutelage.questions import Question
 from tutelage.reporting import Reporter
+from tutelage.store import Store
 
 
-def train_and_keep(
-    examples: Examples, recipe: Recipe, questions: list[Question], shelf: Shelf, cache: Path, reporter: Reporter
-) -> Model:
-    """`questions` are all of the project's. A slow model is kept, and never trained twice on the same."""
-    if not recipe.slow:
-        return train(examples, recipe, reporter, cache=cache)
-    asked = [question.to_json() for question in examples.questions]
-    identity = [version("tutelage"), examples.texts, asked, examples.answers, asdict(recipe)]
-    key = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:24]
-    if same := [record for record in shelf.records() if record["key"] == key]:
-        reporter.note(f"The project's model {same[-1]['number']} has learnt just these answers, so it is used.")
-        return saved.read(shelf.path(same[-1]["number"]), reporter, cache)
-    model = train(examples, recipe, reporter, cache=cache)
-    if isinstance(model._predictor, BlendPredictor):
-        # One that had to do without its reader must not pass for the real thing later.
-        record: Record = {"key": key if model._predictor.slow.whole else None, "effort": recipe.effort.name}
-        shelf.add(model, record | {"encoder": recipe.encoder}, questions)
-    return model
+class Training:
+    """On the answers as they stand when it is made."""
 
+    def __init__(self, store: Store, questions: Sequence[Question], reporter: Reporter) -> None:
+        with store.transaction():
+            texts, column = store.corpus.texts(), store.corpus.sources()[0].text_column
+            given = {(entry.text_id, entry.question): entry.value for entry in store.log.standing()}
+            self.encoder = str(store.catalogue.setting("encoder"))
+            self._entry, self._all_questions = store.log.last_id(), set(questions) == set(store.catalogue.questions())
+        answers = {own.name: [given.get((text_id, own.name)) for text_id in texts] for own in questions}
+        self.examples = Examples(list(texts.values()), list(questions), answers, column)
+        self._shelf, self._cache, self._reporter = Shelf(store), store.cache_folder, reporter
+        self._damaged: set[int] = set()
 
-def best_model(examples: Examples, recipe: Recipe, shelf: Shelf, cache: Path, reporter: Reporter) -> Model:
-    """A fresh fast model with the served slow one, which is trained first only if it is well behind the answers."""
-    questions, records = examples.questions, shelf.records()
-    counts = {question.name: len(examples.answered(question)[0]) for question in questions}
-    served = shelf.served(records)
-    usual = recipe.slow and recipe.reader == "auto" and recipe.effort.name == "normal"
-    if not usual or not served or not suits(served, questions, recipe.encoder):
-        return train_and_keep(examples, recipe, questions, shelf, cache, reporter)
-    if due(records, questions, recipe.encoder, counts):
-        train_and_keep(examples, recipe, questions, shelf, cache, reporter)
-        served = shelf.served(shelf.records()) or served
-    reporter.note(f"Using the slow part of the project's model {served['number']}.")
-    stored = saved.read(shelf.path(served["number"]), reporter, cache)._predictor
-    assert isinstance(stored, BlendPredictor)
-    return train(examples, recipe, reporter, cache=cache, slow=stored.slow)
+    def train(self, recipe: Recipe) -> Model:
+        """A slow model is kept, and never trained twice on the same."""
+        if not recipe.slow:
+            return train(self.examples, recipe, self._reporter, cache=self._cache)
+        asked = [question.to_json() for question in self.examples.questions]
+        identity = [version("tutelage"), self.examples.texts, asked, self.examples.answers, asdict(recipe)]
+        key = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:24]
+        same = [record for record in self._shelf.records() if record["key"] == key]
+        if same and (model := self._read(same[-1])):
+            self._reporter.note(f"The project's model {same[-1]['number']} has learnt just these answers.")
+            self._keep(model, recipe, key, same[-1])
+        else:
+            self._keep(model := train(self.examples, recipe, self._reporter, cache=self._cache), recipe, key, None)
+        return model
+
+    def best(self, recipe: Recipe) -> Model:
+        """A fresh fast model with the served slow one, which is trained first only if that is due."""
+        if not (recipe.slow and self._general(recipe) and recipe.reader == "auto" and recipe.effort.name == "normal"):
+            return self.train(recipe)
+        trained = self.train(recipe) if self._shelf.due() else None
+        served = self._shelf.served(self._shelf.records())
+        if not served or not (stored := self._read(served)):
+            return trained or self.train(recipe)
+        self._reporter.note(f"Using the slow part of the project's model {served['number']}.")
+        if served["key"] is None and not trained:
+            self._reporter.warn("That one lacks its reader, which could not be had. `tutelage train` tries again.")
+        assert isinstance(stored._predictor, BlendPredictor)
+        return train(self.examples, recipe, self._reporter, cache=self._cache, slow=stored._predictor.slow)
+
+    def _general(self, recipe: Recipe) -> bool:
+        return self._all_questions and recipe.encoder == self.encoder
+
+    def _read(self, record: Record) -> Model | None:
+        if record["number"] not in self._damaged:
+            try:
+                return saved.read(self._shelf.path(record["number"]), self._reporter, self._cache)
+            except InputError as error:
+                self._reporter.warn(f"Training anew, since the project's model cannot be used: {error}")
+                self._damaged.add(record["number"])
+        return None
+
+    def _keep(self, model: Model, recipe: Recipe, key: str, known: Record | None) -> None:
+        if not isinstance(model._predictor, BlendPredictor):
+            return
+        record = {
+            "key": key
+            if model._predictor.slow.whole
+            else None,  # Without its reader, it must not pass for the real thing.
+            "effort": recipe.effort.name,
+            "encoder": recipe.encoder,
+            "general": self._general(recipe),
+            "entry": self._entry,
+            "answers": {own.name: len(self.examples.answered(own)[0]) for own in self.examples.questions},
+        }
+        try:
+            if known:
+                self._shelf.offer(known, unopposed=bool(self._damaged))
+            else:
+                self._shelf.add(model, record, unopposed=bool(self._damaged))
+        except InputError as error:
+            self._reporter.warn(f"The project cannot keep this model. {error}")

@@ -5,9 +5,9 @@ import re
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -21,6 +21,7 @@ MAX_LABELS = 1000
 @dataclass(frozen=True)
 class LabelQuestion(Question):
     labels: tuple[str, ...]
+    own_labels: int | None = field(default=None, compare=False, repr=False)  # Any later ones only count as mistakes.
 
     fewest_labels: ClassVar[int]
 
@@ -57,8 +58,12 @@ class LabelQuestion(Question):
         """One boolean column per label."""
 
     def widened(self, cells: Sequence[object]) -> Question:
-        found = {label_key(label): label for cell in cells for label in split_labels(cell)}
-        return replace(self, labels=(*self.labels, *(found[key] for key in found if key not in self._by_key)))
+        return self.admitting([label for cell in cells for label in split_labels(cell)])
+
+    def admitting(self, labels: Sequence[str]) -> Self:
+        found = {label_key(label): label for label in labels}
+        more = [found[key] for key in found if key not in self._by_key]
+        return replace(self, labels=(*self.labels, *more), own_labels=self.own_labels or len(self.labels))
 
     def probabilities(self, outputs: np.ndarray) -> np.ndarray:
         return outputs[:, : len(self.labels)]
@@ -127,9 +132,10 @@ class Choice(LabelQuestion):
 
     @property
     def yes(self) -> str | None:
-        """The positive label, if this is a yes/no question."""
+        """The positive label, if this is a yes/no question or was one before it admitted stray labels."""
+        own = set(list(self._by_key)[: self.own_labels])
         pairs = (("1", "0"), ("yes", "no"), ("true", "false"))
-        return next((self._by_key[yes] for yes, no in pairs if set(self._by_key) == {yes, no}), None)
+        return next((self._by_key[yes] for yes, no in pairs if own == {yes, no}), None)
 
     def score(self, truth: Sequence[Any], predicted: Sequence[Any]) -> dict[str, Any]:
         scores = self._label_scores(truth, predicted)

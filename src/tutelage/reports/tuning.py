@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator, NullFormatter
 from tutelage.experiments.results import direction
 from tutelage.formats import write_table
 from tutelage.models.settings import write_settings
+from tutelage.reporting import Reporter
 from tutelage.reports.cells import METRICS
 from tutelage.reports.pages import render, write_text
 from tutelage.reports.plots import BLUE, DASHED, INK, ORANGE, Plot
@@ -19,7 +20,10 @@ from tutelage.reports.plots import BLUE, DASHED, INK, ORANGE, Plot
 Result = Mapping[str, Any]
 
 
-def write_results(folder: Path, results: Mapping[str, Result], source: str) -> None:
+def write_results(
+    folder: Path, results: Mapping[str, Result], source: str, arguments: list[str], reporter: Reporter
+) -> None:
+    """`arguments` tell `train` what to learn from `source`."""
     write_settings(folder, {name: result["best"]["model"] for name, result in results.items()})
     write_text(folder / "results.json", json.dumps(results, indent=2))
     rows = [
@@ -29,9 +33,9 @@ def write_results(folder: Path, results: Mapping[str, Result], source: str) -> N
         for name, result in results.items()
         for trial in filter(None, [result["defaults"], *result["trials"]])
     ]
-    write_table(folder / "trials.csv", list(dict.fromkeys(column for row in rows for column in row)), rows)
-    targets = (f"--target={name}" for name in results if list(results) != ["label"])
-    command = shlex.join(["tutelage", "train", source, *targets, "--settings", str(folder), "-o", "model"])
+    for warning in write_table(folder / "trials.csv", list(dict.fromkeys(key for row in rows for key in row)), rows):
+        reporter.warn(warning)
+    command = shlex.join(["tutelage", "train", source, *arguments, "--settings", str(folder), "-o", "model"])
     searches = [{"name": name, **result, **_drawn(result)} for name, result in results.items()]
     write_text(folder / "report.html", render("tuning.html", searches=searches, source=source, command=command))
 

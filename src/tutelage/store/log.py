@@ -108,6 +108,23 @@ class AnswerLog:
     def since(self, entry_id: int) -> list[Entry]:
         return self._entries("answers", "entry.id > ?", entry_id)
 
+    def last_id(self) -> int:
+        with self._transaction() as db:
+            return int(db.execute("SELECT coalesce(max(id), 0) FROM answers").fetchone()[0])
+
+    def revised_since(self, entry_id: int) -> dict[str, int]:
+        """By question, how many of the answers that stood at that entry are now different or gone."""
+        with self._transaction() as db:
+            names = {stored.id: stored.question.name for stored in self._catalogue.stored()}
+            found = db.execute(
+                "SELECT old.question_id, count(*) FROM answers AS new JOIN answers AS old ON old.id = new.replaces "
+                "LEFT JOIN standing ON standing.text_id = old.text_id AND standing.question_id = old.question_id "
+                "WHERE new.id > :id AND old.id <= :id AND old.state = 'answered' AND standing.value IS NOT old.value "
+                "GROUP BY old.question_id",
+                {"id": entry_id},
+            )
+            return {names[question_id]: count for question_id, count in found}
+
     def recent_texts(self, annotator: str, count: int) -> list[int]:
         """The texts that the annotator last answered or skipped, newest first."""
         recent: dict[int, None] = {}

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 
 from tutelage.errors import InputError
 from tutelage.experiments import ray_executor
-from tutelage.experiments.executors import follow_parent
+from tutelage.experiments.executors import follow_parent, starting_workers
 from tutelage.experiments.parcels import Parcel
 from tutelage.experiments.ray_cluster import connected
 from tutelage.reporting import Reporter
@@ -62,7 +62,8 @@ class _LocalRunner:
     def submit(self, number: int, trial: Trial) -> None:
         worker = self._idle.pop() if self._idle else _Worker()
         try:
-            self._running[worker.pool.submit(carry_out, trial)] = number, worker
+            with starting_workers():
+                self._running[worker.pool.submit(carry_out, trial)] = number, worker
         except BrokenProcessPool:  # It died between trials, which says nothing about this one.
             worker.end()
             self.submit(number, trial)

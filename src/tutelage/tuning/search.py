@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from tutelage.errors import InputError, quote
+from tutelage.errors import quote
 from tutelage.experiments.results import direction
 from tutelage.experiments.runs import Job
 from tutelage.files import new_file
@@ -73,10 +73,14 @@ class Search:
         reporter.progress(task, 1000, 1000)
         if running:
             runner.abandon()
-        if not self._finished():
-            causes = [record["message"] for record in self.records.values() if record["message"]]
-            way_out = causes[0] if causes else "The time was up before that. Give more --minutes."
-            raise InputError(f"No trial for {quote(self.question.name)} finished. {way_out}")
+
+    def failure(self) -> str | None:
+        """Why there is no result."""
+        if self._finished():
+            return None
+        causes = [record["message"] for record in self.records.values() if record["message"]]
+        way_out = causes[0] if causes else "The time was up before that. Give more --minutes."
+        return f"No trial for {quote(self.question.name)} finished. {way_out}"
 
     def result(self) -> dict[str, Any]:
         """What `tune --json` prints for the question."""

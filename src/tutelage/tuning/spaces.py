@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from tutelage import specs
 from tutelage.errors import InputError, quote
 from tutelage.files import read_toml
-from tutelage.models.catalogue import find_model
+from tutelage.models.catalogue import SLOW_SETTINGS, find_model
 from tutelage.questions import Question
 from tutelage.specs import Count, Spec
 
@@ -95,8 +95,8 @@ def make_space(model: Spec, question: Question, own: Mapping[str, Any]) -> Space
     fixed = {name: value for name, value in entries.items() if name not in varied}
     if not varied:
         raise InputError(f"No setting of {model.name} is left to tune. Give --space a TOML file with a range for one.")
-    if "encoder" in varied or "vectors" in varied:
-        raise InputError("A search keeps to one encoder and one file of word vectors. Run `tune` once for each.")
+    if fixed_ones := [name for name in ("encoder", "vectors", *SLOW_SETTINGS) if name in varied]:
+        raise InputError(f"A search cannot vary {fixed_ones[0]}. Give it one value, or compare them with `simulate`.")
     space = Space(replace(model, settings=fixed | model.settings), varied)
     for settings in _extremes(space):
         find_model(space.spec(settings), [question])

@@ -11,14 +11,14 @@ from pydantic import Field
 
 from tutelage import specs
 from tutelage.dataset import Examples
-from tutelage.errors import counted
+from tutelage.errors import InputError, counted
 from tutelage.experiments.data import Dataset
 from tutelage.experiments.executors import find_executor
 from tutelage.experiments.grid import pin_files
 from tutelage.experiments.runs import Job, Run
 from tutelage.features import hub
 from tutelage.files import check_folder_destination, read_toml
-from tutelage.models.catalogue import find_model
+from tutelage.models.catalogue import fast_part, find_model
 from tutelage.project.sources import read_source
 from tutelage.questions import Question
 from tutelage.reporting import Reporter
@@ -88,13 +88,24 @@ def tune(
         reporter.note(f"Found {counted(found, 'trial')} from before.")
     seconds = None if minutes is None else 60 * minutes / len(searches)
     bounds = Bounds(trials or (None if minutes else USUAL_TRIALS), seconds, workers)
+    failures = []
     with open_runner(executor, address, reporter) as runner:
         for search in searches:
             search.run(runner, bounds, reporter, partial(tracker.log, search) if tracker else lambda _: None)
-    from tutelage.reports.tuning import write_results
+            failures += filter(None, [search.failure()])
+    results = {search.question.name: search.result() for search in searches if not search.failure()}
+    if results:
+        from tutelage.reports.tuning import write_results
 
-    results = {search.question.name: search.result() for search in searches}
-    write_results(folder, results, os.fspath(source))
+        arguments = [f"--target={name}" for name in results]
+        if not Path(source).is_dir():  # A file does not record what its columns mean.
+            arguments += [
+                f"--text={examples.text_column}",
+                *(f"--question={own}" for own in spaces if own.name in results),
+            ]
+        write_results(folder, results, os.fspath(source), arguments, reporter)
+    if failures:
+        raise InputError(failures[0] + (f" The other questions' results are in {folder}." if results else ""))
     reporter.note(f"The report is {folder / 'report.html'}.")
     return results
 
@@ -112,5 +123,5 @@ def _pinned(data: Dataset, space: Space, encoder: str, seed: int, reporter: Repo
         space = replace(space, model=replace(space.model, settings=space.model.settings | {"encoder": name}))
     if name and recipe.name == "transformer":
         space = space.with_at_most(hub.fetch(name, reporter).layers)
-    model = replace(space.model, name="fast") if recipe.fast else space.model
+    model = fast_part(space.model) if recipe.fast else space.model
     return Job(Run(data.digest, str(model), files, None, "random", (len(data.texts),), (), seed), data), space

@@ -8,7 +8,7 @@ import safetensors.torch
 import torch
 from safetensors import SafetensorError
 
-from tutelage.files import new_file
+from tutelage.files import new_file, sweep_drafts
 
 _EVERY_SECONDS = 30
 _MOST_KEPT = 2
@@ -54,6 +54,7 @@ class Checkpoint:
 
     def _sweep(self) -> None:
         """Fits that are never taken up again would otherwise fill the disk."""
+        sweep_drafts(self._file.parent)
         with suppress(OSError):
             files = sorted(self._file.parent.glob("fine-tuning-*.safetensors"), key=lambda file: file.stat().st_mtime)
             for file in files[:-_MOST_KEPT]:

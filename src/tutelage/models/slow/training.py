@@ -27,6 +27,7 @@ from tutelage.texts import text_key
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.2, 800
 _FEWEST_HELD_OUT = 10
+_TINY = 0.01  # Of squared error. The held-out answers may all be alike, and then there is next to none.
 
 
 @dataclass(frozen=True)
@@ -93,9 +94,15 @@ def verdict_in_words(name: str, verdict: dict[str, Any]) -> str:
 
 def _splits(pool: Pool, questions: list[Question], answers: Answers, reporter: Reporter) -> list[_Split]:
     """Texts are held out by their hashes, so a project's successive models are judged on much the same ones."""
-    ready = [question for question in questions if len(answers[question.name]) >= FEWEST_ANSWERS]
-    for question in (question for question in questions if question not in ready):
-        reporter.note(f"{quote(question.name)} has under {FEWEST_ANSWERS} answers, so the fast model serves alone.")
+    ready = []
+    for question in questions:
+        given = answers[question.name]
+        if len(given) < FEWEST_ANSWERS:
+            reporter.note(f"{quote(question.name)} has under {FEWEST_ANSWERS} answers, so the fast model serves alone.")
+        elif len(set(map(str, given.values()))) < 2:
+            reporter.note(f"All answers to {quote(question.name)} are the same, so the fast model serves alone.")
+        else:
+            ready.append(question)
     held_out: set[int] = set()
     # All questions share an encoder, so a text is held out for all or for none.
     for given in sorted((answers[question.name] for question in ready), key=len):
@@ -171,6 +178,6 @@ def _judge(split: _Split, scores: Scores, of_fast: Calibration, pool: Pool) -> t
         "metric": question.metric,
         "fast": score(scores[FAST], of_fast),
         "blend": score(blend, mix.calibration),
-        "error_change": float(errors.sum() / (errors_alone.sum() + 1e-12) - 1),
+        "error_change": float((errors.sum() + _TINY) / (errors_alone.sum() + _TINY) - 1),
         "errors": dict(zip(keys, (errors if kept else errors_alone).round(6).tolist(), strict=True)),
     }
