@@ -11,6 +11,8 @@ from common import Server, read_rows, train_file, write_unlabelled
 
 from tutelage.texts import normalise
 
+WORK = ("with no background work", "while encoding", "while the slow model trains", "during both")
+
 
 def measure(rows: list[dict[str, str]], answers: int, pause: float) -> None:
     truth = {normalise(row["text"]): row["label"] for row in rows}
@@ -32,8 +34,8 @@ def measure(rows: list[dict[str, str]], answers: int, pause: float) -> None:
                 text = server.next_text()
                 wait, status = time.perf_counter() - asked, server.status()
                 worker = sum(child.memory_info().rss for child in process.children())
-                encoding = status["encoder"]["state"] == "encoding"
-                samples.append((encoding, wait * 1000, status["model"]["behind"], process.memory_info().rss, worker))
+                work = (status["encoder"]["state"] == "encoding") + 2 * (status["slow"]["state"] == "training")
+                samples.append((work, wait * 1000, status["model"]["behind"], process.memory_info().rss, worker))
             peak = peak_memory(process, max(sample[3] for sample in samples))
         finally:
             server.kill()
@@ -41,9 +43,9 @@ def measure(rows: list[dict[str, str]], answers: int, pause: float) -> None:
     print(
         f"Pause of {pause} s before each answer. First text after {first:.1f} s, encoder after {encoder_started:.1f} s."
     )
-    print(f"  Peak memory: server {peak / 1e6:.0f} MB, worker {table[:, 4].max() / 1e6:.0f} MB")
-    for title, part in (("while encoding", table[table[:, 0] == 1]), ("afterwards", table[table[:, 0] == 0])):
-        if len(part):
+    print(f"  Peak memory: server {peak / 1e6:.0f} MB, workers {table[:, 4].max() / 1e6:.0f} MB")
+    for work, title in enumerate(WORK):
+        if len(part := table[table[:, 0] == work]):
             waits, behind = (np.percentile(part[:, column], [50, 95, 100]) for column in (1, 2))
             print(
                 f"  {len(part)} answers {title}; median / 95th percentile / most: "

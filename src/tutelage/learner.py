@@ -153,12 +153,13 @@ class ActiveLearner:
         """The model as it stands, without a slow one. Later answers do not change it."""
         return Model(self._trained().predictor())
 
-    def train(self, effort: str | None = None) -> Model:
+    def train(self, effort: str | None = None, *, _reporter: Reporter | None = None) -> Model:
         """The best model for the answers so far. For `auto` that adds the slow model, which takes minutes."""
         recipe = self._recipe if effort is None else replace(self._recipe, effort=find_effort(effort))
         predictor = self._trained().predictor()
         if recipe.slow and isinstance(predictor, FastPredictor):
-            predictor = blended(predictor, train_slow(recipe, self._pool, predictor, self._answers, Reporter()))
+            slow = train_slow(recipe, self._pool, predictor, self._answers, _reporter or Reporter())
+            predictor = blended(predictor, slow)
         return Model(predictor)
 
     @property

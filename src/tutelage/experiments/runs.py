@@ -4,11 +4,11 @@ import hashlib
 import json
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from importlib.metadata import version
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -28,6 +28,8 @@ from tutelage.reporting import Reporter
 
 Figures = dict[str, Any]
 
+_SLOW_TASKS, _STEPS_PER_TASK = 4, 50  # For progress: a slow model takes as long as some 200 rounds.
+
 
 @dataclass(frozen=True)
 class Run:
@@ -46,6 +48,11 @@ class Run:
     @property
     def key(self) -> str:
         return hashlib.sha256(json.dumps([version("tutelage"), asdict(self)]).encode()).hexdigest()[:24]
+
+    @property
+    def steps(self) -> int:
+        """How often it reports progress."""
+        return len(self.labels) + _SLOW_TASKS * _STEPS_PER_TASK * len(self.slow_at)
 
     @property
     def spec(self) -> specs.Spec:
@@ -95,11 +102,32 @@ class _Prepared:
     def test_outputs(self, model: Model) -> np.ndarray:
         if isinstance(model._predictor, FastPredictor):
             return model._predictor.heads[0].outputs(self._test_features)
-        return next(iter(model._outputs(self._test_texts).values()))
+        return model._predictor.outputs(self._test_texts)[0]
 
     @cached_property
     def _test_features(self) -> Features:
         return self.pool.featuriser(self._test_texts)
+
+
+class _SlowSteps(Reporter):
+    """Turns the progress of reading, fine-tuning, reading the test texts and predicting into a run's steps."""
+
+    def __init__(self, step_done: Callable[[], None]) -> None:
+        self._step_done, self._done = step_done, 0
+        self._shares: dict[tuple[str, int], float] = {}
+
+    def progress(self, task: str, done: int, total: int) -> None:
+        self._shares[task, total] = done / total
+        while self._done < _STEPS_PER_TASK * min(sum(self._shares.values()), _SLOW_TASKS):
+            self._done += 1
+            self._step_done()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: object, *_: object) -> None:
+        if error is None:
+            self.progress("the rest", _SLOW_TASKS, 1)
 
 
 def _simulate(run: Run, data: Dataset, prepared: _Prepared, round_done: Callable[[], None]) -> Figures:
@@ -118,14 +146,13 @@ def _simulate(run: Run, data: Dataset, prepared: _Prepared, round_done: Callable
         model = learner.model
         figures["query_seconds"].append(asked - began)
         figures["fit_seconds"].append(time.perf_counter() - asked)
-        with threadpool_limits(cores()) if labels in run.slow_at else nullcontext():
-            if labels in run.slow_at:
-                began, model = time.perf_counter(), learner.train()
-                figures["slow"][str(labels)] = {
-                    "seconds": time.perf_counter() - began,
-                    "fast": data.score(prepared.test_outputs(learner.model)),
-                }
-            figures["scores"].append(data.score(prepared.test_outputs(model)))
+        score = data.score(prepared.test_outputs(model))
+        if labels in run.slow_at:
+            with threadpool_limits(cores()), _SlowSteps(round_done) as steps:
+                began, model = time.perf_counter(), learner.train(_reporter=steps)
+                figures["slow"][str(labels)] = {"seconds": time.perf_counter() - began, "fast": score}
+                score = data.score(model._outputs(data.test_texts, steps)[data.question.name])
+        figures["scores"].append(score)
         figures["stops"] |= {
             rule: labels for rule in run.stop if rule not in figures["stops"] and learner.should_stop(rule)
         }

@@ -95,7 +95,7 @@ def _carry_out(jobs: list[Job], executor: Executor, store: _RunStore, reporter: 
         reporter.note(f"Found {len(figures):,} of the {counted(len(jobs), 'run')} finished.")
     if not (left := [job for job in jobs if job.run not in figures]):
         return figures
-    rounds = {job.run.key: len(job.run.labels) for job in left}
+    rounds = {job.run.key: job.run.steps for job in left}
     done, task = dict.fromkeys(rounds, 0), f"Simulating {counted(len(left), 'run')}"
 
     def advance(key: str, steps: int = 1) -> None:
@@ -106,5 +106,5 @@ def _carry_out(jobs: list[Job], executor: Executor, store: _RunStore, reporter: 
     with closing(executor.carry_out(left, advance)) as finished:
         for job, figures[job.run] in finished:
             store.put(job.run, figures[job.run])
-            advance(job.run.key, len(job.run.labels))
+            advance(job.run.key, job.run.steps)
     return figures
