@@ -96,3 +96,18 @@ def test_a_failed_encoder_is_explained_and_labelling_goes_on(serve, texts_file, 
     expect(tab.notices).to_contain_text(server.api.get("/api/status").json()["encoder"]["message"])
     tab.press("1")
     tab.expect_saved()
+
+
+def test_the_page_says_what_the_slow_model_is_doing(serve, texts_file, open_tab, tiny_encoder):
+    server = serve(texts_file(), "--labels", "a,b", "--encoder", tiny_encoder)
+    page = open_tab(server.link).page
+    expect(page.locator("#learning")).to_contain_text("Slow model follows from 50 answers")
+    status = server.status()
+    page.route("**/api/status", lambda route: route.fulfill(json=status))
+    for slow, words in (
+        ({"state": "training", "task": "Fine-tuning", "progress": 0.4}, "Fine-tuning · 40%"),
+        ({"state": "waiting", "served": {"questions": {"label": {"kept": True, "answers": 65}}}}, "from 65 answers"),
+        ({"state": "failed", "message": "The disk is full."}, "The disk is full."),
+    ):
+        status["slow"] = slow
+        expect(page.locator("#learning")).to_contain_text(words)

@@ -30,6 +30,7 @@ class Terminal(Reporter):
         self._console = Console(stderr=True, soft_wrap=True)
         self._bar: Progress | None = None
         self._task: str | None = None
+        self._logged: int | None = None
         self._logged_at = 0.0
         self._began = (0.0, 0)  # When the task was first heard of, and how far it was.
         self._held: list[Text] | None = None
@@ -75,8 +76,8 @@ class Terminal(Reporter):
                 self._bar.add_task(task, total=total, completed=done)
                 self._bar.start()
             self._bar.update(self._bar.task_ids[0], completed=done, total=total)
-        elif done >= total or time.monotonic() - self._logged_at >= _LOG_EVERY_SECONDS:
-            self._logged_at = time.monotonic()
+        elif done >= total or (done != self._logged and time.monotonic() - self._logged_at >= _LOG_EVERY_SECONDS):
+            self._logged, self._logged_at = done, time.monotonic()
             since, at_first = self._began
             left = (self._logged_at - since) * (total - done) / (done - at_first) if at_first < done < total else 0
             self.note(f"{task}: {done / total:.0%}" + (f", about {duration(left)} left" if left else ""))
@@ -86,7 +87,7 @@ class Terminal(Reporter):
     def close(self) -> None:
         if self._bar:
             self._bar.stop()
-        self._bar = self._task = None
+        self._bar = self._task = self._logged = None
 
     def _say(self, message: Text) -> None:
         if self._held is None:

@@ -56,14 +56,16 @@ class Search:
     def run(self, runner: Runner, bounds: Bounds, reporter: Reporter, ended: Callable[[Record], None]) -> None:
         began, task = time.monotonic(), f"Tuning {quote(self.question.name)}"
         running: dict[int, Point] = {}
+        started: dict[int, float] = {}
         while (spent := time.monotonic() - began) < (bounds.seconds or math.inf) and not self._hopeless():
             while len(running) < bounds.workers and (proposal := self._next(running, bounds.trials)):
                 number, point = proposal
-                running[number] = point
+                running[number], started[number] = point, time.monotonic()
                 runner.submit(number, self._trial(number, point))
             if not running:
                 break
-            share = max(len(self.records) / ((bounds.trials or math.inf) + 1), spent / (bounds.seconds or math.inf))
+            done = len(self.records) + sum(self._likely_share(time.monotonic() - started[own]) for own in running)
+            share = max(done / ((bounds.trials or math.inf) + 1), spent / (bounds.seconds or math.inf))
             reporter.progress(task, min(int(1000 * share), 999), 1000)
             for number, outcome in runner.finished(1):
                 record = self._keep(number, running.pop(number), outcome)
@@ -126,6 +128,11 @@ class Search:
             for checkpoint, loss in record["losses"].items():
                 losses.setdefault(checkpoint, []).append(loss)
         return {checkpoint: float(np.median(own)) for checkpoint, own in losses.items() if len(own) >= _FEWEST_TO_PRUNE}
+
+    def _likely_share(self, seconds: float) -> float:
+        """Of a trial that has run so long, judged by those before it."""
+        usual = sum(record["seconds"] for record in self.records.values()) / max(1, len(self.records))
+        return min(seconds / usual, 0.95) if usual else 0.0
 
     def _finished(self) -> list[Record]:
         return [record for record in self.records.values() if record["state"] == "finished"]
