@@ -142,6 +142,13 @@ def test_a_resumed_search_equals_an_unbroken_one(run):
     run("train train.csv --settings whole/best.json -o model")
 
 
+def test_pruning_waits_until_the_gaussian_process_has_its_start(run):
+    result = json.loads(run("tune train.csv --model nblr --method random --folds 3 --trials 14 -o out --json").out)
+    states = [own["state"] for own in result["label"]["trials"]]
+    assert (states[:5], set(states[5:])) == (["finished"] * 5, {"finished", "pruned"})
+    assert sum(result["label"]["importance"].values()) == pytest.approx(1)
+
+
 def test_the_reports_command_trains_the_question_that_was_tuned(run):
     write_csv(Path("stars.csv"), ["text", "stars"], [[row[0], 1 + len(row[0]) % 5] for row in ROWS[:40]])
     run("tune stars.csv --question stars=rating:1..5 --model linear --trials 1 -o out")

@@ -59,7 +59,7 @@ def tune(
         wandb=wandb,
         _reporter=terminal,
     )
-    terminal.note(f"It has the command that trains with the best settings: --settings {shlex.quote(str(output))}")
+    terminal.note(f"To train with the best settings, give `tutelage train` --settings {shlex.quote(str(output))}")
     if json:
         return print_json(results)
     for name, result in results.items():

@@ -69,7 +69,9 @@ def _progress(result: Result) -> str:
     with Plot((5, 3.1)) as plot:
         if result["defaults"] and result["defaults"]["score"] is not None:
             plot.axes.axhline(result["defaults"]["score"], **DASHED)
-        plot.axes.step(numbers, best, where="post", color=ORANGE, linewidth=1.6)
+        if finished:
+            steps = [*numbers, result["trials"][-1]["number"]], [*best, best[-1]]
+            plot.axes.step(*steps, where="post", color=ORANGE, linewidth=1.6)
         plot.axes.plot(numbers, scores, "o", color=BLUE, markersize=4)
         others = [own["number"] for own in result["trials"] if own["state"] != "finished"]
         plot.axes.plot(others, [0.03] * len(others), "x", color=INK, transform=plot.axes.get_xaxis_transform())
@@ -86,13 +88,11 @@ def _effect(name: str, finished: list[dict[str, Any]], result: Result) -> str:
             values = [searched.index(value) for value in values]
             plot.axes.set_xticks(range(len(searched)), [str(choice)[:12] for choice in searched])
             plot.axes.set_xlim(-0.5, len(searched) - 0.5)
-        elif searched["log"]:
-            plot.axes.set_xscale("log")
-            plot.axes.xaxis.set_major_formatter("{x:g}")
-            narrow = max(values) < 10 * min(values)
+        else:
+            ends = searched["low"], searched["high"]
+            plot.axes.set_xscale("log" if searched["log"] else "linear")
+            plot.axes.set_xticks(ends, [f"{end:g}" for end in ends])
             plot.axes.xaxis.set_minor_formatter(NullFormatter())
-            if narrow:
-                plot.axes.set_xticks([min(values), max(values)])
         colours = [ORANGE if own["number"] == result["best"]["number"] else BLUE for own in finished]
         plot.axes.scatter(values, [own["score"] for own in finished], 14, colours)
         return plot.url()

@@ -14,9 +14,8 @@ from tutelage.tuning.spaces import Point, grid_values, rounded
 Dimensions = dict[str, BaseDistribution]
 Tried = Sequence[tuple[Point, float | None]]  # With the loss, or None for a trial that was pruned or failed.
 
-_RANDOM_START = 5
+RANDOM_START = 5
 _DRAWS = 200
-_FEWEST_FOR_IMPORTANCE = 5
 
 
 def propose(
@@ -28,7 +27,7 @@ def propose(
     if method == "grid":
         return _from_grid(grid(dimensions, trials), taken, rng)
     with _quiet():
-        if method == "bayes" and sum(loss is not None for _, loss in tried) >= _RANDOM_START:
+        if method == "bayes" and sum(loss is not None for _, loss in tried) >= RANDOM_START:
             # A trial without a result counts as the worst, or its region would stay unknown and so attractive.
             worst = max(loss for _, loss in tried if loss is not None)
             known = [(point, worst if loss is None else loss) for point, loss in tried]
@@ -57,7 +56,7 @@ def grid(dimensions: Dimensions, trials: int) -> dict[str, list]:
 def importance(dimensions: Dimensions, tried: Tried) -> dict[str, float] | None:
     """Each dimension's share in the differences between finished trials, by fANOVA. None where they are too few."""
     finished = [(point, loss) for point, loss in tried if loss is not None]
-    if len(finished) < _FEWEST_FOR_IMPORTANCE or len({loss for _, loss in finished}) < 2:
+    if len(finished) < RANDOM_START or len({loss for _, loss in finished}) < 2:
         return None
     with _quiet():
         evaluator = optuna.importance.FanovaImportanceEvaluator(seed=0)

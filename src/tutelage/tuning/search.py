@@ -28,7 +28,6 @@ Record = dict[str, Any]  # An outcome, with the trial's `number`, `point` and `s
 
 DEFAULTS = 0  # The number of the trial that changes no setting.
 USUAL_TRIALS = 20
-_FEWEST_TO_PRUNE = 4
 _FAILURES_TO_GIVE_UP = 6
 
 
@@ -122,12 +121,17 @@ class Search:
         return Trial(Job(replace(self._job.run, model=model), self._job.data), self.folds, self._bars())
 
     def _bars(self) -> dict[str, float]:
-        """A trial is pruned where it does worse than half of the finished ones did."""
+        """A trial is pruned where it does worse than half of those before it did.
+
+        The first ones all finish, since the Gaussian process and the importances need their scores.
+        """
+        if not self._prune or sum(loss is not None for _, loss in self._tried()) < proposals.RANDOM_START:
+            return {}
         losses: dict[str, list[float]] = {}
-        for record in self._finished() if self._prune else ():
+        for record in self.records.values():
             for checkpoint, loss in record["losses"].items():
                 losses.setdefault(checkpoint, []).append(loss)
-        return {checkpoint: float(np.median(own)) for checkpoint, own in losses.items() if len(own) >= _FEWEST_TO_PRUNE}
+        return {checkpoint: float(np.median(own)) for checkpoint, own in losses.items()}
 
     def _likely_share(self, seconds: float) -> float:
         """Of a trial that has run so long, judged by those before it."""
