@@ -88,7 +88,7 @@ def tune(
         reporter.note(f"Found {counted(found, 'trial')} from before.")
     seconds = None if minutes is None else 60 * minutes / len(searches)
     bounds = Bounds(trials or (None if minutes else USUAL_TRIALS), seconds, workers)
-    failures = []
+    failures: list[str] = []
     with open_runner(executor, address, reporter) as runner:
         for search in searches:
             search.run(runner, bounds, reporter, partial(tracker.log, search) if tracker else lambda _: None)
