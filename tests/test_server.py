@@ -167,7 +167,7 @@ def test_a_killed_worker_and_a_deleted_cache_mend_themselves(serve, tickets, tin
     server = serve(tickets, *LABELS, "--encoder", tiny_encoder)
     eventually(psutil.Process(server.process.pid).children)[0].kill()
     eventually(lambda: server.status()["encoder"]["state"] == "ready")
-    shutil.rmtree(server.project / "cache")
+    shutil.rmtree((server.project / "cache").rename(server.project / "gone"))  # The server may be writing there.
     label(server, 3)
     eventually(lambda: sum(file.stat().st_size for file in server.project.glob("cache/*.db")) > 300 * 256)
     eventually(lambda: server.status()["encoded"] == 300)
