@@ -91,8 +91,11 @@ def _effect(name: str, finished: list[dict[str, Any]], result: Result) -> str:
         else:
             ends = searched["low"], searched["high"]
             plot.axes.set_xscale("log" if searched["log"] else "linear")
+            plot.axes.update_datalim([(end, finished[0]["score"]) for end in ends])
             plot.axes.set_xticks(ends, [f"{end:g}" for end in ends])
             plot.axes.xaxis.set_minor_formatter(NullFormatter())
-        colours = [ORANGE if own["number"] == result["best"]["number"] else BLUE for own in finished]
-        plot.axes.scatter(values, [own["score"] for own in finished], 14, colours)
+        for value, own in zip(values, finished, strict=True):
+            best = own["number"] == result["best"]["number"]
+            plot.axes.scatter(value, own["score"], 14, ORANGE if best else BLUE, zorder=2 + best)
+        plot.axes.autoscale(axis="y" if isinstance(searched, list) else "both")
         return plot.url()
