@@ -50,7 +50,6 @@ class EncodingJob:
         self._downloaded = 0.0
         self._message: str | None = None
         self._worker = WorkerProcess()
-        self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._run, name="encoding", daemon=True)
         if encoder != "none":
             self._thread.start()
@@ -62,14 +61,11 @@ class EncodingJob:
         return {"encoded": encoded, "encoder": encoder}
 
     def stop(self) -> None:
-        self._stopped.set()
-        self._worker.stop()
-        if self._thread.is_alive():
-            self._thread.join(timeout=5)
+        self._worker.stop(self._thread)
 
     def _run(self) -> None:
         deaths = 0
-        while not self._stopped.is_set():
+        while not self._worker.stopped.is_set():
             try:
                 self._encode_pool()
             except WorkerDied:
@@ -81,7 +77,7 @@ class EncodingJob:
                 return self._fail(str(error) if isinstance(error, InputError) else f"The encoder failed ({error!r}).")
             finally:
                 self._worker.end()  # Also when all is done: it holds far more memory than the server.
-            while not self._stopped.wait(_IDLE_SECONDS) and self._cache_is_intact():
+            while not self._worker.stopped.wait(_IDLE_SECONDS) and self._cache_is_intact():
                 pass
         return None
 
@@ -138,7 +134,7 @@ class EncodingJob:
             self._reporter.note(reply["message"])
 
     def _fail(self, cause: str) -> None:
-        if self._stopped.is_set():
+        if self._worker.stopped.is_set():
             return
         self.source, self._state = None, "failed"
         self._message = f"{cause} Labelling goes on with n-grams alone, which learn more slowly."

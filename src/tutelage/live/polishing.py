@@ -24,7 +24,6 @@ class PolishingJob:
         self._message: str | None = None
         self._served = self._served_now()
         self._worker = WorkerProcess()
-        self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._run, name="polishing", daemon=True)
         if wanted:
             self._thread.start()
@@ -34,24 +33,22 @@ class PolishingJob:
         return {"state": self._state, **progress, "served": self._served, "message": self._message}
 
     def stop(self) -> None:
-        self._stopped.set()
-        self._worker.stop()
-        if self._thread.is_alive():
-            self._thread.join(timeout=5)
+        self._worker.stop(self._thread)
 
     def _run(self) -> None:
         shelf, log, next_try = self._project._shelf, self._project._store.log, 0
         seen: object = None
-        while not self._stopped.wait(_LOOK_EVERY_SECONDS):
+        while not self._worker.stopped.wait(_LOOK_EVERY_SECONDS):
             try:
                 # Reading the shelf takes the server's time, so it is done only after a change.
-                if (now := (log.last_id(), shelf.changed_at(), self._may_start())) == seen:
+                now = entry, changed_at, may_start = log.last_id(), shelf.changed_at(), self._may_start()
+                if now == seen:
                     continue
                 seen, self._served = now, self._served_now()
-                if now[0] >= next_try and now[2] and shelf.due():
-                    next_try = now[0] + _ANSWERS_BEFORE_RETRYING
+                if entry >= next_try and may_start and shelf.due():
+                    next_try = entry + _ANSWERS_BEFORE_RETRYING
                     self._train()
-                    next_try = next_try if shelf.changed_at() == now[1] else 0
+                    next_try = next_try if shelf.changed_at() == changed_at else 0
             except WorkerDied:
                 self._fail("Its process stopped, perhaps for lack of memory.")
             except Exception as error:  # Nothing that befalls it may disturb the labelling.
@@ -78,6 +75,6 @@ class PolishingJob:
 
     def _fail(self, cause: str) -> None:
         message = f"The slow model could not be trained. {cause} It is tried again after more answers."
-        if not self._stopped.is_set() and message != self._message:
+        if not self._worker.stopped.is_set() and message != self._message:
             self._reporter.warn(message)
         self._state, self._message = "failed", message

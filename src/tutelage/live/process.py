@@ -20,7 +20,7 @@ class WorkerProcess:
 
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
-        self._stopped = threading.Event()
+        self.stopped = threading.Event()
 
     def start(self, job: str) -> None:
         # -P keeps the current folder, and any Python files of the user's in it, off the import path.
@@ -32,7 +32,7 @@ class WorkerProcess:
     def ask(self, hear: Callable[[dict[str, Any]], None], **request: object) -> dict[str, Any]:
         """The last reply. Those before it, of progress and notes, go to `hear`."""
         assert self._process and self._process.stdin and self._process.stdout
-        if self._stopped.is_set():
+        if self.stopped.is_set():
             raise WorkerDied
         with suppress(OSError):  # If the worker has gone, its last reply or its silence says why.
             self._process.stdin.write(json.dumps(request).encode() + b"\n")
@@ -52,7 +52,10 @@ class WorkerProcess:
             with suppress(OSError), process:  # Closes the pipes and reaps it.
                 self._process = None
 
-    def stop(self) -> None:
-        self._stopped.set()
+    def stop(self, user: threading.Thread) -> None:
+        """Also wait for the thread that uses it to notice."""
+        self.stopped.set()
         if process := self._process:
             process.kill()
+        if user.is_alive():
+            user.join(timeout=5)
