@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import time
+from itertools import cycle
 from pathlib import Path
 
 import httpx
@@ -26,6 +27,16 @@ def read_rows(path: Path) -> list[dict[str, str]]:
 def write_unlabelled(rows: list[dict[str, str]], path: Path) -> Path:
     with path.open("w", encoding="utf-8", newline="") as stream:
         csv.writer(stream).writerows([["text"], *([row["text"]] for row in rows)])
+    return path
+
+
+def write_many(rows: list[dict[str, str]], size: int, path: Path, *, labelled: bool = False) -> Path:
+    """The rows over and over, each text made distinct by a number."""
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        writer = csv.writer(stream)
+        writer.writerow(["id", "text", "label"][: 2 + labelled])
+        for number, row in zip(range(size), cycle(rows), strict=False):
+            writer.writerow([number, f"{row['text']} ({number})", row["label"]][: 2 + labelled])
     return path
 
 

@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import re
@@ -186,3 +187,28 @@ def test_every_command_and_option_is_in_the_manual():
     for name, command in typer.main.get_command(cli.app).commands.items():
         assert f"tutelage {name}" in manual
         assert [flag for param in command.params for flag in param.opts if flag[0] == "-" and flag not in manual] == []
+
+
+def test_reading_options_standard_input_and_joined_columns(run, tmp_path, monkeypatch):
+    content = "title~body~label\nCafé~was closed~A\nLate~~ a \nWet~and cold~b\n".encode("cp850")
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(content)))
+    said = run("init p - --encoding cp850 --separator ~ --text title --text body").err
+    assert "as CSV in cp850, with the columns 'title', 'body', 'label'" in said and "label=choice:A,b" in said
+    run("train p --model fast --encoder none -o m")
+    run("export p -o out.csv")
+    assert read_csv(tmp_path / "out.csv")[0] == {"title": "Café", "body": "was closed", "label": "A"}
+    assert "The texts are in 'title' and 'body'" in run("predict m out.csv -o out.xlsx").err
+    assert "has read its files already" in run("train p --sheet 2 -o m", 2).err
+
+
+def test_a_folder_of_texts_is_labelled_and_resumed(run, tmp_path):
+    for name in ("good/b.txt", "bad/c.txt"):
+        (tmp_path / "in" / name).parent.mkdir(parents=True)
+        (tmp_path / "in" / name).write_text(name)
+    assert "2 texts, 2 answered" in run("label in --encoder none --no-browser").err
+    (tmp_path / "in" / "a.txt").write_text("new")
+    assert "3 texts, 2 answered" in run("label in --no-browser").err
+    assert "3 texts, 2 answered" in run("label in --no-browser").err
+    (tmp_path / "in" / "a.txt").write_text("edited")
+    assert "have been edited" in run("label in --no-browser", 2).err
+    run("train in --model fast --encoder none -o m")

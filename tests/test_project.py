@@ -74,7 +74,7 @@ def test_the_text_column_is_found(create, content, column):
         ("text\nhi\n", {"questions": ["text=choice:a,b"], "text": "text"}, "both the text and a question"),
         ("text,label\nhi,a\nho,17\n", {"labels": ["a", "b"]}, "line 3: '17' is not a label"),
         ('text,label\nhi,"[a, c]"\n', {"labels": ["a", "b"]}, r"line 2: '\[a, c\]' is not a label"),
-        ("text,label\nhi,2.5\nho,n/a\nha,4\n", {}, "line 3: 'n/a' is not a rating"),
+        ("text,label\nhi,2.5\nho,good\nha,4\n", {}, "line 3: 'good' is not a rating"),
         ("id,text\n1,hi\n1,ho\n", {"id": "id"}, "line 3: the id '1' is used twice"),
     ],
 )
@@ -93,7 +93,7 @@ def test_a_column_of_answers_comes_back_unchanged_unless_someone_changes_it(crea
     assert [row["Label"] for row in exported(project)] == [" a", "a", "b", "b", "a", "b"]
 
 
-@pytest.mark.parametrize("name", ["out.csv", "out.tsv", "out.jsonl"])
+@pytest.mark.parametrize("name", ["out.csv", "out.tsv", "out.jsonl", "out.json", "out.xlsx", "out.parquet"])
 def test_an_export_imports_again(create, tmp_path, name):
     questions = ["topic=choice:a,b", "tags=multi:x,y;z", "stars=rating:0..5"]
     project = create('text\n"two\nlines, ""quoted"""\nsecond\nthird\nfourth\n', questions=questions)
@@ -103,6 +103,15 @@ def test_an_export_imports_again(create, tmp_path, name):
     project.export(tmp_path / name)
     with Project.create(tmp_path / "again", tmp_path / name, questions=questions) as again:
         assert (again.texts(), again.answers()) == (project.texts(), project.answers())
+
+
+def test_doubtful_answers_get_a_warning(create, caplog):
+    rows = ["a,x,1.5", "b,x.,2", "c,y,NA", "d,y,3", "e,y,4", "Total,,50.5"]
+    project = create("\n".join(["text,label,score", *rows]), targets=["label", "score"])
+    assert all(own in caplog.text for own in ("'x', 'x.' were", "'NA' was read as unanswered", "50.5 lies far above"))
+    assert exported(project)[2]["score"] == "NA"
+    project.answer(3, {"score": 2})
+    assert exported(project)[2]["score"] == "2"
 
 
 def test_adding_is_all_or_nothing_and_keeps_answers(create, tmp_path):

@@ -83,7 +83,9 @@ def test_cells(question, cell, answer):
     assert question.read_cell(cell) == answer
 
 
-@pytest.mark.parametrize(("question", "cell"), [(CHOICE, "17"), (CHOICE, "[a, c]"), (RATING, "1,000"), (RATING, "nan")])
+@pytest.mark.parametrize(
+    ("question", "cell"), [(CHOICE, "17"), (CHOICE, "[a, c]"), (RATING, "1,000,000"), (RATING, "nan")]
+)
 def test_doubtful_cells_are_refused(question, cell):
     with pytest.raises(InputError):
         question.read_cell(cell)
@@ -151,3 +153,13 @@ def test_multi_decodes_to_the_best_set():
     outputs = np.array([[0.9, 0.8, 0.0, 0.02], [0.1, 0.05, 0.0, 0.855], [0.4, 0.1, 0.1, 0.01]])
     assert MULTI.decode(outputs) == [["a", "b"], [], ["a"]]
     assert MULTI.confidence(outputs)[:2] == pytest.approx([0.9 * 0.8, 0.855])
+
+
+def test_a_comma_before_three_digits_is_never_guessed():
+    with pytest.raises(InputError, match="decimals or thousands"):
+        infer("score", ["1,889", "2,250"])
+    question = infer("score", ["1,889", "2,250", "1,6"])
+    assert (str(question), question.read_cell("1,889")) == ("score=rating:1..3", 1.889)
+    assert parse_question("price=rating:100..5000").read_cell("1,889") == 1889
+    with pytest.raises(InputError, match="not a rating"):
+        parse_question("price=rating:0..5000").read_cell("1,889")

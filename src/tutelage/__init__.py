@@ -8,16 +8,18 @@ from tutelage.errors import InputError
 if TYPE_CHECKING:
     from tutelage.evaluation.evaluate import evaluate
     from tutelage.experiments.simulate import simulate
+    from tutelage.formats import File
     from tutelage.learner import ActiveLearner
     from tutelage.models.saved import load
     from tutelage.project import Project
     from tutelage.tuning.tune import tune
 
-__all__ = ["ActiveLearner", "InputError", "Project", "evaluate", "load", "simulate", "tune"]
+__all__ = ["ActiveLearner", "File", "InputError", "Project", "evaluate", "load", "simulate", "tune"]
 
 # Imported on first use, so that `import tutelage` and `tutelage --help` stay instant.
 _HOMES = {
     "ActiveLearner": "tutelage.learner",
+    "File": "tutelage.formats",
     "Project": "tutelage.project",
     "evaluate": "tutelage.evaluation.evaluate",
     "load": "tutelage.models.saved",

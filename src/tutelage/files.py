@@ -58,10 +58,12 @@ def new_folder(path: Path, *, replace: bool = False) -> Iterator[Path]:
     with _draft(path) as draft:
         draft.mkdir()
         yield draft
-        for file in draft.iterdir():
-            if file.is_file():
-                with file.open("rb+") as stream:
-                    os.fsync(stream.fileno())
+        for file in draft.rglob("*"):
+            if file.is_dir():
+                _sync_folder(file)
+                continue
+            with file.open("rb+" if os.name == "nt" else "rb") as stream:
+                os.fsync(stream.fileno())
         _sync_folder(draft)
         if replace and path.exists():
             former = path.rename(draft.with_suffix(".old"))

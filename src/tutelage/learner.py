@@ -20,13 +20,13 @@ from tutelage.models.slow.training import train_slow
 from tutelage.models.trainer import Trainer, start_trainer
 from tutelage.questions import DEFAULT_NAME, Answer, LabelQuestion, Question, declare, find
 from tutelage.reporting import Reporter
+from tutelage.sheet import as_texts
 from tutelage.stopping import Rule, find_rule
 from tutelage.strategies.auto import Auto
 from tutelage.strategies.base import Pick, Random, Strategy
 from tutelage.strategies.candidates import Candidates, Scene
 from tutelage.strategies.catalogue import find_strategy
 from tutelage.strategies.shortlist import Shortlist
-from tutelage.texts import check_texts
 
 _ANSWERS_BEFORE_SUGGESTING = 5  # Earlier guesses would distract more than they help.
 _STOP_SET = 1000
@@ -74,7 +74,7 @@ class ActiveLearner:
             raise InputError('encoder=None is ambiguous. Give "auto" for the usual one, or "none" for n-grams alone.')
         self._recipe = find_model(model, self._questions, str(encoder), seed)
         self._strategy = find_strategy(strategy, self._questions, self._recipe)
-        self._pool = texts if isinstance(texts, Pool) else Pool(check_texts(texts))
+        self._pool = texts if isinstance(texts, Pool) else Pool(as_texts(texts))
         if not isinstance(texts, Pool):
             self._pool.use(open_embeddings(self._recipe.encoder, self._pool.sample(), Reporter()))
         self._rng = np.random.default_rng(seed)

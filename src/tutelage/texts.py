@@ -3,9 +3,10 @@
 import hashlib
 import json
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from tutelage.errors import InputError, quote
+from tutelage.questions.cells import label_key
 
 
 def cell_as_text(cell: object) -> str:
@@ -16,8 +17,32 @@ def cell_as_text(cell: object) -> str:
     return text if text.strip() else ""
 
 
+def column_named(columns: Sequence[str], name: str) -> str | None:
+    if name in columns:
+        return name
+    return next((column for column in columns if label_key(column) == label_key(name)), None)
+
+
+def text_columns(columns: Sequence[str], names: str) -> list[str]:
+    """The columns in `title+body` or `title,body`, or none if one is missing. A name may itself hold those signs."""
+    if column := column_named(columns, names):
+        return [column]
+    for at in (at for at, sign in enumerate(names) if sign in "+,"):
+        if (first := column_named(columns, names[:at])) and (rest := text_columns(columns, names[at + 1 :])):
+            return [first, *rest]
+    return []
+
+
+def text_of(cells: Mapping[str, object], columns: Sequence[str]) -> str:
+    if len(columns) == 1:
+        return cell_as_text(cells.get(columns[0]))
+    return "\n\n".join(filter(None, (cell_as_text(cells.get(column)) for column in columns)))
+
+
 def normalise(text: str) -> str:
     """The text as models see it. Spacing and Unicode composition carry no meaning."""
+    if text.isascii() and text.isprintable() and "  " not in text:
+        return text.strip()
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 

@@ -3,7 +3,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tutelage.errors import InputError
-from tutelage.formats import read_table, write_table
+from tutelage.formats import File, Response, read_table, write_records, write_table
+from tutelage.formats.table import Layout, Outgoing
+from tutelage.questions import Choice, Multi
+from tutelage.reporting import Reporter
+from tutelage.sheet import read_sheet
 
 # Each example overwrites the same file, so sharing one folder is safe.
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=120, suppress_health_check=HealthCheck)
@@ -29,15 +33,61 @@ def test_delimited_round_trip(tmp_path, name, columns, data):
     assert (table.columns, table.rows) == (columns, rows)
 
 
+@pytest.mark.parametrize("name", ["out.jsonl", "out.json"])
 @quick
-@given(st.lists(st.dictionaries(texts, values, max_size=3), min_size=1, max_size=3).filter(any))
-def test_jsonl_round_trip(tmp_path, rows):
+@given(rows=st.lists(st.dictionaries(texts, values, max_size=3), min_size=1, max_size=3).filter(any))
+def test_json_round_trip(tmp_path, name, rows):
     columns = list(dict.fromkeys(key for row in rows for key in row))
-    write_table(tmp_path / "out.jsonl", columns, rows)
-    assert read_table(tmp_path / "out.jsonl").rows == rows
+    write_table(tmp_path / name, columns, rows)
+    assert read_table(File(tmp_path / name, format=name[4:])).rows == rows
 
 
-@pytest.mark.parametrize("name", ["in.csv", "in.tsv", "in.jsonl", "in.txt"])
+@quick
+@given(st.data())
+def test_parquet_round_trip(tmp_path, data):
+    numbers = st.floats(allow_nan=False, allow_infinity=False)
+    kinds = [texts, st.integers(-(2**62), 2**62), numbers, st.booleans(), st.lists(values, max_size=2)]
+    columns = {name: st.none() | data.draw(st.sampled_from(kinds)) for name in data.draw(st.sampled_from(HEADERS))}
+    rows = data.draw(st.lists(st.fixed_dictionaries(columns), min_size=1, max_size=4))
+    assert write_table(tmp_path / "out.parquet", list(columns), rows) == []
+    assert read_table(File(tmp_path / "out.parquet", format="jsonl")).rows == rows
+
+
+@quick
+@given(columns=st.sampled_from(HEADERS), data=st.data())
+def test_excel_round_trip(tmp_path, columns, data):
+    """Excel has no empty text, and no empty last row."""
+    marked = st.sampled_from(
+        ["=1+1", "_x000D_", "_x0041_x0042_", "_x0041\r", "<r>a&</r>", "007", "http://a.b", "{=A1}"]
+    )
+    cells = st.none() | texts.filter(bool) | marked | st.booleans() | st.integers(-(10**14), 10**14) | st.just(2.675)
+    rows = data.draw(st.lists(st.fixed_dictionaries(dict.fromkeys(columns, cells)), max_size=3))
+    rows.append(dict.fromkeys(columns, "last"))
+    write_table(tmp_path / "out.xlsx", columns, rows)
+    assert read_table(tmp_path / "out.xlsx").rows == rows
+
+
+@pytest.mark.parametrize("tool", ["label-studio", "doccano", "prodigy", "argilla", "fasttext"])
+@quick
+@given(data=st.data())
+def test_a_tools_format_round_trip(tmp_path, tool, data):
+    labels = ("late delivery", "late_delivery", "C#", "100%20", "a, b", "é")
+    question = data.draw(st.sampled_from([Choice("label", labels), Multi("label", labels)]))
+    one = st.sampled_from(labels)
+    answers = one if question.kind == "choice" else st.sets(one, min_size=1).map(question.validate)
+    pairs = data.draw(st.lists(st.tuples(texts.filter(str.split), answers), min_size=1, max_size=3))
+    pairs += [(text, None) for text in data.draw(st.lists(texts.filter(str.split), max_size=1))]
+    rows = [
+        Outgoing({"text": text, "label": own}, text, [Response("first", "label", own)] if own else [])
+        for text, own in pairs
+    ]
+    write_records(tmp_path / "out", Layout(["text", "label"], "text", {"label": question}), rows, tool)
+    sheet = read_sheet(tmp_path / "out", None, Reporter())
+    expected = [(" ".join(text.split()) if tool == "fasttext" else text, own) for text, own in pairs]
+    assert list(zip(sheet.texts, sheet.answers(question), strict=True)) == expected
+
+
+@pytest.mark.parametrize("name", ["in.csv", "in.tsv", "in.jsonl", "in.json", "in.txt", "in"])
 @quick
 @given(content=st.lists(tricky.map(str.encode) | st.binary(max_size=6), max_size=6).map(b"".join))
 def test_any_bytes_give_a_table_or_a_message(tmp_path, name, content):
@@ -47,6 +97,6 @@ def test_any_bytes_give_a_table_or_a_message(tmp_path, name, content):
     except InputError as error:
         assert name in str(error)
     else:
-        assert len(table.rows) == len(table.lines) > 0
+        assert len(table.rows) == table.size > 0
         assert len(set(table.columns)) == len(table.columns) > 0
         assert all(set(row) <= set(table.columns) for row in table.rows)

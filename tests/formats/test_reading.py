@@ -1,10 +1,11 @@
 import gzip
+import json
 from pathlib import Path
 
 import pytest
 
 from tutelage.errors import InputError
-from tutelage.formats import Table, bare_name, read_table
+from tutelage.formats import File, Table, bare_name, read_table
 
 
 @pytest.fixture
@@ -15,6 +16,10 @@ def read(tmp_path):
         return read_table(path)
 
     return read
+
+
+def lines(table: Table) -> list[int]:
+    return [record.line for record in table.scan()]
 
 
 def cells(table: Table) -> list[list[str]]:
@@ -109,8 +114,8 @@ def test_cells(read, content, expected):
 
 
 def test_lines_are_where_rows_start(read):
-    assert read('sep=,\nReport\ntext,label\n"a\r\nb",x\n\nc,y\n').lines == [4, 7]
-    assert read('text\r"a\rb"\r\rc').lines == [2, 5]
+    assert lines(read('sep=,\nReport\ntext,label\n"a\r\nb",x\n\nc,y\n')) == [4, 7]
+    assert lines(read('text\r"a\rb"\r\rc')) == [2, 5]
 
 
 @pytest.mark.parametrize("name", ["in.csv", "in.tsv"])
@@ -160,9 +165,10 @@ def test_unusual_headers(read, content):
 
 def test_plain_lines(read):
     table = read('a, "b"\r\n\r\n  c\u2028d\te\n', "in.txt")
-    assert (cells(table), table.lines) == ([["text"], ['a, "b"'], ["  c\u2028d\te"]], [1, 3])
+    assert (cells(table), lines(table)) == ([["text"], ['a, "b"'], ["  c\u2028d\te"]], [1, 3])
     assert read("\tone\n\ttwo\n", "in.txt").columns == ["text"]
-    assert "rename" in read("text,label\nhi,a\n", "in.txt").notes[0]
+    assert "--from csv" in read("text\nhi, you\n", "in.txt").notes[0]
+    assert read("text,label\nhi,a\n", "in.txt").rows == [{"text": "hi", "label": "a"}]
 
 
 def test_txt_with_tabs_is_a_table(read):
@@ -174,7 +180,7 @@ def test_txt_with_tabs_is_a_table(read):
 def test_jsonl_keeps_values_and_missing_keys(read, name):
     table = read('{"text":null}\n\n{"text":"NA\u2028\\ud83d\\ude42","n":[1,{"a":NaN}]}\r\n', name)
     assert table.rows == [{"text": None}, {"text": "NA\u2028🙂", "n": [1, {"a": None}]}]
-    assert (table.columns, table.lines) == (["text", "n"], [1, 3])
+    assert (table.columns, lines(table)) == (["text", "n"], [1, 3])
 
 
 @pytest.mark.parametrize("name", ["in.csv.gz", "in.csv"])
@@ -189,16 +195,22 @@ def test_gzip_is_known_by_content(read, name):
         ("in.csv", ",,\n,,\n", "empty"),
         ("in.csv", "text,label\n", "no rows"),
         ("in.csv", "text,label\nhi,a\nwell, no,b\n", "line 3: this row has 3 cells"),
-        ("in.csv", 'text,label\n"hi,a\nho,b\n', "line 2: .* never closes"),
-        ("in.csv", 'text,label\n"hi,a\n"ho",b\n', "line 2: .* on line 3"),
+        ("in.csv", 'text,label\n"hi, you,a\nho,b\n', "line 2: .* never closes"),
+        ("in.csv", 'label,text\na,hi\nb,"cut sho', "line 3: .* never closes"),
+        ("in.csv", 'text,label\n"hi, you,a\n"ho",b\n', "line 2: .* on line 3"),
         ("in.csv", "text\nhi".encode("utf-16")[:-1], "line 2: .* cut short"),
         ("in.csv.gz", gzip.compress(b"text\nhi\n", mtime=0)[:-5], "gzip"),
-        ("in.csv", b"PK\x03\x04....", "Excel.*Tutelage reads CSV"),
+        ("in.csv", b"PK\x03\x04....", "zip archive, but damaged"),
         ("in.csv", b"\x89PNG\r\n\x1a\n\0\0", "not a text file"),
         ("in.parquet", b"PAR1\x15", "Parquet"),
-        ("in.docx", "text\nhi", "Tutelage reads CSV"),
-        ("in.json", '[{"text": "hi"}]', "Tutelage reads CSV"),
-        ("in.jsonl", '[\n{"text": "hi"}]', "one JSON document"),
+        ("in.pdf", "%PDF-1.7", "a PDF document. Tutelage reads CSV"),
+        ("in.xls", b"\xd0\xcf\x11\xe0" + bytes(600), "a damaged one, or one with a password"),
+        ("in.json", '[{"text": "hi"},\n{"text": "ho', "line 2: this is not valid JSON"),
+        ("in.json", '[{"text": "hi"}', "may be cut short"),
+        ("in.json", '[{"text": "hi"}, "ho"]', "record 2: 'ho' is unlike the first"),
+        ("in.json", "[]", "empty"),
+        ("in.json", "[1, 2]", "no texts or objects"),
+        ("in.json", '{"train": [{"text": "a"}], "test": [{"text": "b"}]}', "--sheet one of 'train', 'test'"),
         ("in.jsonl", "{}\n", "no values"),
         ("in.jsonl", '{"text": "a"}\n{"text": \n', "line 2: this is not valid JSON"),
         ("in.jsonl", '{"text": "a"}\n"b"\n', "line 2: .* not a JSON object"),
@@ -224,3 +236,91 @@ def test_paths_that_are_not_files(tmp_path):
 def test_bare_name():
     names = ["a/tickets.csv.gz", "tickets.CSV", "tickets", "v1.2.jsonl"]
     assert [bare_name(Path(name)) for name in names] == ["tickets", "tickets", "tickets", "v1.2"]
+
+
+@pytest.mark.parametrize(
+    ("line", "text"),
+    [
+        ('"Great" film,a', '"Great" film'),
+        ('"never closed,a', '"never closed'),
+        ('"he said "no" twice",a', 'he said "no" twice'),
+        ('"well, he said "no" twice","a"', 'well, he said "no" twice'),
+    ],
+)
+def test_stray_quotes_in_csv(read, line, text):
+    table = read(f'text,label\n{line}\n"two\nlines",b\nlast,c\n')
+    assert cells(table)[1:] == [[text, "a"], ["two\nlines", "b"], ["last", "c"]]
+    assert (lines(table), "line 2" in table.notes[0]) == ([2, 3, 5], True)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '[{"text": "hi", "n": 1}, {"text": "ho", "n": 2},]',
+        '{\n "text": "hi",\n "n": 1\n}\n{\n "text": "ho",\n "n": 2\n}',
+        '{"total": 2, "response": {"items": [{"text": "hi", "n": 1}, {"text": "ho", "n": 2}]}}',
+        '{"text": ["hi", "ho"], "n": [1, 2]}',
+        '{"text": {"0": "hi", "1": "ho"}, "n": {"0": 1, "1": 2}}',
+        '{"0": {"text": "hi", "n": 1}, "1": {"text": "ho", "n": 2}}',
+        '{"columns": ["text", "n"], "index": [0, 1], "data": [["hi", 1], ["ho", 2]]}',
+        '{"schema": {"fields": [{"name": "text"}]}, "data": [{"text": "hi", "n": 1}, {"text": "ho", "n": 2}]}',
+        '[["text", "n"], ["hi", 1], ["ho", 2]]',
+    ],
+)
+def test_shapes_of_json(read, content):
+    assert [(row["text"], row["n"]) for row in read(content, "in.json").rows] == [("hi", 1), ("ho", 2)]
+
+
+@pytest.mark.parametrize(
+    ("content", "columns"),
+    [
+        ('["hi", "ho"]', ["text"]),
+        ('{"text": "hi"}\n{"text": "ho"}', ["text"]),
+        ("text;label\nhi;a\nho;b", ["text", "label"]),
+        ("text\tlabel\nhi\ta\nho\tb", ["text", "label"]),
+        ("Late, wet, and broken.\nFine, thanks.", ["text"]),
+        ("Late, and broken.\nFine, thanks.", ["text"]),
+        ("[deleted] or so it says\nho", ["text"]),
+    ],
+)
+def test_a_name_that_says_nothing(read, content, columns):
+    table = read(content, "in")
+    assert (table.columns, table.size) == (columns, 2)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "expected"),
+    [
+        ("text\n\xe9\n".encode("latin-1"), {"encoding": "cp1251"}, [["text"], ["й"]]),
+        (b"text~label\na, b~c\n", {"separator": "~"}, [["text", "label"], ["a, b", "c"]]),
+        (b"text\nlabel\n", {"header": 0}, [["column1"], ["text"], ["label"]]),
+        (b"id,text\nwho,what\nme,this\n", {"header": 2}, [["who", "what"], ["me", "this"]]),
+        (b"text,label\n", {"format": "lines"}, [["text"], ["text,label"]]),
+    ],
+)
+def test_options_overrule_guesses(tmp_path, content, options, expected):
+    (tmp_path / "in.csv").write_bytes(content)
+    assert cells(read_table(File(tmp_path / "in.csv", **options))) == expected
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["in.csv", "in.json", "in.jsonl"])
+def test_a_file_longer_than_one_block(read, name, encoding):
+    """What makes it special comes only at its end."""
+    rows = [{"text": f"row {at}, " + "word " * 60, "n": str(at)} for at in range(8000)] + [
+        {"text": "café\nlast", "n": ""}
+    ]
+    objects = [json.dumps(row, ensure_ascii=False) for row in rows]
+    content = {
+        "in.csv": "text,n\r\n" + "".join(f'"{row["text"]}",{row["n"]}\r\n' for row in rows) + "\x1a",
+        "in.json": f"[{', '.join(objects)}]",
+        "in.jsonl": "\n".join(objects),
+    }
+    assert read(content[name].encode(encoding), name).rows == rows
+
+
+def test_a_file_that_changes_between_passes_is_refused(read, tmp_path):
+    table = read("text\n" + "a long line of text\n" * 60_000)
+    (tmp_path / "in.csv").write_text("text\nother\n")
+    with pytest.raises(InputError, match="changed while it was read"):
+        list(table.scan())

@@ -42,7 +42,7 @@ def test_quoted_tabs_are_not_taken_for_stray_quotes(tmp_path, text):
     assert read_table(tmp_path / "out.tsv").rows == rows
 
 
-@pytest.mark.parametrize("name", ["out.csv", "out.jsonl.gz"])
+@pytest.mark.parametrize("name", ["out.csv", "out.tsv", "out.jsonl.gz", "out.parquet", "out.xlsx"])
 def test_a_failed_write_keeps_the_old_file(tmp_path, name):
     (tmp_path / name).write_text("old")
     with pytest.raises(InputError, match="half of a character"):
@@ -54,7 +54,8 @@ def test_output_format(tmp_path):
     assert output_format(tmp_path / "a.NDJSON.gz") == "jsonl"
     assert output_format(tmp_path / "a.dat", "tsv") == "tsv"
     for path, name, message in [
-        (tmp_path / "a.xlsx", None, "excel-csv"),
+        (tmp_path / "a.ods", None, ".xlsx"),
+        (tmp_path / "a.xlsx.gz", None, "compressed already"),
         (tmp_path / "a.txt", None, "--format"),
         (tmp_path / "a.csv", "xml", "no format 'xml'"),
         (tmp_path, "csv", "is a folder"),

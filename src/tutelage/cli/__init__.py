@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that `--help` is instant."""
 
+import gc
 import io
 import os
 import sys
@@ -24,6 +25,8 @@ for command in (
     projects.export,
     models.train,
     models.predict,
+    models.serve,
+    models.convert,
     evaluation.evaluate,
     simulation.simulate,
     tuning.tune,
@@ -50,6 +53,7 @@ def main() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):  # A label may have letters that the terminal's encoding lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
+    gc.set_threshold(20_000)  # Reading makes millions of small objects, and hardly any cycles.
     try:
         app(prog_name="tutelage")
     except InputError as error:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from tutelage.cli import options
+from tutelage.cli.reading import reads
 from tutelage.cli.terminal import print_json, print_line, print_table, terminal
 from tutelage.errors import counted, listing
 from tutelage.reports.cells import figure
@@ -13,6 +14,7 @@ from tutelage.reports.cells import figure
 _TITLES = {"accuracy": "accuracy", "f1": "F1", "rmse": "RMSE", "mae": "mean error"}
 
 
+@reads("file")
 def evaluate(
     model: options.ModelFolder,
     file: Annotated[Path, Argument(metavar="FILE", help="Texts with a column of answers named like each question.")],

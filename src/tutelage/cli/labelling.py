@@ -6,18 +6,19 @@ import urllib.parse
 import webbrowser
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 from typer import Argument, Option
 
 from tutelage.cli import options
+from tutelage.cli.reading import reads
 from tutelage.cli.terminal import terminal
 from tutelage.errors import counted
 
-Port = Annotated[int | None, Option(min=0, max=65535, metavar="N", help="By default 8765, or the next that is free.")]
 NoBrowser = Annotated[bool, Option("--no-browser", help="Only print the link.")]
 
 
+@reads("source")
 def label(
     source: Annotated[Path, Argument(metavar="FILE|PROJECT", help="The texts, or a project to go on with.")],
     labels: options.Labels = None,
@@ -28,19 +29,24 @@ def label(
     encoder: options.Encoder = None,
     strategy: Annotated[str, Option(metavar="NAME", help=options.STRATEGIES)] = "auto",
     slow: Annotated[bool, Option(help="Train the slow model in the background as answers accumulate.")] = True,
-    port: Port = None,
+    port: options.Port = None,
     no_browser: NoBrowser = False,
 ) -> None:
     """Label texts in the browser. The same command resumes."""
+    from tutelage.formats import File
     from tutelage.live.opening import Request, open_for_labelling, project_folder
     from tutelage.live.session import Session
     from tutelage.questions import declare
+    from tutelage.sheet import text_option
     from tutelage.store.database import FILE_NAME
     from tutelage.web import server
+    from tutelage.web.app import create_app
 
-    request = Request(source, declare(labels, question or ()), text, id, target or [], encoder, strategy)
+    request = Request(
+        cast(File, source), declare(labels, question or ()), text_option(text), id, target or [], encoder, strategy
+    )
     token = server.choose_token()
-    folder = project_folder(source)
+    folder = project_folder(Path(source))
     with ExitStack() as stack:
         with terminal.holding():
             # The lock and the port come first, so that a refusal of either leaves everything as it was.
@@ -58,7 +64,7 @@ def label(
         session = stack.enter_context(closing(Session(project, strategy, terminal, slow=slow)))
         if not no_browser:
             threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
-        server.serve(session, listener, token)
+        server.serve(create_app(session, token), listener)
         answered = project.status()["answered"]
     terminal.close()
     quoted = shlex.quote(str(folder))
@@ -70,7 +76,7 @@ def label(
     )
 
 
-def example(encoder: options.Encoder = None, port: Port = None, no_browser: NoBrowser = False) -> None:
+def example(encoder: options.Encoder = None, port: options.Port = None, no_browser: NoBrowser = False) -> None:
     """Try the page on 300 made-up support messages. Writes support-example.csv here."""
     from tutelage.formats import read_table, write_table
 
@@ -78,4 +84,4 @@ def example(encoder: options.Encoder = None, port: Port = None, no_browser: NoBr
     if not file.exists():
         table = read_table(Path(__file__).parents[1] / "example" / "support.csv")
         write_table(file, [column for column in table.columns if column != "topic"], table.rows)
-    label(file, labels="billing,bug,account,feature,other", encoder=encoder, port=port, no_browser=no_browser)
+    label(source=file, labels="billing,bug,account,feature,other", encoder=encoder, port=port, no_browser=no_browser)

@@ -6,10 +6,12 @@ from typing import Annotated
 from typer import Argument, Option
 
 from tutelage.cli import options
+from tutelage.cli.reading import reads
 from tutelage.cli.terminal import terminal
 from tutelage.errors import counted, listing
 
 
+@reads("source")
 def train(
     source: options.Source,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The folder to write.")],
@@ -31,6 +33,7 @@ def train(
     from tutelage.models.catalogue import Recipe, find_model
     from tutelage.models.saved import check_model_destination
     from tutelage.models.settings import read_settings
+    from tutelage.project.project import is_project
     from tutelage.project.sources import open_project
     from tutelage.questions import declare
 
@@ -44,7 +47,7 @@ def train(
         return recipe
 
     check_model_destination(output)
-    if source.is_dir():
+    if is_project(source):
         with open_project(source, text, labels, question, terminal) as project:
             own = project._training(target)
             trained = own.train(recipe_for(own.examples, own.encoder))
@@ -57,6 +60,7 @@ def train(
     terminal.note(f"Saved a model for {listing(trained.questions)} in {output}.")
 
 
+@reads("file")
 def predict(
     model: options.ModelFolder,
     file: Annotated[Path, Argument(metavar="FILE", help="The texts to label.")],
@@ -65,15 +69,45 @@ def predict(
     format: options.Format = None,
 ) -> None:
     """Label every row of a file with a saved model."""
-    from tutelage.dataset import read_sheet
     from tutelage.models import saved
-    from tutelage.project.exporting import Output
+    from tutelage.project.output import Output, predict
+    from tutelage.sheet import read_sheet
 
-    table = Output(output, format)
-    loaded = saved.read(model, terminal)
+    destination = Output(output, format)
+    loaded = saved.read(model, terminal, remember=False)
     with terminal.holding():
         sheet = read_sheet(file, text, terminal, usual=loaded._text_column, taken=loaded.questions)
-    table.columns, table.rows = sheet.table.columns, sheet.table.rows
-    table.add_predictions(loaded, sheet.texts, terminal)
-    table.write(terminal)
-    terminal.note(f"Wrote {counted(len(table.rows), 'row')} to {output}.")
+    predict(loaded, sheet, destination, terminal)
+    terminal.note(f"Wrote {counted(sheet.table.size, 'row')} to {output}.")
+
+
+def serve(model: options.ModelFolder, port: options.Port = None, host: options.Host = "127.0.0.1") -> None:
+    """Predict over HTTP, also as a Label Studio ML backend."""
+    from tutelage.models import saved
+    from tutelage.web import server
+    from tutelage.web.predicting import create_app
+
+    token = server.choose_token()
+    with server.listen(port, host, usual=9090) as listener:
+        loaded = saved.read(model, terminal, remember=False)
+        app = create_app(loaded, saved.version_of(model), token, terminal, loopback=server.is_loopback(host))
+        terminal.note(
+            f"Predicting {listing(loaded.questions)} at {server.address(listener, host)}/api/predict\n"
+            f"  Token: {token}\n"
+            "In Label Studio, connect that address without its path. Choose basic authentication, with any name and "
+            "the token as the password. Press Ctrl+C to stop."
+        )
+        server.serve(app, listener)
+
+
+def convert(
+    model: options.ModelFolder,
+    to: Annotated[str, Option(metavar="transformers|onnx", help="What is to load it.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="A new folder.")],
+    target: Annotated[str | None, Option(metavar="NAME", help="The question, if the model has several.")] = None,
+) -> None:
+    """Write a model's fine-tuned transformer for use without Tutelage."""
+    from tutelage.models import saved
+    from tutelage.models.neural.converting import convert
+
+    convert(saved.read(model, terminal, remember=False), output, to, target, terminal)

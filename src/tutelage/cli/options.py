@@ -18,10 +18,19 @@ STRATEGIES = "auto, random, entropy, breaking-ties, least-confidence, contrastiv
 ProjectFolder = Annotated[Path, Argument(metavar="PROJECT", help="A project folder.")]
 Source = Annotated[Path, Argument(metavar="PROJECT|FILE", help="A project, or a file with a column of answers.")]
 ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="A folder that `train` wrote.")]
-Files = Annotated[list[Path], Argument(metavar="FILE...", help="CSV, TSV, JSONL or plain lines, gzipped or not.")]
-OutputFile = Annotated[Path, Option("--output", "-o", metavar="OUT", help="The file to write: .csv, .tsv or .jsonl.")]
+Files = Annotated[
+    list[Path],
+    Argument(metavar="FILE...", help="Tables, other tools' exports, folders of texts, or - for standard input."),
+]
+OutputFile = Annotated[
+    Path,
+    Option("--output", "-o", metavar="OUT", help="The file to write: .csv, .tsv, .xlsx, .jsonl, .json or .parquet."),
+]
 
-Text = Annotated[str | None, Option("--text", metavar="COL", help="The column of texts. Found unaided by default.")]
+Text = Annotated[
+    list[str] | None,
+    Option("--text", metavar="COL", help="The column of texts, found unaided by default. Repeat it to join several."),
+]
 Id = Annotated[str | None, Option("--id", metavar="COL", help="A column that must differ for every row.")]
 Labels = Annotated[str | None, Option("--labels", metavar="a,b,c", help="Short for --question label=choice:a,b,c.")]
 Questions = Annotated[
@@ -39,8 +48,17 @@ Encoder = Annotated[
 Effort = Annotated[EffortLevel, Option(help="For auto: high takes a larger encoder, and several times as long.")]
 Seed = Annotated[int, Option(min=0, max=2**31 - 1, metavar="N", help="Equal seeds give equal results.")]
 Format = Annotated[
-    str | None, Option("--format", metavar="NAME", help="csv, tsv, jsonl or excel-csv; by default OUT's.")
+    str | None,
+    Option(
+        "--format",
+        metavar="NAME",
+        help="By default OUT's. Also excel-csv, label-studio, doccano, prodigy, argilla and fasttext.",
+    ),
 ]
+Port = Annotated[
+    int | None, Option(min=0, max=65535, metavar="N", help="By default the first free one from the usual.")
+]
+Host = Annotated[str, Option(metavar="ADDRESS", help="0.0.0.0 lets other machines in. Traffic is not encrypted.")]
 Executor = Annotated[str, Option(metavar="local|ray", help="Where the work is carried out.")]
 Address = Annotated[str | None, Option(metavar="HOST:PORT", help="A Ray cluster. It is sent the texts.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON value.")]

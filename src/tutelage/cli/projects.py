@@ -6,11 +6,13 @@ from typing import Annotated
 from typer import Option
 
 from tutelage.cli import options
+from tutelage.cli.reading import reads
 from tutelage.cli.terminal import print_json, print_line, print_table, terminal
 from tutelage.errors import counted
 from tutelage.reports.cells import METRICS, figure
 
 
+@reads("files")
 def init(
     project: options.ProjectFolder,
     files: options.Files,
@@ -39,6 +41,7 @@ def init(
     terminal.note(f"Made {project}. Label it with: tutelage label {shlex.quote(str(project))}")
 
 
+@reads("files")
 def add(project: options.ProjectFolder, files: options.Files, text: options.Text = None) -> None:
     """Add the texts of more files to a project."""
     from tutelage.project import Project

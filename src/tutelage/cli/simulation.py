@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from tutelage.cli import options
+from tutelage.cli.reading import reads
 from tutelage.cli.terminal import print_json, print_line, print_table, terminal
 
 
@@ -13,6 +14,7 @@ def _count(help: str) -> Any:
     return Option(min=1, metavar="N", help=help)
 
 
+@reads("train", "test")
 def simulate(
     train: Annotated[
         list[Path],

@@ -80,7 +80,9 @@ class Terminal(Reporter):
             self._logged, self._logged_at = done, time.monotonic()
             since, at_first = self._began
             left = (self._logged_at - since) * (total - done) / (done - at_first) if at_first < done < total else 0
-            self.note(f"{task}: {done / total:.0%}" + (f", about {duration(left)} left" if left else ""))
+            self._console.print(
+                _plain(f"{task}: {done / total:.0%}" + (f", about {duration(left)} left" if left else ""))
+            )
         if done >= total:
             self.close()
 

@@ -7,11 +7,13 @@ from typing import Annotated
 from typer import Option
 
 from tutelage.cli import options
+from tutelage.cli.reading import reads
 from tutelage.cli.terminal import print_json, print_line, terminal
 from tutelage.errors import counted
 from tutelage.reports.cells import METRICS, figure
 
 
+@reads("source")
 def tune(
     source: options.Source,
     model: Annotated[str, Option(metavar="NAME", help=f"{options.MODELS} Those stay fixed.")],

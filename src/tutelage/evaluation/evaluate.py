@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tutelage.dataset import Sheet, column_named, examples_to_judge, read_sheet, require_column
+from tutelage.dataset import examples_to_judge
 from tutelage.errors import InputError, listing, quote
 from tutelage.evaluation import analysis, slices
 from tutelage.evaluation.verdicts import Verdicts
@@ -17,6 +17,8 @@ from tutelage.models.model import Model
 from tutelage.questions import LabelQuestion, Question, Rating, find
 from tutelage.questions.cells import label_key
 from tutelage.reporting import Reporter
+from tutelage.sheet import Sheet, TextOption, read_sheet, require_column
+from tutelage.texts import column_named
 
 AnyPath = str | os.PathLike[str]
 _MOST_COLUMNS_UNASKED = 8
@@ -24,9 +26,9 @@ _MOST_COLUMNS_UNASKED = 8
 
 def evaluate(
     model: Model | AnyPath,
-    file: AnyPath,
+    file: Any,
     *,
-    text: str | None = None,
+    text: TextOption = None,
     by: Iterable[str] | None = None,
     against: Model | AnyPath | None = None,
     report: AnyPath | None = None,
@@ -40,7 +42,7 @@ def evaluate(
     other = None if against is None else _opened(against, reporter)
     with reporter.holding():
         taken = list(judged.questions)
-        sheet = read_sheet(Path(file), text, reporter, usual=judged._text_column, taken=taken)
+        sheet = read_sheet(file, text, reporter, usual=judged._text_column, taken=taken)
         examples = examples_to_judge(sheet, judged._questions, reporter)
         asked = [require_column(sheet.table, name, "--by") for name in ([by] if isinstance(by, str) else by or ())]
         shared = _shared_questions(examples.questions, other, reporter) if other else []
@@ -59,7 +61,9 @@ def evaluate(
     if report is not None:
         from tutelage.reports.errors import write_report
 
-        write_report(Path(report), results, _title(model, "the model"), _title(against, "the other"), Path(file).name)
+        write_report(
+            Path(report), results, _title(model, "the model"), _title(against, "the other"), sheet.table.path.name
+        )
     return results
 
 
@@ -110,9 +114,9 @@ def _verdicts(question: Question, truth: list[Any], model: Model, outputs: np.nd
 
 def _analyse(verdicts: Verdicts, sheet: Sheet, rows: list[int], asked: list[str]) -> dict[str, Any]:
     texts = [sheet.texts[row] for row in rows]
-    own = (sheet.text_column, column_named(sheet.table.columns, verdicts.question.name))
+    own = (*sheet.text_columns, column_named(sheet.table.columns, verdicts.question.name))
     columns = asked or [column for column in sheet.table.columns if column not in own]
-    cells = {column: [sheet.table.rows[row].get(column) for row in rows] for column in columns}
+    cells = {column: [sheet.table.held[row].cells.get(column) for row in rows] for column in columns}
     columns = asked or [column for column in columns if slices.tells_apart(cells[column])][:_MOST_COLUMNS_UNASKED]
     rating = isinstance(verdicts.question, Rating)
     return {

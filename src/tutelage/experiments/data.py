@@ -2,19 +2,21 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from tutelage.dataset import Examples, examples_to_judge, read_examples, read_sheet
+from tutelage.dataset import Examples, examples_to_judge, read_examples
 from tutelage.errors import InputError, listing, quote
 from tutelage.experiments.plan import Source
-from tutelage.formats import bare_name
+from tutelage.formats import File, bare_name
+from tutelage.formats.frames import is_frame
 from tutelage.models.priors import name_texts
 from tutelage.questions import Answer, Question, declare
 from tutelage.reporting import Reporter
+from tutelage.sheet import read_sheet
 from tutelage.texts import text_key
 
 _TEST_SHARE = 0.1
@@ -46,17 +48,16 @@ class Dataset:
 def read_datasets(source: Source, seed: int, reporter: Reporter) -> list[Dataset]:
     """One per question."""
     train, test = source.train, source.test
-    if train.is_dir():
-        if not (found := _file_in(train, "train")):
-            raise InputError(f"The folder {train} has no train file, such as train.csv. Name a labelled file.")
-        train, test = found, test or _file_in(train, "test")
+    if not is_frame(train) and Path(train).is_dir() and (found := _file_in(train, "train")):
+        train, test = found, _file_in(train, "test") if test is None else test
     examples = read_examples(train, source.text, declare(source.labels, source.question), source.target, reporter)
-    name = source.name or (train.resolve().parent.name if bare_name(train) == "train" else "") or bare_name(train)
+    path = Path("frame") if is_frame(train) else Path(train)
+    name = source.name or (path.resolve().parent.name if bare_name(path) == "train" else "") or bare_name(path)
     datasets = []
     for question in examples.questions:
         own_name = name if len(examples.questions) == 1 else f"{name}/{question.name}"
         texts, hidden = _answered(examples, question)
-        if test:
+        if test is not None:
             sheet = read_sheet(test, source.text, reporter, usual=examples.text_column, taken=[question.name])
             held_out = examples_to_judge(sheet, [question], reporter)
             widened = held_out.questions[0]
@@ -68,11 +69,12 @@ def read_datasets(source: Source, seed: int, reporter: Reporter) -> list[Dataset
     return datasets
 
 
-def _file_in(folder: Path, stem: str) -> Path | None:
-    files = sorted(file for file in folder.iterdir() if file.is_file() and bare_name(file) == stem)
+def _file_in(folder: Path | File, stem: str) -> File | None:
+    """A file, or a folder of texts."""
+    files = sorted(file for file in Path(folder).iterdir() if bare_name(file) == stem and file.suffix != ".tutelage")
     if len(files) > 1:
         raise InputError(f"{folder} has {listing(file.name for file in files)}. Name one of them, not the folder.")
-    return files[0] if files else None
+    return replace(folder if isinstance(folder, File) else File(folder), path=files[0]) if files else None
 
 
 def _answered(examples: Examples, question: Question) -> tuple[list[str], list[Answer]]:

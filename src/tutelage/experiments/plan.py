@@ -5,11 +5,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, TypeAdapter, ValidationError
 
 from tutelage import specs
 from tutelage.errors import InputError, counted, quote
 from tutelage.files import read_toml, with_home
+from tutelage.formats import File
+from tutelage.formats.frames import is_frame
 from tutelage.models.slow.efforts import FEWEST_ANSWERS
 from tutelage.specs import Count, Whole
 
@@ -17,9 +19,25 @@ PRESETS = {"study": Path(__file__).with_name("study.toml")}
 
 
 def _as_list(value: Any) -> Any:
-    return [value] if isinstance(value, str | os.PathLike | Mapping) else value
+    return [value] if isinstance(value, str | os.PathLike | Mapping) or is_frame(value) else value
 
 
+def _as_data(value: Any) -> Any:
+    """In a TOML file, a table with a `path` stands for a `File`."""
+    if isinstance(value, Mapping):
+        return TypeAdapter(File).validate_python(value, extra="forbid")
+    if value is None or isinstance(value, File) or is_frame(value):
+        return value
+    return TypeAdapter(Path).validate_python(value)
+
+
+def _in_words(data: Any) -> Any:
+    if isinstance(data, File) and data._arguments():
+        return {name: str(own) if name == "path" else own for name, own in vars(data).items() if own is not None}
+    return "a frame" if is_frame(data) else data and str(data)
+
+
+Data = Annotated[Any, BeforeValidator(_as_data), PlainSerializer(_in_words)]
 Names = Annotated[list[str], BeforeValidator(_as_list)]
 SomeNames = Annotated[Names, Field(min_length=1)]
 
@@ -31,10 +49,10 @@ class _Strict(BaseModel):
 class Source(_Strict):
     """A labelled file, or a folder with one called `train` and perhaps one called `test`."""
 
-    train: Path
-    test: Path | None = None
+    train: Data
+    test: Data = None
     name: str | None = None
-    text: str | None = None
+    text: str | list[str] | None = None
     target: Names = []
     labels: str | list[str] | None = None
     question: Names = []
@@ -84,7 +102,7 @@ def make_plan(data: Any, test: Any, options: Mapping[str, Any]) -> Plan:
     """`data` is files, folders, dictionaries like a `[[data]]` table, or one TOML file. None means not given."""
     given = {name: value for name, value in options.items() if value is not None}
     columns = {name: given.pop(name) for name in ("text", "target", "labels", "question") if name in given}
-    sources = list(_as_list(data or []))
+    sources = list(_as_list([] if data is None else data))
     files = [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
     stored: dict[str, Any] = {}
     if plans := [file for file in files if file.suffix.lower() == ".toml"]:
@@ -119,6 +137,10 @@ def _read(file: Path) -> dict[str, Any]:
                 path = file.parent / with_home(value)
                 if key != "encoder" or (value not in ("auto", "none") and path.is_dir()):
                     table[key] = str(path)
+            elif (
+                isinstance(table, dict) and isinstance(own := table.get(key), dict) and isinstance(own.get("path"), str)
+            ):
+                own["path"] = str(file.parent / with_home(own["path"]))
     return stored | {"data": sources}
 
 

@@ -20,7 +20,7 @@ def open_cache(folder: Path, info: EncoderInfo, features: str = Encoder.features
 
 class Embeddings:
     def __init__(self, encoder: Encoder, folder: Path | None, reporter: Reporter) -> None:
-        self.info = encoder.info
+        self.info, self.files = encoder.info, encoder.files
         self._encoder, self._reporter = encoder, reporter
         self._cache = open_cache(folder or user_cache(), encoder.info, encoder.features)
 
@@ -49,6 +49,19 @@ class Embeddings:
     def _progress(self, done: int, total: int) -> None:
         if total > self._encoder.step:
             self._reporter.progress(self._encoder.task, done, total)
+
+
+class PassingEmbeddings(Embeddings):
+    """For texts that come once. A stream of them would fill the disk, so none is stored."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        self.info, self.files, self._encoder = encoder.info, encoder.files, encoder
+
+    def prepare(self, texts: Sequence[str]) -> None:
+        pass
+
+    def vectors(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        return self._encoder.encode(texts), np.ones(len(texts), dtype=bool)
 
 
 def open_embeddings(

@@ -69,20 +69,20 @@ class Encoder:
     may_round = True  # To int8.
     step = 256  # Texts per write to it: the most that an interruption costs.
 
-    def __init__(self, name: str, reporter: Reporter, revision: str | None = None) -> None:
-        self._files = hub.fetch(name, reporter, revision)
-        with loading(name):
-            self._config = config = json.loads(self._files.read(hub.CONFIG))
-            prefix = prefix_for(self._files.name)
-            self._tokens = Tokens(self._files.read(hub.TOKENIZER), config, prefix)
+    def __init__(self, name: str | hub.EncoderFiles, reporter: Reporter) -> None:
+        self.files = hub.fetch(name, reporter) if isinstance(name, str) else name
+        with loading(self.files.name):
+            self._config = config = json.loads(self.files.read(hub.CONFIG))
+            prefix = prefix_for(self.files.name)
+            self._tokens = Tokens(self.files.read(hub.TOKENIZER), config, prefix)
             layers = 1 + hub.layer_count(config)
             width = config.get("hidden_size") or config["dim"]
-            runtime = runtimes.choose(config, self._files, self._chunks(_PROBE)[1] if self.may_round else None)
-        self.info = EncoderInfo(self._files.name, self._files.revision, runtime, prefix, layers, width)
+            runtime = runtimes.choose(config, self.files, self._chunks(_PROBE)[1] if self.may_round else None)
+        self.info = EncoderInfo(self.files.name, self.files.revision, runtime, prefix, layers, width)
 
     @cached_property
     def _runtime(self) -> runtimes.Runtime:
-        return runtimes.start(self.info.runtime, self._config, self._files.folder)
+        return runtimes.start(self.info.runtime, self._config, self.files.folder)
 
     def __getstate__(self) -> dict[str, object]:
         """A running runtime cannot be copied; the copy starts its own."""

@@ -15,6 +15,7 @@ from tutelage.reporting import Reporter
 
 FILES = CONFIG, TOKENIZER, WEIGHTS = "config.json", "tokenizer.json", "model.safetensors"
 _NEEDS = f"An encoder needs {CONFIG}, {TOKENIZER} and {WEIGHTS}."
+_A_FOLDER = "--encoder can name a folder instead."
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def check_name(name: str) -> str:
     return name
 
 
-def fetch(name: str, reporter: Reporter, revision: str | None = None) -> EncoderFiles:
+def fetch(name: str, reporter: Reporter, revision: str | None = None, *, way_out: str = _A_FOLDER) -> EncoderFiles:
     """The files of `name`, at `revision` if one is given. Only missing files cause a request."""
     name = check_name(name)
     if Path(name).is_absolute():
@@ -57,13 +58,13 @@ def fetch(name: str, reporter: Reporter, revision: str | None = None) -> Encoder
         if revision not in (None, files.revision):
             raise EncoderError(f"The encoder in {name} has changed since the model was trained. Train it again.")
         return files
-    folder = download(name, TOKENIZER, reporter, revision).parent
+    folder = download(name, TOKENIZER, reporter, revision, way_out).parent
     for file in (CONFIG, WEIGHTS):
-        download(name, file, reporter, folder.name)
+        download(name, file, reporter, folder.name, way_out)
     return EncoderFiles(name, folder.name, folder)
 
 
-def download(name: str, file: str, reporter: Reporter, revision: str | None = None) -> Path:
+def download(name: str, file: str, reporter: Reporter, revision: str | None = None, way_out: str = _A_FOLDER) -> Path:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
     from tqdm import tqdm
 
@@ -85,7 +86,7 @@ def download(name: str, file: str, reporter: Reporter, revision: str | None = No
     try:
         return Path(hf_hub_download(name, file, revision=revision, tqdm_class=Bar))
     except Exception as error:  # The hub's errors share no base class with those of its HTTP client.
-        raise EncoderError(f"The encoder {name} could not be downloaded: {_cause(error, file)}") from error
+        raise EncoderError(f"The encoder {name} could not be downloaded: {_cause(error, file)} {way_out}") from error
     finally:
         hub_log.setLevel(level)
 
@@ -96,7 +97,7 @@ def _cause(error: BaseException, file: str) -> str:
         return f"the hub offers no {file} under that name. Check the name. {_NEEDS}"
     if isinstance(error, OSError) and error.strerror and error.filename:
         return f"{error.filename}: {error.strerror}."
-    return "the hub cannot be reached. Check the connection, or name a folder with --encoder."
+    return "the hub cannot be reached. Check the connection."
 
 
 def _digest(folder: Path) -> str:

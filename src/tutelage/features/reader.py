@@ -28,12 +28,10 @@ class Reader(Encoder):
     may_round = False  # A mean over many tokens forgives that. A single token's vector does not.
     step = 32
 
-    def __init__(self, name: str, reporter: Reporter, revision: str | None = None) -> None:
-        try:
-            files = hub.fetch(name, reporter, revision)
-        except EncoderError as error:
-            way_out = "" if revision else " To do without this one, give --model 'auto(reader=none)'."
-            raise EncoderError(str(error).replace(", or name a folder with --encoder", "") + way_out) from error
+    def __init__(self, name: str | hub.EncoderFiles, reporter: Reporter) -> None:
+        way_out = "To do without this one, give --model 'auto(reader=none)'."
+        files = hub.fetch(name, reporter, way_out=way_out) if isinstance(name, str) else name
+        name = files.name
         with loading(name):
             tokenizer = Tokenizer.from_str(files.read(hub.TOKENIZER))
             tokenizer.no_padding()
@@ -41,7 +39,7 @@ class Reader(Encoder):
             raise EncoderError(f"{name} has no mask token, so it cannot be the reader. Name a masked language model.")
         self._ending = np.array(tokenizer.encode(_BLANKS.format(mask), add_special_tokens=False).ids)
         self._mask = tokenizer.token_to_id(mask)
-        super().__init__(name, reporter, revision)
+        super().__init__(files, reporter)
         self._layers, self.info = self.info.layers, replace(self.info, layers=GROUPS)
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:

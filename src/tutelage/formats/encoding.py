@@ -1,12 +1,18 @@
-"""From bytes to text, with a note whenever the encoding is not plain UTF-8."""
+"""Which encoding a file has, with a note whenever it is not plain UTF-8."""
 
 import codecs
 import re
-from collections import Counter
+from collections import Counter, deque
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
-from tutelage.errors import InputError
-from tutelage.formats.table import bad_line, on_lines, split_lines, unsupported
+from tutelage import limits
+from tutelage.errors import InputError, quote
+from tutelage.formats.source import Blob
+from tutelage.formats.table import Places, bad_line, split_lines, unsupported
 
 _MARKS = {  # UTF-32's little-endian mark begins with UTF-16's, so it comes first.
     codecs.BOM_UTF32_LE: "UTF-32",
@@ -29,46 +35,113 @@ _PUNCTUATION = "\xa0\xad‘’‚“”„«»–—…•·€£§°©®™´×
 # Left to choose among all codecs, charset-normalizer often prefers one that nobody uses.
 _OTHER_SCRIPTS = "cp1251 koi8_r cp866 cp1253 cp1255 cp1256 cp874 cp932 euc_jp gb18030 big5 cp949"
 _BAD_BYTE = re.compile("[\udc80-\udcff]")
-_SAVE_AS_UTF8 = "Save the file as UTF-8 and try again."
+_SAVE_AS_UTF8 = "Save the file as UTF-8, or name its encoding with --encoding."
+_MENDED = "tutelage-windows-1252"
+_SAMPLE = 2**20
 
 
-def decode(path: Path, data: bytes) -> tuple[str, list[str]]:
-    """The text and any notes."""
-    marked = next((name for mark, name in _MARKS.items() if data.startswith(mark)), None)
-    if wide := marked or _unmarked_utf16(data):
-        try:
-            return data.decode(wide), [f"Read as {wide}."]
-        except UnicodeDecodeError as error:
-            line = len(split_lines(data[: error.start].decode(wide, "replace")))
-            raise bad_line(path, line, f"the {wide} text is damaged or cut short. {_SAVE_AS_UTF8}") from None
-    body = data.removeprefix(codecs.BOM_UTF8)
-    try:
-        return body.decode(), []
-    except UnicodeDecodeError:
-        if b"\0" in body:
-            raise unsupported(path, "not a text file") from None
-    text = body.decode(errors="surrogateescape")
-    if body != data or _mostly_utf8(text):
-        lines = [number for number, line in enumerate(split_lines(text), 1) if _BAD_BYTE.search(line)]
-        mended = _BAD_BYTE.sub(lambda bad: _windows_1252(bad[0].encode(errors="surrogateescape")), text)
-        return mended, [f"Bytes that are not UTF-8 ({on_lines(lines)}) were read as Windows-1252."]
-    name = _legacy_encoding(path, body)
-    try:
-        text = _windows_1252(body) if name == "Windows-1252" else body.decode(name)
-    except UnicodeDecodeError as error:
-        line = len(body[: error.start + 1].splitlines())
-        raise bad_line(path, line, f"this is neither UTF-8 nor {name}, as the rest seems. {_SAVE_AS_UTF8}") from None
-    return text, [f"Not UTF-8, so read as {name}. If letters look wrong, save the file as UTF-8."]
-
-
-def _windows_1252(data: bytes) -> str:
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
     """As browsers decode it: the five unassigned bytes become the control characters of the same number."""
-    return _BAD_BYTE.sub(lambda bad: chr(ord(bad[0]) - 0xDC00), data.decode("cp1252", "surrogateescape"))
+    assert isinstance(error, UnicodeDecodeError)
+    byte = error.object[error.start : error.start + 1]
+    return byte.decode("cp1252", "ignore") or byte.decode("latin-1"), error.start + 1
 
 
-def _unmarked_utf16(data: bytes) -> str | None:
+codecs.register_error(_MENDED, _as_windows_1252)
+
+
+@dataclass(frozen=True)
+class Encoding:
+    name: str
+    errors: str = "strict"
+    note: str | None = None
+
+
+def find_encoding(blob: Blob, given: str | None = None) -> Encoding:
+    """One that reads the whole of it."""
+    if given:
+        return _checked(
+            blob, Encoding(_known(given)), f"this is not {given}. Give --encoding another, or leave it out."
+        )
+    marked = next((name for mark, name in _MARKS.items() if blob.start.startswith(mark)), None)
+    if wide := marked or _unmarked_utf16(blob.start):
+        problem = f"the {wide} text is damaged or cut short. {_SAVE_AS_UTF8}"
+        return _checked(blob, Encoding(wide, note=f"Read as {wide}."), problem)
+    with suppress(UnicodeDecodeError):
+        deque(_decoded(blob, "UTF-8", "strict"), 0)
+        return Encoding("UTF-8")
+    sample, bad = _survey(blob)
+    if blob.start.startswith(codecs.BOM_UTF8) or _mostly_utf8(sample):
+        return Encoding("UTF-8", _MENDED, f"Bytes that are not UTF-8 ({bad}) were read as Windows-1252.")
+    name = _legacy_encoding(blob.path, sample.encode(errors="surrogateescape"))
+    note = f"Not UTF-8, so read as {name}. If letters look wrong, name the right one with --encoding."
+    if name == "Windows-1252":
+        return Encoding(name, _MENDED, note)
+    problem = f"this is neither UTF-8 nor {name}, as the rest seems. {_SAVE_AS_UTF8}"
+    return _checked(blob, Encoding(name, note=note), problem)
+
+
+def _known(name: str) -> str:
+    try:
+        "".encode(name)
+    except (LookupError, ValueError):
+        raise InputError(f"There is no encoding {quote(name)}. Name one such as utf-8, cp1252 or shift_jis.") from None
+    return name
+
+
+def _decoded(blob: Blob, name: str, errors: str) -> Iterator[str]:
+    """Every first pass over a file comes this way, so this is where an endless line is refused."""
+    decoder, run = codecs.getincrementaldecoder(name)(errors), 0
+    is_document = blob.start.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")[:1] in (b"[", b"{")
+    for chunk in blob.chunks():
+        end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
+        run = run + len(chunk) if end < 0 else len(chunk) - end
+        blob.has_endless_line |= run > limits.LINE_BYTES
+        if blob.has_endless_line and not is_document:
+            raise endless_line(blob.path)
+        yield decoder.decode(chunk)
+    yield decoder.decode(b"", True)
+
+
+def endless_line(path: Path) -> InputError:
+    return InputError(
+        f"Cannot read {path}: it has a line of over {limits.LINE_BYTES / 1e6:.0f} MB. Put each text on its own line."
+    )
+
+
+def _checked(blob: Blob, encoding: Encoding, problem: str) -> Encoding:
+    line = 1
+    try:
+        for text in _decoded(blob, encoding.name, "strict"):
+            line += text.count("\n")
+    except UnicodeError as error:
+        if isinstance(error, UnicodeDecodeError):
+            line += error.object[: error.start].decode(encoding.name, "replace").count("\n")
+        raise bad_line(blob.path, line, problem) from None
+    return encoding
+
+
+def _survey(blob: Blob) -> tuple[str, Places]:
+    """A sample that is rich in other letters than ASCII's, and the lines that are not UTF-8."""
+    sample, bad, line, rest = "", Places(), 1, ""
+    for chunk in chain(_decoded(blob, "UTF-8", "surrogateescape"), ["\n"]):
+        if "\0" in chunk:
+            raise unsupported(blob.path, "not a text file")
+        whole, newline, rest = (rest + chunk).rpartition("\n")
+        if len(rest) > _SAMPLE:
+            whole, newline, rest = whole + newline + rest, "", ""
+        lines = split_lines(whole.removesuffix("\r"))
+        for number, own in enumerate(lines, line):
+            if _BAD_BYTE.search(own):
+                bad.add(number)
+        line += len(lines) - (not newline)
+        if len(sample) < _SAMPLE:
+            sample += "".join(own + "\n" for own in lines if not own.isascii() or len(whole) < _SAMPLE)
+    return sample, bad
+
+
+def _unmarked_utf16(sample: bytes) -> str | None:
     """UTF-16 pairs each line end, and each Latin letter, with a zero byte."""
-    sample = data[:4096]
     if b"\0" not in sample or b"\r\n" in sample:
         return None
     name = "UTF-16-LE" if sample[1::2].count(0) > sample[::2].count(0) else "UTF-16-BE"

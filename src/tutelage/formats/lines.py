@@ -1,30 +1,53 @@
 """Plain text: one text on each line."""
 
 import re
-from pathlib import Path
+from collections.abc import Iterator
 
 from tutelage.errors import quote
 from tutelage.formats import delimited
 from tutelage.formats.header import usual_names
-from tutelage.formats.table import Table, split_lines
+from tutelage.formats.json_values import of_objects
+from tutelage.formats.source import File
+from tutelage.formats.table import Record, Table, empty
+from tutelage.formats.text import Text
 
 
-def read(path: Path, text: str) -> Table:
-    numbered = {number: line for number, line in enumerate(split_lines(text), 1) if line.strip()}
-    texts = list(numbered.values())
-    if _is_table(texts):
-        table = delimited.read(path, text, "\t", find=False)
-        table.notes.insert(0, "Its lines are divided by tabs, so it was read as a table.")
+def filled_lines(text: Text) -> Iterator[tuple[int, str]]:
+    return ((number, line.rstrip("\r\n")) for number, line in enumerate(text.lines(), 1) if line.strip())
+
+
+def read(text: Text) -> Table:
+    return of_objects(text.path, lambda: (Record(at, {"text": line}) for at, line in filled_lines(text)), "plain lines")
+
+
+def read_lines_or_table(text: Text, file: File) -> Table:
+    """Spreadsheets and people save tables as .txt too."""
+    first = next((line for _, line in filled_lines(text)), None)
+    if first is None:
+        raise empty(text.path)
+    if file.separator is None and _has_tabs(text, first):
+        table = delimited.read(text, file, "\t", find=False)
+        table.notes.insert(0, "Its lines are divided by tabs, so it was read as a table. --from lines overrides that.")
         return table
-    notes = []
-    cells = re.split("[,;|]", texts[0].replace('"', ""))
-    if 2 * usual_names(cells) > len(cells):
-        notes.append(f"The first line, {quote(texts[0])}, was read as a text. If it is a header, rename the file .csv.")
-    return Table(path, ["text"], [{"text": line} for line in texts], list(numbered), notes)
+    cells = re.split("[,;|]", first[:2000].replace('"', ""))
+    named = 2 * usual_names(cells) > len(cells)
+    if file.separator is not None or file.header or (named and len(cells) > 1):
+        return delimited.read(text, file, ",")
+    table = read(text)
+    if named and file.header is None:
+        table.notes.append(f"The first line, {quote(first)}, was read as a text. If it is a header, give --from csv.")
+    return table
 
 
-def _is_table(lines: list[str]) -> bool:
-    """Spreadsheets save tab-separated tables as .txt. Tabs that only indent or trail divide nothing."""
-    if "\t" in lines[0] and usual_names(lines[0].replace('"', "").split("\t")):
+def _has_tabs(text: Text, first: str) -> bool:
+    """Tabs that only indent or trail divide nothing."""
+    if "\t" not in first:
+        return False
+    if usual_names(first.replace('"', "").split("\t")):
         return True
-    return len({line.count("\t") for line in lines}) == 1 and any("\t" in line.strip() for line in lines)
+    tabs, inner = first.count("\t"), False
+    for _, line in filled_lines(text):
+        if line.count("\t") != tabs:
+            return False
+        inner = inner or "\t" in line.strip()
+    return inner

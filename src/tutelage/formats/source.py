@@ -1,45 +1,192 @@
-"""From a path to the bytes of a text file."""
+"""From a path to bytes that can be read more than once."""
 
 import gzip
-import re
+import os
+import shutil
+import stat
+import sys
+import tempfile
+import weakref
+import zipfile
 import zlib
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import IO, Any
 
+from tutelage import limits
 from tutelage.errors import InputError
-from tutelage.formats.table import unsupported
+from tutelage.files import digest
 
-_SIGNATURES = {
-    rb"PK\x03\x04": "an Excel workbook or another zip archive",
-    rb"\xd0\xcf\x11\xe0": "an Excel workbook or another Office file",
-    rb"PAR1[\x00-\x08\x15]": "a Parquet file",
-    rb"ARROW1\x00": "an Arrow file",
-    rb"SQLite format 3\x00": "an SQLite database",
-    rb"%PDF-\d": "a PDF document",
-    rb"\{\\rtf1": "a rich-text document",
-    rb"(?i)\s*<(\?xml |!doctype html)": "an HTML or XML document",
-    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|\x1f\x8b": "compressed in a way other than gzip, or twice",
-    rb"(?s).{257}ustar[\x00 ][\x00 0]": "a tar archive",
-}
+STANDARD_INPUT = Path("-")
+_CHUNK = 2**20
 
 
-def read_bytes(path: Path) -> bytes:
-    """The file's content, unpacked. Gzip is known by its signature, as browsers unpack without renaming."""
-    try:
-        if path.is_dir():
-            raise InputError(f"Cannot read {path}: it is a folder. Name a file inside it.")
-        data = path.read_bytes()
-    except FileNotFoundError:
-        raise InputError(f"Cannot read {path}: there is no such file. Check its name and folder.") from None
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}. Put that right and try again.") from error
-    if data.startswith(b"\x1f\x8b"):
+@dataclass(frozen=True)
+class File:
+    """A path, with whatever Tutelage should not guess about it. It can stand wherever a file of texts is named.
+
+    `header` is the number of the line or row that names the columns, or 0 if none does.
+    """
+
+    path: str | os.PathLike[str]
+    _: KW_ONLY
+    format: str | None = None
+    sheet: str | int | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    header: int | None = None
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
+    def __str__(self) -> str:
+        return os.fspath(self.path)
+
+    def _arguments(self) -> list[str]:
+        """The same as options of a command."""
+        given = {"from" if name == "format" else name: own for name, own in vars(self).items() if name != "path"}
+        return [f"--{name}={own}" for name, own in given.items() if own is not None]
+
+
+@dataclass
+class Blob:
+    """`path` is its name in messages."""
+
+    path: Path
+    opener: Callable[[], AbstractContextManager[Any]]
+    digest: Callable[[], str] | None = None
+    most: int | None = None  # Bytes, if it is unpacked while it is read.
+    has_endless_line: bool = False  # As a JSON document may.
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
         try:
-            data = gzip.decompress(data)
-        except (OSError, EOFError, zlib.error) as error:
+            with self.opener() as stream:
+                yield stream
+        except (gzip.BadGzipFile, zipfile.BadZipFile, EOFError, zlib.error, NotImplementedError) as error:
             raise InputError(
-                f"Cannot read {path}: its gzip data is damaged or cut short. Download or compress it again."
+                f"Cannot read {self.path}: its gzip or zip data is damaged or cut short. Download or compress it again."
             ) from error
-    for signature, kind in _SIGNATURES.items():
-        if re.match(signature, data):
-            raise unsupported(path, kind)
-    return data
+        except OSError as error:
+            raise unreadable(self.path, error) from error
+
+    @cached_property
+    def start(self) -> bytes:
+        with self.open() as stream:
+            return stream.read(4096)
+
+    def chunks(self) -> Iterator[bytes]:
+        size = 0
+        with self.open() as stream:
+            while chunk := stream.read(_CHUNK):
+                size += len(chunk)
+                if self.most is not None and size > self.most:
+                    raise too_large_unpacked(self.path, self.most)
+                yield chunk
+
+    def on_disk(self) -> "Blob":
+        """Unpacked, for a reader that jumps about."""
+        if self.most is None:
+            return self
+        copy = _spooled(self.path, lambda target: target.writelines(self.chunks()))
+        return Blob(self.path, copy.opener, self.digest)
+
+
+def open_blob(path: Path) -> Blob:
+    """Gzip is known by its signature, as browsers unpack without renaming."""
+    try:
+        if path == STANDARD_INPUT:
+            if sys.stdin is None or sys.stdin.isatty():
+                raise InputError("Nothing is piped to standard input. Name a file in place of -.")
+            blob = _spooled(Path("standard input"), lambda target: shutil.copyfileobj(sys.stdin.buffer, target))
+        elif stat.S_ISFIFO(mode := path.stat().st_mode):
+            with path.open("rb") as pipe:
+                blob = _spooled(path, lambda target: shutil.copyfileobj(pipe, target))
+        elif not stat.S_ISREG(mode):
+            raise InputError(f"Cannot read {path}: it is not an ordinary file. Name a file.")
+        else:
+            blob = Blob(path, _Unchanged(path), lambda: digest(path))
+    except OSError as error:
+        raise unreadable(path, error) from error
+    if not blob.start.startswith(b"\x1f\x8b"):
+        return blob
+
+    @contextmanager
+    def unpacked() -> Iterator[Any]:
+        with blob.opener() as packed, gzip.open(packed) as stream:
+            yield stream
+
+    with blob.open() as stream:
+        return Blob(blob.path, unpacked, blob.digest, most_unpacked(stream.seek(0, os.SEEK_END)))
+
+
+def most_unpacked(packed: int) -> int:
+    return max(limits.UNPACKED_BYTES, limits.UNPACKED_RATIO * packed)
+
+
+def too_large_unpacked(path: Path, most: int) -> InputError:
+    return InputError(
+        f"Cannot read {path}: it unpacks to over {most / 1e6:,.0f} MB. Give it as plain CSV or JSON Lines."
+    )
+
+
+def unreadable(path: Path, error: OSError) -> InputError:
+    if isinstance(error, FileNotFoundError):
+        return InputError(f"Cannot read {path}: there is no such file. Check its name and folder.")
+    return InputError(f"Cannot read {path}: {error.strerror or error}. Put that right and try again.")
+
+
+def bare_name(path: Path) -> str:
+    """The file's name without its extension: `tickets.csv.gz` gives `tickets`."""
+    return _without_gz(path).stem
+
+
+def extension(path: Path) -> str:
+    return _without_gz(path).suffix.lower()
+
+
+def _without_gz(path: Path) -> Path:
+    return Path(path.stem) if path.suffix.lower() == ".gz" else path
+
+
+class _Unchanged:
+    """Opens a file again and again. What one pass has checked must hold for the next."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._first = path, _state(path.stat())
+
+    @contextmanager
+    def __call__(self) -> Iterator[IO[bytes]]:
+        with self._path.open("rb") as stream:
+            self._check(stream)
+            yield stream
+            if not stream.closed:
+                self._check(stream)
+
+    def _check(self, stream: IO[bytes]) -> None:
+        if _state(os.fstat(stream.fileno())) != self._first:
+            raise InputError(f"{self._path} changed while it was read. Wait until it is written, and try again.")
+
+
+def _state(status: os.stat_result) -> tuple[int, int]:
+    return status.st_size, status.st_mtime_ns
+
+
+def _spooled(name: Path, fill: Callable[[IO[bytes]], None]) -> Blob:
+    """A copy that only its owner can read, and that lasts as long as anything reads it."""
+    descriptor, location = tempfile.mkstemp(prefix="tutelage-")
+    copy = Path(location)
+
+    def opener() -> IO[bytes]:
+        return copy.open("rb")
+
+    weakref.finalize(opener, copy.unlink, missing_ok=True)
+    try:
+        with os.fdopen(descriptor, "wb") as target:
+            fill(target)
+    except OSError as error:
+        raise unreadable(name, error) from error
+    return Blob(name, opener, lambda: digest(copy))

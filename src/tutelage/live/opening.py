@@ -4,21 +4,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tutelage.dataset import column_named, settle_questions
+from tutelage.dataset import settle_questions
 from tutelage.errors import InputError, quote
 from tutelage.features.hub import check_name
-from tutelage.formats import bare_name
+from tutelage.formats import File, bare_name
+from tutelage.formats.source import STANDARD_INPUT
 from tutelage.models.catalogue import find_model
 from tutelage.project import Project, importing
-from tutelage.project.project import SUFFIX
+from tutelage.project.project import SUFFIX, is_project
 from tutelage.questions import Question
 from tutelage.reporting import Reporter
 from tutelage.strategies.catalogue import find_strategy
+from tutelage.texts import column_named, text_columns
 
 
 @dataclass(frozen=True)
 class Request:
-    source: Path
+    source: File
     questions: list[Question]
     text: str | None
     id: str | None
@@ -33,12 +35,19 @@ class Request:
 
 
 def project_folder(source: Path) -> Path:
-    return source if source.is_dir() or source.suffix == SUFFIX else source.with_name(bare_name(source) + SUFFIX)
+    if source == STANDARD_INPUT:
+        raise InputError("Standard input has no name to give a project. Make one with `tutelage init PROJECT -` first.")
+    if is_project(source):
+        return source
+    if source.is_dir():
+        source = source if source.name not in ("", "..") else source.resolve()
+        return source.parent / (source.name + SUFFIX)
+    return source.with_name(bare_name(source) + SUFFIX)
 
 
 def open_for_labelling(request: Request, reporter: Reporter) -> Project:
-    folder = project_folder(request.source)
-    if folder != request.source and not folder.exists():
+    folder = project_folder(Path(request.source))
+    if not is_project(request.source) and not folder.exists():
         return Project.create(
             folder,
             request.source,
@@ -62,12 +71,16 @@ def open_for_labelling(request: Request, reporter: Reporter) -> Project:
 def _resume(project: Project, request: Request, reporter: Reporter) -> None:
     store = project._store
     with store.transaction(write=True):
-        text_columns = [source.text_column for source in store.corpus.sources()]
-        for option, given, stored in (
-            ("--text", request.text, text_columns),
-            ("--id", request.id, [store.catalogue.setting("id_column") or ""]),
+        sources, id_column = store.corpus.sources(), store.catalogue.setting("id_column") or ""
+        for option, given, same in (
+            (
+                "--text",
+                request.text,
+                any(text_columns(s.columns, request.text or "") == s.text_columns for s in sources),
+            ),
+            ("--id", request.id, column_named([id_column], request.id or "")),
         ):
-            if given is not None and not column_named(stored, given):
+            if given is not None and not same:
                 raise InputError(
                     f"{project.path} was not made with {option} {quote(given)}. Leave that out to resume, "
                     "or make another project with `tutelage init`."
@@ -75,9 +88,10 @@ def _resume(project: Project, request: Request, reporter: Reporter) -> None:
         for question in request.questions:
             importing.declare_question(store, question, reporter)
         if new := [target for target in request.targets if not column_named(list(project.questions), target)]:
-            for question in settle_questions([sheet for sheet, _ in importing.stored_sheets(store)], [], new, reporter):
+            sheets = list(importing.stored_sheets(store).values())
+            for question in settle_questions(sheets, [], new, reporter, unfinished=True):
                 importing.declare_question(store, question, reporter)
-        if request.source != project.path:
+        if not is_project(request.source):
             importing.catch_up(store, request.source, reporter)
         if request.encoder is not None:
             store.catalogue.set("encoder", check_name(request.encoder))

@@ -10,6 +10,7 @@ from tutelage.models.calibration import Calibration
 from tutelage.models.doubts import Doubts
 from tutelage.models.priors import Reference
 from tutelage.models.ridge import Adjustment, LinearMap, Problem
+from tutelage.models.score import Score
 from tutelage.models.tuning import Tuner, Tuning
 from tutelage.questions import Answer, Question
 
@@ -23,6 +24,7 @@ class Head:
     scores: LinearMap
     calibration: Calibration
     answers: int
+    score: Score | None = None
 
     def outputs(self, features: Features) -> np.ndarray:
         return self.calibration.outputs(self.question, self.scores(features))
@@ -60,7 +62,7 @@ class HeadTrainer:
         self._gram = tuning.ridge.gram(features, self._gram if ids[: len(self._gram_ids)] == self._gram_ids else None)
         self._gram_ids = ids
         self._problem = Problem(tuning.ridge, features, targets, self._gram)
-        return Head(self._question, self._problem.fit(tuning.prior), tuning.calibration, len(answers))
+        return Head(self._question, self._problem.fit(tuning.prior), tuning.calibration, len(answers), tuning.score)
 
     def doubts(self, features: Features) -> Doubts:
         """How else the latest fit might have scored these texts. There must be an answer."""

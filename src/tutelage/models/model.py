@@ -9,7 +9,7 @@ import numpy as np
 from tutelage.errors import InputError, quote
 from tutelage.questions import LabelQuestion, Question, find
 from tutelage.reporting import Reporter
-from tutelage.texts import check_texts
+from tutelage.sheet import as_texts
 
 if TYPE_CHECKING:
     from tutelage.models.fast import FastPredictor
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 Predictor: TypeAlias = "FastPredictor | BlendPredictor | EstimatorPredictor"
 
+DESCRIPTION = "model.json"  # In a saved model's folder.
 _STEP = 256
 
 
@@ -27,8 +28,10 @@ class Model:
     Where a method takes `question`, it can be left out if the model has only one.
     """
 
-    def __init__(self, predictor: Predictor, text_column: str | None = None) -> None:
-        self._predictor, self._text_column = predictor, text_column
+    def __init__(
+        self, predictor: Predictor, text_column: str | None = None, audit: dict[str, Any] | None = None
+    ) -> None:
+        self._predictor, self._text_column, self._audit = predictor, text_column, audit
 
     @property
     def questions(self) -> dict[str, dict[str, Any]]:
@@ -38,7 +41,7 @@ class Model:
     def predict(self, texts: Iterable[str], question: str | None = None) -> list[Any]:
         """One answer per text. With several questions and none named, one dictionary of answers per text."""
         wanted = self._questions if question is None else [find(self._questions, question)]
-        outputs = self._outputs(check_texts(texts))
+        outputs = self._outputs(as_texts(texts, self._text_column))
         answers = {asked.name: asked.decode(outputs[asked.name]) for asked in wanted}
         if len(wanted) == 1:
             return answers[wanted[0].name]
@@ -49,18 +52,24 @@ class Model:
         asked = find(self._questions, question)
         if not isinstance(asked, LabelQuestion):
             raise InputError(f"{quote(asked.name)} is a rating, which has no label probabilities. Use predict.")
-        return asked.probabilities(self._outputs(check_texts(texts))[asked.name])
+        return asked.probabilities(self._outputs(as_texts(texts, self._text_column))[asked.name])
 
     def confidence(self, texts: Iterable[str], question: str | None = None) -> np.ndarray:
         """For each text, the probability that `predict` is right."""
         asked = find(self._questions, question)
-        return asked.confidence(self._outputs(check_texts(texts))[asked.name])
+        return asked.confidence(self._outputs(as_texts(texts, self._text_column))[asked.name])
 
     def save(self, folder: str | Path) -> None:
         """Write the model to a folder that `tutelage.load` reads. An earlier model there is replaced."""
         from tutelage.models.saved import save
 
         save(self, Path(folder))
+
+    def convert(self, folder: str | Path, to: str, question: str | None = None) -> None:
+        """Write the fine-tuned transformer for use without Tutelage. `to` is "transformers" or "onnx"."""
+        from tutelage.models.neural.converting import convert
+
+        convert(self, Path(folder), to, question, Reporter())
 
     @property
     def _questions(self) -> list[Question]:

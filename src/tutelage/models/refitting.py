@@ -1,6 +1,6 @@
 """Every model but the fast one: an estimator per question, fitted again whenever its answers have changed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +15,7 @@ from tutelage.models.memo import Memo
 from tutelage.models.neural.estimator import NeuralEstimator
 from tutelage.models.priors import Reference
 from tutelage.models.ridge import LinearMap
+from tutelage.models.score import Score
 from tutelage.models.trainer import Answers, Trainer
 from tutelage.models.wrapped import Answerer
 from tutelage.questions import Answer, Question
@@ -61,6 +62,19 @@ class EstimatorTrainer(Trainer):
 
     def predictor(self) -> EstimatorPredictor:
         return EstimatorPredictor(self._recipe, list(self._answerers.values()))
+
+    def judge(self) -> None:
+        """Score each n-gram model by fitting it again without a fifth of the answers, which costs seconds."""
+        for name, answerer in self._answerers.items():
+            given = list(self._answers[name].items())
+            given = [given[row] for row in np.random.default_rng(0).permutation(len(given))]
+            size = len(given) // 5
+            if size and isinstance(answerer.estimator, TextEstimator) and name not in self._embedded:
+                outputs = self._fit(answerer.question, given[size:], None).outputs(
+                    self.pool.take([at for at, _ in given[:size]])
+                )
+                score = Score.of(answerer.question, [own for _, own in given[:size]], outputs, "a held-out fifth")
+                self._answerers[name] = replace(answerer, score=score)
 
     def labelled(self) -> tuple[np.ndarray, None]:
         return np.array(list(dict.fromkeys(at for given in self._answers.values() for at in given)), dtype=int), None

@@ -1,5 +1,6 @@
-"""A model as a folder: `model.json` and `arrays.safetensors`. Nothing in it is code."""
+"""A model as a folder: `model.json`, `arrays.safetensors`, its encoders and a card. Nothing in it is code."""
 
+import hashlib
 import json
 import os
 from importlib.metadata import version
@@ -11,15 +12,15 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from tutelage.errors import InputError
-from tutelage.files import check_destination, new_folder
-from tutelage.models import saved_blend, saved_fast
+from tutelage.files import check_destination, digest, new_folder
+from tutelage.models import card, saved_blend, saved_encoders, saved_fast
 from tutelage.models.fast import FastPredictor
-from tutelage.models.model import Model
+from tutelage.models.model import DESCRIPTION, Model, Predictor
 from tutelage.models.slow.blend import BlendPredictor
 from tutelage.reporting import Reporter
 
 FORMAT_VERSION = 1
-_FORMAT, DESCRIPTION, _ARRAYS = "tutelage-model", "model.json", "arrays.safetensors"
+_FORMAT, _ARRAYS = "tutelage-model", "arrays.safetensors"
 
 
 def check_model_destination(folder: Path) -> None:
@@ -29,13 +30,19 @@ def check_model_destination(folder: Path) -> None:
         return
     if folder.is_dir() and not folder.is_symlink() and folder.resolve() != Path.cwd():
         names = {file.name for file in folder.iterdir()} - {".DS_Store"}
-        if not names or names == {DESCRIPTION, _ARRAYS}:
+        if not names or (
+            names - {card.FILE_NAME, saved_encoders.FOLDER} == {DESCRIPTION, _ARRAYS} and _holds_only_ours(folder)
+        ):
             return
     raise InputError(f"{folder} exists and is not just an earlier model. Choose a new folder for the model.")
 
 
+def _holds_only_ours(folder: Path) -> bool:
+    return card.is_ours(folder / card.FILE_NAME) and saved_encoders.are_ours(folder)
+
+
 def save(model: Model, folder: Path, record: dict[str, Any] | None = None) -> None:
-    """`record` is what a project notes about a model of its own."""
+    """`record` is what a project notes about a model of its own. Such a model is not given copies of its encoders."""
     check_model_destination(folder)
     if isinstance(model._predictor, FastPredictor):
         own, arrays = saved_fast.describe(model._predictor)
@@ -52,6 +59,7 @@ def save(model: Model, folder: Path, record: dict[str, Any] | None = None) -> No
         "version": FORMAT_VERSION,
         "written_by": f"tutelage {version('tutelage')}",
         "text_column": model._text_column,
+        **({"audit": model._audit} if model._audit else {}),
         **({"record": record} if record else {}),
         **own,
     }
@@ -59,6 +67,18 @@ def save(model: Model, folder: Path, record: dict[str, Any] | None = None) -> No
         (draft / DESCRIPTION).write_text(json.dumps(description, indent=2, ensure_ascii=False), encoding="utf-8")
         contiguous = {name: np.ascontiguousarray(values) for name, values in arrays.items()}
         (draft / _ARRAYS).write_bytes(safetensors.numpy.save(contiguous))
+        encoders = saved_encoders.used_by(model._predictor)
+        if not record:
+            saved_encoders.copy(encoders, draft)
+        (draft / card.FILE_NAME).write_text(card.write(model, description, encoders, not record), encoding="utf-8")
+
+
+def version_of(folder: Path) -> str:
+    """Differs whenever what the model has learnt does."""
+    return (
+        "tutelage-"
+        + hashlib.sha256((digest(folder / DESCRIPTION) + digest(folder / _ARRAYS)).encode()).hexdigest()[:12]
+    )
 
 
 def load(model: str | os.PathLike[str]) -> Model:
@@ -66,7 +86,8 @@ def load(model: str | os.PathLike[str]) -> Model:
     return read(Path(model), Reporter())
 
 
-def read(folder: Path, reporter: Reporter, cache: Path | None = None) -> Model:
+def read(folder: Path, reporter: Reporter, cache: Path | None = None, *, remember: bool = True) -> Model:
+    """Without `remember`, the features of the texts that it is given are not cached."""
     if not (folder / DESCRIPTION).is_file():
         problem = "is not a Tutelage model" if folder.exists() else "does not exist"
         raise InputError(f"{folder} {problem}. Name a folder that `tutelage train` wrote.")
@@ -80,18 +101,24 @@ def read(folder: Path, reporter: Reporter, cache: Path | None = None) -> Model:
                 "Upgrade Tutelage to open it."
             )
         arrays = safetensors.numpy.load_file(folder / _ARRAYS)
-        if description["model"] == "fast":
-            return Model(saved_fast.restore(description, arrays, cache, reporter), description["text_column"])
-        if description["model"] == "auto":
-            fast = saved_fast.restore(description, arrays, cache, reporter)
-            slow = saved_blend.restore(description["slow"], arrays, cache, reporter)
-            blend = BlendPredictor(fast, slow)
-            blend.outputs(["text"])  # Parts that do not fit together fail here, as damage, and not later.
-            return Model(blend, description["text_column"])
-        from tutelage.models import saved_estimators
-
-        return Model(saved_estimators.restore(description, arrays), description["text_column"])
+        encoders = saved_encoders.Encoders(folder, cache, reporter, remember)
+        return Model(_predictor(description, arrays, encoders), description["text_column"], description.get("audit"))
     except InputError:
         raise
     except (OSError, ValueError, LookupError, TypeError, RuntimeError, SafetensorError) as error:
         raise InputError(f"The model in {folder} is damaged ({error!r}). Train it again, or restore a copy.") from error
+
+
+def _predictor(
+    description: dict[str, Any], arrays: dict[str, np.ndarray], encoders: saved_encoders.Encoders
+) -> Predictor:
+    if description["model"] not in ("fast", "auto"):
+        from tutelage.models import saved_estimators
+
+        return saved_estimators.restore(description, arrays)
+    fast = saved_fast.restore(description, arrays, encoders)
+    if description["model"] == "fast":
+        return fast
+    blend = BlendPredictor(fast, saved_blend.restore(description["slow"], arrays, encoders))
+    blend.outputs(["text"])  # Parts that do not fit together fail here, as damage, and not later.
+    return blend

@@ -1,16 +1,16 @@
 """The slow model's part of a saved model."""
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from tutelage.features.reader import Reader
 from tutelage.models.calibration import Calibration
+from tutelage.models.saved_encoders import Encoders
 from tutelage.models.slow.blend import Member, SlowModel
 from tutelage.models.slow.mixing import READER, TUNED, Mix
 from tutelage.models.slow.reading import Reading
-from tutelage.reporting import Reporter
 
 
 def describe(slow: SlowModel) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -24,18 +24,16 @@ def describe(slow: SlowModel) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     return description, arrays
 
 
-def restore(
-    description: dict[str, Any], arrays: dict[str, np.ndarray], cache: Path | None, reporter: Reporter
-) -> SlowModel:
+def restore(description: dict[str, Any], arrays: dict[str, np.ndarray], encoders: Encoders) -> SlowModel:
     members: dict[str, Member] = {}
     for name, stored in description["members"].items():
         own = {key.partition("/")[2]: values for key, values in arrays.items() if key.startswith(f"{name}/")}
         if name == READER:
-            members[name] = Reading.restore(stored, own, cache, reporter)
+            members[name] = Reading.restore(encoders.embeddings(Reader, stored["encoder"]), own)
         elif name == TUNED:
             from tutelage.models.neural.shared_encoder import SharedEncoder
 
-            members[name] = SharedEncoder.restore(stored, own, reporter)
+            members[name] = SharedEncoder.restore(encoders.files(stored["encoder"]), stored, own)
         else:
             raise ValueError(f"it has an unknown part, {name!r}")
     mixes = {

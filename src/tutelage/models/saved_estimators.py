@@ -1,11 +1,13 @@
 """The estimators' part of a saved model. They are found again by the model's name, never by a path to code."""
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from tutelage.models.catalogue import Recipe, new_estimator
 from tutelage.models.refitting import EstimatorPredictor
+from tutelage.models.score import Score
 from tutelage.models.wrapped import Answerer
 from tutelage.questions import from_json
 from tutelage.specs import plain
@@ -24,6 +26,7 @@ def describe(predictor: EstimatorPredictor) -> tuple[dict[str, Any], dict[str, n
                 "name": answerer.question.name,
                 "question": answerer.question.to_json(),
                 "answers": answerer.answers,
+                "score": answerer.score and asdict(answerer.score),
                 "usual": answerer.usual,
                 "slack": answerer.slack,
                 "settings": None if fitted is None else _settings(fitted),
@@ -43,7 +46,7 @@ def restore(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Estim
             fitted.from_arrays(own)
         if len(head["usual"]) != question.encode([]).shape[1]:
             raise ValueError("its labels do not match its arrays")
-        answerers.append(Answerer(question, fitted, head["usual"], head["slack"], head["answers"]))
+        answerers.append(Answerer(question, fitted, head["usual"], head["slack"], head["answers"], Score.stored(head)))
         answerers[-1].outputs(["text"])  # Arrays that do not fit together fail here, as damage, and not later.
     return EstimatorPredictor(Recipe(description["model"], "none", estimators), answerers)
 

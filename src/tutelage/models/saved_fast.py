@@ -1,12 +1,10 @@
 """The fast model's part of a saved model."""
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from tutelage.features.embeddings import Embeddings
 from tutelage.features.encoder import Encoder
 from tutelage.features.ngrams import BUCKETS
 from tutelage.features.pool import Featuriser
@@ -15,8 +13,9 @@ from tutelage.models.calibration import Calibration
 from tutelage.models.fast import FastPredictor
 from tutelage.models.head import Head
 from tutelage.models.ridge import LinearMap
+from tutelage.models.saved_encoders import Encoders
+from tutelage.models.score import Score
 from tutelage.questions import from_json
-from tutelage.reporting import Reporter
 
 
 def describe(predictor: FastPredictor) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -40,6 +39,7 @@ def describe(predictor: FastPredictor) -> tuple[dict[str, Any], dict[str, np.nda
                 "name": head.question.name,
                 "question": head.question.to_json(),
                 "answers": head.answers,
+                "score": head.score and asdict(head.score),
                 "calibration": asdict(head.calibration),
                 "groups": {group: len(values) for group, values in head.scores.coefficients.items()},
             }
@@ -49,9 +49,7 @@ def describe(predictor: FastPredictor) -> tuple[dict[str, Any], dict[str, np.nda
     return description, arrays
 
 
-def restore(
-    description: dict[str, Any], arrays: dict[str, np.ndarray], cache: Path | None, reporter: Reporter
-) -> FastPredictor:
+def restore(description: dict[str, Any], arrays: dict[str, np.ndarray], encoders: Encoders) -> FastPredictor:
     heads = [_head(index, stored, arrays) for index, stored in enumerate(description["heads"])]
     rarity = {group: np.repeat(arrays[f"rarest/{group}"], BUCKETS) for group in (WORDS, CHARACTERS)}
     for group, values in rarity.items():
@@ -59,7 +57,7 @@ def restore(
     space, source = FeatureSpace(rarity), None
     if encoder := description["encoder"]:
         space = FeatureSpace(rarity, arrays["mean"], arrays["deviation"])
-        source = Embeddings(Encoder(encoder["name"], reporter, encoder["revision"]), cache, reporter)
+        source = encoders.embeddings(Encoder, encoder)
     return FastPredictor(Featuriser(space, source), heads)
 
 
@@ -72,4 +70,10 @@ def _head(index: int, stored: dict[str, Any], arrays: dict[str, np.ndarray]) -> 
     question = from_json(stored["name"], stored["question"])
     if question.encode([]).shape[1] != len(intercept):
         raise ValueError("its labels do not match its arrays")
-    return Head(question, LinearMap(coefficients, intercept), Calibration(**stored["calibration"]), stored["answers"])
+    return Head(
+        question,
+        LinearMap(coefficients, intercept),
+        Calibration(**stored["calibration"]),
+        stored["answers"],
+        Score.stored(stored),
+    )

@@ -66,6 +66,9 @@ class Trainer(ABC):
     ) -> np.ndarray:
         """The outputs of `count` models, each fitted to a bootstrap sample of the answers."""
 
+    def judge(self) -> None:  # noqa: B027
+        """Give the predictor its scores, if fitting has not."""
+
     def fixed_embeddings(self, positions: np.ndarray, features: Features | None) -> Block:
         """Embeddings that do not change from round to round, for finding neighbours."""
         return self.embeddings(positions, features)

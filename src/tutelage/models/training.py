@@ -50,6 +50,7 @@ def train(
         pool.source.prepare(pool.sample() + pool.take(sorted({at for given in answers.values() for at in given})))
     trainer = start_trainer(recipe, pool, questions, reporter)
     trainer.update({question.name: answers[question.name] for question in questions})
+    trainer.judge()
     predictor = trainer.predictor()
     if recipe.slow and pool.source and isinstance(predictor, FastPredictor):
         slow = slow or train_slow(recipe, pool, predictor, answers, reporter, cache=cache, fall_back=fall_back)

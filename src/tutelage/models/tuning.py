@@ -8,6 +8,7 @@ from tutelage.features.space import Features
 from tutelage.models.calibration import Calibration
 from tutelage.models.priors import Reference, name_strength
 from tutelage.models.ridge import EVIDENCE_SAMPLE, INTERCEPT, Adjustment, LinearMap, Problem, Ridge, Solver
+from tutelage.models.score import Score
 from tutelage.questions import Answer, Question
 
 _FOLDS = 5
@@ -22,6 +23,7 @@ class Tuning:
     gram: np.ndarray | None  # Of those answers' texts, under that ridge.
     prior: LinearMap
     calibration: Calibration
+    score: Score | None = None
 
 
 class Tuner:
@@ -37,7 +39,7 @@ class Tuner:
         ridge, gram = _choose_ridge(features, targets, np.sort(shuffled[:EVIDENCE_SAMPLE]), self._adjustment)
         problem = Problem(ridge, features, targets, gram)
         if gram is None:
-            return Tuning(answers, ridge, gram, *self._without_a_prior(problem, shuffled))
+            return Tuning(answers, ridge, gram, *self._without_a_prior(problem, shuffled, answers))
         priors = _Priors(self._question, self._reference, self.names, problem, list(answers))
         if len(targets) == 1:
             return Tuning(answers, ridge, gram, priors.linear_map(self_trained=False), Calibration())
@@ -50,14 +52,26 @@ class Tuner:
         fresh = priors.fitted_on_sample(prior)[~np.isin(sample, list(answers))]
         pool_scores = np.concatenate([fresh, scores[best][np.isin(labelled, sample)]])
         calibration = Calibration.fit(self._question, scores[best], targets[held_out], pool_scores)
-        return Tuning(answers, ridge, gram, prior, calibration)
+        return Tuning(
+            answers, ridge, gram, prior, calibration, self._score(calibration, scores[best], answers, held_out)
+        )
 
-    def _without_a_prior(self, problem: Problem, shuffled: np.ndarray) -> tuple[LinearMap, Calibration]:
+    def _score(
+        self, calibration: Calibration, scores: np.ndarray, answers: dict[int, Answer], rows: np.ndarray
+    ) -> Score:
+        given = list(answers.values())
+        outputs = calibration.outputs(self._question, scores)
+        return Score.of(self._question, [given[row] for row in rows], outputs, "cross-validation")
+
+    def _without_a_prior(
+        self, problem: Problem, shuffled: np.ndarray, answers: dict[int, Answer]
+    ) -> tuple[LinearMap, Calibration, Score]:
         """Thousands of answers outweigh any prior, and need no correction for how they were chosen."""
         level, folds = LinearMap({}, np.full(problem.targets.shape[1], problem.targets.mean())), _folds(shuffled)
         fits = (problem.subset(np.setdiff1d(shuffled, fold)).fit(level)(problem.features[fold]) for fold in folds)
-        scores = np.concatenate(list(fits))
-        return level, Calibration.fit(self._question, scores, problem.targets[np.concatenate(folds)], scores)
+        scores, held_out = np.concatenate(list(fits)), np.concatenate(folds)
+        calibration = Calibration.fit(self._question, scores, problem.targets[held_out], scores)
+        return level, calibration, self._score(calibration, scores, answers, held_out)
 
 
 class _Priors:

@@ -11,6 +11,7 @@ from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from tutelage.errors import InputError, quote
+from tutelage.models.score import Score
 from tutelage.questions import Answer, Choice, LabelQuestion, Multi, Question, Rating
 from tutelage.reporting import Reporter
 
@@ -22,6 +23,7 @@ class Answerer:
     usual: list[float]  # What is predicted without an estimator: each label's share, or the mean rating.
     slack: float  # For a rating, the usual error. For multi-label, the most that "no label applies" can be likely.
     answers: int
+    score: Score | None = None
 
     @classmethod
     def fit(
@@ -60,7 +62,14 @@ class Answerer:
             raise InputError(
                 f"{type(fitted).__name__} cannot learn {quote(question.name)}: {error} Change it or its settings."
             ) from error
-        return cls(question, fitted, usual.tolist(), getattr(fitted, "held_out_error_", slack), len(y))
+        return cls(
+            question,
+            fitted,
+            usual.tolist(),
+            getattr(fitted, "held_out_error_", slack),
+            len(y),
+            _validated(question, fitted),
+        )
 
     def outputs(self, texts: list[str]) -> np.ndarray:
         if self.estimator is None or not texts:
@@ -88,3 +97,14 @@ class Answerer:
             close = special.erf(self.question.tolerance * self.question.span / (np.sqrt(2) * self.slack + 1e-12))
             return np.column_stack([values.clip(self.question.low, self.question.high), np.full(len(values), close)])
         return values
+
+
+def _validated(question: Question, fitted: Any) -> Score | None:
+    """A network's score on the texts that chose its best epoch."""
+    epochs = [own for own in getattr(fitted, "history_", ()) if isinstance(own, dict) and "validation_texts" in own]
+    if not epochs:
+        return None
+    best, method = min(epochs, key=lambda own: own["validation_loss"]), "the texts that chose its best epoch"
+    if isinstance(question, Rating):
+        return Score(question.metric, float(fitted.held_out_error_), best["validation_texts"], method)
+    return Score(Choice.metric, best["validation_accuracy"], best["validation_texts"], method)

@@ -1,111 +1,124 @@
-"""Rows out: the user's own columns, then the answers, then the predictions."""
+"""A project's rows out: the user's own columns, then the answers, then the predictions."""
 
 import shlex
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from tutelage.dataset import column_named
-from tutelage.errors import InputError, listing
+from tutelage.errors import listing
 from tutelage.files import digest, printable_name
-from tutelage.formats import output_format, write_table
+from tutelage.formats import Response
+from tutelage.formats.table import Layout, Outgoing
+from tutelage.formats.writing import FOR_TOOLS
 from tutelage.models.model import Model
 from tutelage.project.importing import recognise
-from tutelage.questions import DEFAULT_NAME, Answer, Choice, Question
+from tutelage.project.output import Guess, Output, as_cell, guess_cells, guesses, with_predictions
+from tutelage.questions import DEFAULT_NAME, Choice, Question
 from tutelage.reporting import Reporter
 from tutelage.store import Store
-from tutelage.store.database import FILE_NAME
+from tutelage.store.corpus import Row
 from tutelage.store.log import Entry, State
-from tutelage.texts import cell_as_text
+from tutelage.texts import column_named
+
+_RECORD_QUESTIONS = ("xlsx", "parquet")
+_PROGRESS_STEP = 50_000
 
 
-@dataclass
-class Output:
-    """A table on its way to a file."""
+class Export:
+    """Of the project as it stands when this is made, however long the writing takes."""
 
-    path: Path
-    format: str | None
-    columns: list[str] = field(default_factory=list)
-    rows: list[dict[str, Any]] = field(default_factory=list)
+    def __init__(self, store: Store, output: Output, reporter: Reporter) -> None:
+        self._store, self._output, self._reporter = store, output, reporter
+        with store.transaction():
+            self._questions, self._sources = store.catalogue.questions(), store.corpus.sources()
+            self._size, self._types = store.corpus.counts()["rows"], store.catalogue.setting("types") or {}
+            standing = store.log.standing()
+            self._responses = _responses(store.log.opinions(), standing) if output.format in FOR_TOOLS else {}
+        self._entries = {(entry.text_id, entry.question): entry for entry in standing if entry.state != State.SKIPPED}
+        self._blanks = any(entry.value is None for entry in standing)
+        self._columns = list(dict.fromkeys(column for source in self._sources for column in source.columns))
+        self._answered: dict[str, Question] = {}
+        self._spellings: dict[tuple[int, str], str] = {}
+        for question in self._questions:
+            self._place(question)
 
-    def __post_init__(self) -> None:
-        self.format = output_format(self.path, self.format)
-        if self.path.resolve().name == FILE_NAME:
-            raise InputError(f"{self.path} is where a project keeps its answers. Choose another name.")
-
-    def cell(self, question: Question, answer: Answer | None) -> object:
-        return answer if answer is None or self.format == "jsonl" else question.write_cell(answer)
-
-    def add_predictions(
-        self,
-        model: Model,
-        texts: Sequence[str],
-        reporter: Reporter,
-        known: Sequence[dict[str, Answer | None]] | None = None,
-    ) -> None:
-        """`texts` has one per row. An answer in `known` stands in for the prediction, with confidence 1."""
-        distinct = {text: index for index, text in enumerate(dict.fromkeys(filter(None, texts)))}
-        outputs = model._outputs(list(distinct), reporter)
-        for question in model._questions:
-            names = [f"{question.name}_predicted", f"{question.name}_confidence"]
-            if stale := [name for name in names if name in self.columns]:
-                reporter.warn(f"The rows already had {listing(stale)}; the output holds the new predictions there.")
-            self.columns += [name for name in names if name not in stale]
-            guesses = question.decode(outputs[question.name])
-            confidences = question.confidence(outputs[question.name]).round(4).tolist()
-            for index, (row, text) in enumerate(zip(self.rows, texts, strict=True)):
-                answer, confidence = (guesses[distinct[text]], confidences[distinct[text]]) if text else (None, None)
-                if known and question.name in known[index]:
-                    answer = known[index][question.name]
-                    confidence = None if answer is None else 1.0
-                row[names[0]], row[names[1]] = self.cell(question, answer), confidence
-
-    def write(self, reporter: Reporter) -> None:
-        for warning in write_table(self.path, self.columns, self.rows, self.format):
-            reporter.warn(warning)
-
-
-def export(store: Store, output: Output, model: Model | None, reporter: Reporter) -> None:
-    with store.transaction():
-        rows, questions, standing = store.corpus.rows(), store.catalogue.questions(), store.log.standing()
-        sources = store.corpus.sources()
-    entries = {(entry.text_id, entry.question): entry for entry in standing if entry.state != State.SKIPPED}
-    output.columns = list(dict.fromkeys(column for source in sources for column in source.columns))
-    output.rows = [dict(row.cells) for row in rows]
-    for question in questions:
-        column = column_named(output.columns, question.name) or question.name
-        if column not in output.columns:
-            output.columns.append(column)
-        # Files may spell the column differently; it is still one question.
-        own_columns = {source.id: column_named(source.columns, question.name) or column for source in sources}
-        output.columns = [name for name in output.columns if name == column or name not in own_columns.values()]
-        for row, cells in zip(rows, output.rows, strict=True):
-            if (own := own_columns[row.source.id]) != column and own in cells:
-                cells[column] = cells.pop(own)
-            entry = entries.get((row.text_id or 0, question.name))
-            if not _keeps_own_cell(cells, column, question, entry):
-                cells[column] = output.cell(question, entry.value if entry else None)
-    if model:
-        known = [
-            {q.name: entries[key].value for q in questions if (key := (row.text_id or 0, q.name)) in entries}
-            for row in rows
+    def _place(self, question: Question) -> None:
+        """Files may spell a column differently; it is still one question."""
+        column = column_named(self._columns, question.name) or question.name
+        own = {source.id: column_named(source.columns, question.name) or column for source in self._sources}
+        self._columns = [
+            name for name in dict.fromkeys([*self._columns, column]) if name == column or name not in own.values()
         ]
-        texts = [cell_as_text(row.cells.get(row.source.text_column)) for row in rows]
-        output.add_predictions(model, texts, reporter, known)
-    output.write(reporter)
-    if any(source.name == printable_name(output.path) for source in sources):
-        recognise(store, digest(output.path))
-    if len(text_columns := list(dict.fromkeys(source.text_column for source in sources))) > 1:
-        reporter.warn(f"Each text is under its own file's column: {listing(text_columns)}.")
-    if any(question.name != DEFAULT_NAME or not isinstance(question, Choice) for question in questions):
-        specs = " ".join(f"--question {shlex.quote(str(question))}" for question in questions)
-        reporter.note(f"A file does not record its questions. To import its answers again, give: {specs}")
+        self._spellings |= {(source, column): name for source, name in own.items() if name != column}
+        self._answered[column] = question
+
+    def write(self, model: Model | None) -> None:
+        columns, predicted = with_predictions(self._columns, model._questions if model else [], self._reporter)
+        text_columns = list(dict.fromkeys(source.text_column for source in self._sources))
+        layout = Layout(columns, text_columns[0], self._answered, predicted, self._types)
+        self._output.write(layout, self._rows(self._guesses(model) if model else {}), self._reporter)
+        if any(source.name == printable_name(self._output.path) for source in self._sources):
+            recognise(self._store, digest(self._output.path))
+        if self._output.format not in FOR_TOOLS:
+            self._say_what_is_lost(text_columns)
+
+    def _guesses(self, model: Model) -> dict[str, list[Guess]]:
+        """By question, in the order of the texts' ids."""
+        outputs = model._outputs(list(self._store.corpus.texts().values()), self._reporter)
+        return {question.name: guesses(question, outputs[question.name]) for question in model._questions}
+
+    def _rows(self, guessed: dict[str, list[Guess]]) -> Iterator[Outgoing]:
+        for done, row in enumerate(self._store.corpus.rows(last=self._size), 1):
+            text_id, own_guesses = row.text_id or 0, {}
+            self._add_answers(row)
+            for name, by_text in guessed.items():
+                guess: Guess = (None, None)
+                if entry := self._entries.get((text_id, name)):
+                    guess = entry.value, None if entry.value is None else 1.0
+                elif text_id:
+                    guess = own_guesses[name] = by_text[text_id - 1]
+                row.cells |= guess_cells(name, guess)
+            yield Outgoing(row.cells, row.text, self._responses.get(text_id, ()), own_guesses)
+            if done % _PROGRESS_STEP == 0 or done == self._size:
+                self._reporter.progress("Writing", done, self._size)
+
+    def _add_answers(self, row: Row) -> None:
+        for column, question in self._answered.items():
+            if (own := self._spellings.get((row.source.id, column))) in row.cells:
+                row.cells[column] = row.cells.pop(own)
+            entry = self._entries.get((row.text_id or 0, question.name))
+            if not _keeps_own_cell(row.cells, column, question, entry):
+                row.cells[column] = as_cell(entry.value if entry else None)
+
+    def _say_what_is_lost(self, text_columns: list[str]) -> None:
+        if len(text_columns) > 1:
+            self._reporter.warn(f"Each text is under its own file's column: {listing(text_columns)}.")
+        if self._blanks:
+            self._reporter.warn("A skipped or not applicable question is blank, just like an unanswered one.")
+        if self._output.format in _RECORD_QUESTIONS:
+            return
+        options = [f"--text {shlex.quote(own.text_column)}" for own in self._sources[:1] if len(own.text_columns) > 1]
+        if any(question.name != DEFAULT_NAME or not isinstance(question, Choice) for question in self._questions):
+            options += [f"--question {shlex.quote(str(question))}" for question in self._questions]
+        if options:
+            self._reporter.warn(
+                f"This format does not record what its columns mean. To import it again, give: {' '.join(options)}"
+            )
+
+
+def _responses(opinions: Sequence[Entry], standing: Sequence[Entry]) -> dict[int, list[Response]]:
+    """By text, with the answers that stand last."""
+    responses: dict[int, list[Response]] = {}
+    settled = {(entry.text_id, entry.question): entry.value for entry in standing}
+    for own in sorted(opinions, key=lambda own: own.value == settled.get((own.text_id, own.question))):
+        if own.state != State.NOT_APPLICABLE:
+            question = own.question if own.state == State.ANSWERED else None
+            responses.setdefault(own.text_id, []).append(Response(own.annotator, question, own.value))
+    return responses
 
 
 def _keeps_own_cell(cells: dict[str, Any], column: str, question: Question, entry: Entry | None) -> bool:
     """A column that answers were read from comes back as it was, except where someone has since changed the answer."""
-    if not cell_as_text(cells.get(column)):
+    if question.is_blank(cells.get(column)):
         return entry is None and column in cells
     if entry is None or (entry.reason == "import" and entry.action != "answer"):  # An undo can restore an import.
         return True

@@ -1,58 +1,99 @@
 """Bring files and questions into a project, all or nothing."""
 
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
-from tutelage.dataset import Sheet, agree, column_named, read_sheet, require_column
 from tutelage.errors import InputError, counted, listing, quote
 from tutelage.files import digest, printable_name
-from tutelage.formats import Table
+from tutelage.formats import File, Record, Table
+from tutelage.project.votes import Votes
 from tutelage.questions import LabelQuestion, Question
 from tutelage.questions.cells import cell_text, label_key
 from tutelage.reporting import Reporter
+from tutelage.sheet import Sheet, read_sheet, require_column
 from tutelage.store import Store
-from tutelage.store.log import Change, State
+from tutelage.store.corpus import NewRow, Source
+from tutelage.texts import column_named, text_key
+
+_Batch = tuple[list[Record], list[NewRow]]
+_BATCH_ROWS, _PROGRESS_FROM = 5000, 50_000
 
 
 def add_sheet(store: Store, sheet: Sheet, reporter: Reporter) -> None:
     """Store a file's rows, and the answers in the columns that are named like a question."""
     table, before = sheet.table, store.corpus.counts()
-    file_digest = digest(table.path)
-    if any(source.digest == file_digest for source in store.corpus.sources()):
+    if any(source.digest == table.identity for source in store.corpus.sources()):
         raise InputError(f"{table.path} is already in the project. Name only new files.")
     if id_column := store.catalogue.setting("id_column"):
         _check_ids(store, table, id_column)
-    text_ids = store.corpus.add(printable_name(table.path), table.columns, sheet.text_column, file_digest, table.rows)
+    if table.types:
+        store.catalogue.set("types", (store.catalogue.setting("types") or {}) | table.types)
+    source = store.corpus.add_source(printable_name(table.path), table.columns, sheet.text_column, table.identity)
+    votes, done = [Votes(sheet, question) for question in store.catalogue.questions()], 0
+    for records, rows in _read_ahead(map(_prepared, sheet.batches(_BATCH_ROWS))):
+        text_ids = store.corpus.add_rows(source, rows)
+        for own in votes:
+            own.add(records, text_ids)
+        if table.size >= _PROGRESS_FROM:
+            reporter.progress(f"Importing {table.path.name}", done := done + len(rows), table.size)
     added = {key: count - before[key] for key, count in store.corpus.counts().items()}
     remarks = [f"{counted(added['duplicates'], 'duplicate')}, asked once"] if added["duplicates"] else []
     remarks += [f"{added['empty']:,} with no text, never asked"] if added["empty"] else []
     detail = f" ({'; '.join(remarks)})" if remarks else ""
     reporter.note(f"Read {counted(added['rows'], 'row')} from {table.path.name}{detail}.")
-    for question in store.catalogue.questions():
-        _add_answers(store, sheet, text_ids, question, reporter)
+    for own in votes:
+        own.log(store, reporter)
 
 
-def catch_up(store: Store, path: Path, reporter: Reporter) -> None:
-    """Make sure that the project holds this file. If rows were appended to it since, import those."""
-    sources, file_digest = store.corpus.sources(), digest(path)
-    if file_digest in [*(source.digest for source in sources), *(store.catalogue.setting("same_as") or [])]:
+def _prepared(batch: list[tuple[Record, str]]) -> _Batch:
+    return [record for record, _ in batch], [(record.cells, text, text_key(text)) for record, text in batch]
+
+
+def _read_ahead(batches: Iterator[_Batch]) -> Iterator[_Batch]:
+    """One batch is parsed while SQLite stores the last."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, batches, None)
+        while batch := coming.result():
+            coming = reader.submit(next, batches, None)
+            yield batch
+
+
+def catch_up(store: Store, file: File, reporter: Reporter) -> None:
+    """Make sure that the project holds this file. If it has gained rows since, import those."""
+    path, sources = Path(file), store.corpus.sources()
+    known = [*(source.digest for source in sources), *(store.catalogue.setting("same_as") or [])]
+    if file.sheet is None and path.is_file() and digest(path) in known:
         return
-    stored = [row for row in store.corpus.rows() if row.source.name == printable_name(path)]
-    sheet = read_sheet(path, None, reporter, usual=sources[0].text_column)
+    sheet = read_sheet(file, None, reporter, usual=sources[0].text_column)
     table = sheet.table
-    if not stored or [row.cells for row in stored] != table.rows[: len(stored)]:
+    if table.identity in known:
+        return
+    own_sources = [source for source in sources if source.name == printable_name(table.path)]
+    stored = (row.cells for source in own_sources for row in store.corpus.rows(source))
+    size = sum(store.corpus.row_counts()[source.id] for source in own_sources)
+    if path.is_dir():  # A new file may sort anywhere.
+        by_file = {cells.get("file"): cells for cells in stored}
+        records = [record for record in table.held if by_file.get(record.cells["file"]) != record.cells]
+        intact = table.size - len(records) == size
+        new = replace(table, size=len(records), scan=records.__iter__)
+    else:
+        intact = size <= table.size and all(
+            cells == own.cells for cells, own in zip(stored, table.scan(), strict=False)
+        )
+        new = replace(table, size=table.size - size, scan=lambda: islice(table.scan(), size, None))
+    if not own_sources or not intact:
         raise InputError(
             f"{path} is not the file that the project {store.folder} was made from, or its rows have been edited. "
             f"Run `tutelage label {store.folder}` to go on with the stored texts, or rename the file to start afresh."
         )
-    if len(table.rows) == len(stored):
-        recognise(store, file_digest)  # Saved again in another encoding, say.
-        return
-    new = slice(len(stored), None)
-    add_sheet(
-        store, Sheet(Table(path, table.columns, table.rows[new], table.lines[new], []), sheet.text_column), reporter
-    )
+    if new.size:
+        add_sheet(store, Sheet(replace(new, digest=lambda: table.identity), sheet.text_column), reporter)
+    else:
+        recognise(store, table.identity)  # Saved again in another encoding, say.
 
 
 def recognise(store: Store, file_digest: str) -> None:
@@ -69,8 +110,7 @@ def declare_question(store: Store, question: Question, reporter: Reporter) -> No
     if stored is None:
         store.catalogue.save(question)
         reporter.note(f"Added the question {quote(str(question), 150)}.")
-        for sheet, text_ids in stored_sheets(store):
-            _add_answers(store, sheet, text_ids, question, reporter)
+        _take_stored_answers(store, question, reporter)
         return
     if not (
         isinstance(stored, LabelQuestion)
@@ -87,45 +127,38 @@ def declare_question(store: Store, question: Question, reporter: Reporter) -> No
         reporter.note(f"Added {listing(new)} to the labels of {quote(question.name)}.")
 
 
-def stored_sheets(store: Store) -> Iterator[tuple[Sheet, list[int | None]]]:
-    """Each imported file as it was, with the id of each row's text."""
-    for source, group in groupby(store.corpus.rows(), lambda row: row.source):
-        rows = list(group)
-        table = Table(Path(source.name), source.columns, [row.cells for row in rows], [], [])
-        yield Sheet(table, source.text_column), [row.text_id for row in rows]
+def stored_sheets(store: Store) -> dict[int, Sheet]:
+    """Each imported file as it was, by its id."""
 
+    def scan(source: Source) -> Iterator[Record]:
+        return (Record(number, row.cells) for number, row in enumerate(store.corpus.rows(source), 1))
 
-def _add_answers(
-    store: Store, sheet: Sheet, text_ids: Sequence[int | None], question: Question, reporter: Reporter
-) -> None:
-    answers = agree(text_ids, sheet.answers(question), question.name, reporter)
-    if not answers:
-        return
-    settled = {
-        entry.text_id: entry.value
-        for entry in store.log.standing()
-        if entry.question == question.name and entry.state != State.SKIPPED
-    }
-    if differing := sum(text_id in settled and settled[text_id] != answer for text_id, answer in answers.items()):
-        reporter.warn(
-            f"{sheet.table.path.name} differs from the project on {quote(question.name)} for "
-            f"{counted(differing, 'text')}. The project's answers stand."
+    sizes = store.corpus.row_counts()
+    return {
+        own.id: Sheet(
+            Table(Path(own.name), own.columns, sizes[own.id], partial(scan, own), unit="row"), own.text_column
         )
-    changes = [
-        Change(text_id, question.name, State.ANSWERED, answer, "import")
-        for text_id, answer in answers.items()
-        if text_id not in settled
-    ]
-    store.log.append("import", printable_name(sheet.table.path), changes)
-    reporter.note(f"Read {counted(len(changes), 'answer')} to {quote(question.name)}.")
+        for own in store.corpus.sources()
+    }
+
+
+def _take_stored_answers(store: Store, question: Question, reporter: Reporter) -> None:
+    sheets = stored_sheets(store)
+    for source in store.corpus.sources():
+        if sheets[source.id].answer_column(question.name):
+            votes = Votes(sheets[source.id], question)
+            for number, row in enumerate(store.corpus.rows(source), 1):
+                votes.add([Record(number, row.cells)], [row.text_id])
+            votes.log(store, reporter)
 
 
 def _check_ids(store: Store, table: Table, name: str) -> None:
     column = require_column(table, name, "--id")
-    seen = {cell_text(row.cells.get(column_named(row.source.columns, name) or name)) for row in store.corpus.rows()}
-    for row, line in zip(table.rows, table.lines, strict=True):
-        row_id = "" if row.get(column) is None else cell_text(row[column])
+    stored = {source.id: column_named(source.columns, name) or name for source in store.corpus.sources()}
+    seen = {cell_text(row.cells.get(stored[row.source.id])) for row in store.corpus.rows()}
+    for record in table.scan():
+        row_id = "" if record.cells.get(column) is None else cell_text(record.cells[column])
         if not row_id or row_id in seen:
             problem = f"the id {quote(row_id)} is used twice" if row_id else "the id is blank"
-            raise InputError(f"{table.path}, line {line}: {problem}. Give each row its own {quote(column)}.")
+            raise table.problem(record.line, f"{problem}. Give each row its own {quote(column)}.")
         seen.add(row_id)

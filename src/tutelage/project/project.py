@@ -9,22 +9,28 @@ from contextlib import closing
 from dataclasses import asdict
 from numbers import Integral
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from tutelage.dataset import answer_columns, column_named, read_sheet, settle_questions
+from tutelage.dataset import answer_columns, settle_questions
 from tutelage.errors import InputError, UnknownTextError, quote
 from tutelage.features.hub import check_name
 from tutelage.files import check_destination, new_folder, printable_name
-from tutelage.models.catalogue import find_model
+from tutelage.formats.frames import is_frame, is_rows
 from tutelage.models.model import Model
 from tutelage.project import importing
-from tutelage.project.exporting import Output, export
+from tutelage.project.exporting import Export
+from tutelage.project.output import Output
 from tutelage.project.shelf import Shelf
-from tutelage.project.training import Training
 from tutelage.questions import Answer, Question, declare, find, parse_question
 from tutelage.reporting import Reporter
+from tutelage.sheet import TextOption, read_sheet
 from tutelage.store import Store
+from tutelage.store.database import FILE_NAME
 from tutelage.store.log import Change, State
+from tutelage.texts import column_named
+
+if TYPE_CHECKING:
+    from tutelage.project.training import Training
 
 SUFFIX = ".tutelage"
 AnyPath = str | os.PathLike[str]
@@ -47,9 +53,9 @@ class Project:
     def create(
         cls,
         path: AnyPath,
-        files: AnyPath | Iterable[AnyPath],
+        files: Any,
         *,
-        text: str | None = None,
+        text: TextOption = None,
         id: str | None = None,
         labels: Iterable[str] | None = None,
         questions: Iterable[str | Question] = (),
@@ -58,7 +64,7 @@ class Project:
         _reporter: Reporter | None = None,
         _check: Callable[[list[Question]], None] | None = None,
     ) -> Self:
-        """Make a project from files, with the options of `tutelage init`. On any error nothing is left behind."""
+        """Make a project from files or frames, with the options of `tutelage init`. An error leaves nothing behind."""
         folder, reporter = Path(path), _reporter or Reporter()
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir()) or folder.resolve() == Path.cwd()):
             raise InputError(f"{folder} already exists. Choose a new folder, or use `tutelage add` on a project.")
@@ -67,7 +73,7 @@ class Project:
         taken = [*targets, *(question.name for question in declared), id or ""]
         sheets = [read_sheet(file, text, reporter, taken=taken) for file in _paths(files)]
         check_destination(folder)
-        settled = settle_questions(sheets, declared, targets, reporter)
+        settled = settle_questions(sheets, declared, targets, reporter, unfinished=True)
         if _check:
             _check(settled)
         with new_folder(folder) as draft, closing(Store(draft, create=True)) as store, store.transaction(write=True):
@@ -79,14 +85,14 @@ class Project:
                 importing.add_sheet(store, sheet, reporter)
         return cls(folder, _reporter=reporter)
 
-    def add(self, files: AnyPath | Iterable[AnyPath], *, text: str | None = None) -> None:
+    def add(self, files: Any, *, text: TextOption = None) -> None:
         """Import more files: all of them, or none."""
         sources, taken = self._store.corpus.sources(), list(self.questions)
         usual, columns = sources[0].text_column, [column for source in sources for column in source.columns]
         sheets = [read_sheet(file, text, self._reporter, usual=usual, taken=taken) for file in _paths(files)]
         targets = [name for name in answer_columns(sheets) if not column_named([*columns, *taken], name)]
         with self._store.transaction(write=True):
-            for question in settle_questions(sheets, [], targets, self._reporter) if targets else ():
+            for question in settle_questions(sheets, [], targets, self._reporter, unfinished=True) if targets else ():
                 self._store.catalogue.save(question)
             for sheet in sheets:
                 importing.add_sheet(self._store, sheet, self._reporter)
@@ -198,8 +204,7 @@ class Project:
     ) -> Model:
         """Train on the answers so far, to the named questions or all. `encoder` is by default the project's."""
         training = self._training(questions)
-        asked, encoder = training.examples.questions, str(encoder or training.encoder)
-        return training.train(find_model(model, asked, encoder, seed, effort))
+        return training.train(training.recipe(model, encoder, seed, effort))
 
     def models(self) -> list[dict[str, Any]]:
         """The slow models that were trained on the project, oldest first, with their scores and folders."""
@@ -212,10 +217,12 @@ class Project:
         output, trained = Output(Path(path), format), None
         if predictions:
             training = self._training(None)
-            trained = training.best(find_model(model, training.examples.questions, training.encoder))
-        export(self._store, output, trained, self._reporter)
+            trained = training.best(training.recipe(model))
+        Export(self._store, output, self._reporter).write(trained)
 
-    def _training(self, questions: Iterable[str] | None) -> Training:
+    def _training(self, questions: Iterable[str] | None) -> "Training":
+        from tutelage.project.training import Training  # The models take seconds to import, and `init` needs none.
+
         return Training(self._store, self._asked(questions), self._reporter)
 
     def _asked(self, names: Iterable[str] | None) -> list[Question]:
@@ -241,8 +248,18 @@ class Project:
         return int(text_id)
 
 
-def _paths(files: AnyPath | Iterable[AnyPath]) -> list[Path]:
-    paths = [Path(files)] if isinstance(files, str | os.PathLike) else [Path(file) for file in files]
+def is_project(source: object) -> bool:
+    """As against a file, a frame or a folder of texts. It may be a damaged one, or not exist."""
+    if not isinstance(source, str | os.PathLike):
+        return False
+    return Path(source).suffix == SUFFIX or os.path.exists(Path(source, FILE_NAME))  # noqa: PTH110 (never raises)
+
+
+def _paths(files: Any) -> list[Any]:
+    single = (
+        isinstance(files, str | os.PathLike) or not isinstance(files, Iterable) or is_frame(files) or is_rows(files)
+    )
+    paths = [files] if single else list(files)
     if not paths:
         raise InputError("There is no file to read. Name at least one.")
     return paths

@@ -11,8 +11,7 @@ import filelock
 
 from tutelage.errors import StorageError
 from tutelage.files import new_file, sweep_drafts
-from tutelage.models import saved
-from tutelage.models.model import Model
+from tutelage.models.model import DESCRIPTION, Model
 from tutelage.models.slow.efforts import FEWEST_ANSWERS
 from tutelage.store import Store
 
@@ -34,7 +33,7 @@ class Shelf:
         records = []
         for number in self._numbers():
             with suppress(OSError, ValueError, LookupError, TypeError):
-                stored = json.loads((self.path(number) / saved.DESCRIPTION).read_bytes())
+                stored = json.loads((self.path(number) / DESCRIPTION).read_bytes())
                 questions = {head["name"]: head["question"] for head in stored["heads"]}
                 own = {"number": number, "questions": questions, "verdicts": stored["slow"]["verdicts"]}
                 records.append(stored["record"] | own)
@@ -83,6 +82,8 @@ class Shelf:
 
     def add(self, model: Model, record: Record, *, unopposed: bool = False) -> None:
         """Keep a model, and serve it unless the served one is better. `unopposed` says that that one is damaged."""
+        from tutelage.models import saved
+
         try:
             self._folder.mkdir(exist_ok=True)
             with filelock.FileLock(self._folder / "lock"):

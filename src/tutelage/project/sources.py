@@ -1,26 +1,30 @@
 """Answers to learn from, in a project or in a labelled file."""
 
 from collections.abc import Iterable
-from pathlib import Path
+from typing import Any
 
 from tutelage.dataset import Examples, read_examples
 from tutelage.errors import InputError, quote
-from tutelage.project.project import Project
+from tutelage.formats import File
+from tutelage.project.project import Project, is_project
 from tutelage.questions import declare
 from tutelage.reporting import Reporter
+from tutelage.sheet import TextOption
 
 
 def open_project(
-    source: Path, text: str | None, labels: Iterable[str] | None, questions: Iterable[str] | None, reporter: Reporter
+    source: Any, text: TextOption, labels: Iterable[str] | None, questions: Iterable[str] | None, reporter: Reporter
 ) -> Project:
     if text or labels or questions:
         raise InputError("A project has its own texts and questions. Leave out --text, --labels and --question.")
+    if isinstance(source, File) and source != File(source.path):
+        raise InputError("A project has read its files already. Leave out the options for reading them.")
     return Project(source, _reporter=reporter)
 
 
 def read_source(
-    source: Path,
-    text: str | None,
+    source: Any,
+    text: TextOption,
     labels: Iterable[str] | None,
     questions: Iterable[str],
     targets: Iterable[str],
@@ -28,7 +32,7 @@ def read_source(
 ) -> tuple[Examples, str]:
     """The examples, and the encoder to use unless another is named."""
     targets = [targets] if isinstance(targets, str) else list(targets)
-    if not source.is_dir():
+    if not is_project(source):
         return read_examples(source, text, declare(labels, questions), targets, reporter), "auto"
     with open_project(source, text, labels, questions, reporter) as project:
         examples = (training := project._training(targets)).examples

@@ -5,11 +5,12 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict
 from importlib.metadata import version
+from typing import Any
 
 from tutelage.dataset import Examples
 from tutelage.errors import InputError
 from tutelage.models import saved
-from tutelage.models.catalogue import Recipe
+from tutelage.models.catalogue import Recipe, find_model
 from tutelage.models.model import Model
 from tutelage.models.slow.blend import BlendPredictor
 from tutelage.models.training import train
@@ -32,6 +33,9 @@ class Training:
         self.examples = Examples(list(texts.values()), list(questions), answers, column)
         self._shelf, self._cache, self._reporter = Shelf(store), store.cache_folder, reporter
         self._damaged: set[int] = set()
+
+    def recipe(self, model: Any, encoder: str | None = None, seed: int = 0, effort: str = "normal") -> Recipe:
+        return find_model(model, self.examples.questions, str(encoder or self.encoder), seed, effort)
 
     def train(self, recipe: Recipe) -> Model:
         """A slow model is kept, and never trained twice on the same."""

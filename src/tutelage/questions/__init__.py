@@ -9,7 +9,8 @@ serves them all. Outputs are:
 """
 
 from tutelage.questions.base import Answer, Question
-from tutelage.questions.declaring import DEFAULT_NAME, declare, find, from_json, infer, parse_question
+from tutelage.questions.declaring import DEFAULT_NAME, declare, find, from_json, parse_question
+from tutelage.questions.inferring import infer
 from tutelage.questions.labels import Choice, LabelQuestion, Multi
 from tutelage.questions.rating import Rating
 

@@ -32,6 +32,9 @@ class Question(ABC):
     def read_cell(self, cell: object) -> Answer:
         """Like `validate`, for a cell that is not blank, as people and programs write them."""
 
+    def is_blank(self, cell: object) -> bool:
+        return cell is None or (isinstance(cell, str) and not cell.strip())
+
     def write_cell(self, answer: Answer) -> object:
         """The answer for a format that has no lists."""
         return answer

@@ -6,7 +6,7 @@ import re
 import unicodedata
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
-_DECIMAL_COMMA = re.compile(r"[+-]?\d+,(\d{1,2}|\d{4,})")  # With three digits it could be a thousands separator.
+_DECIMAL_COMMA = re.compile(r"[+-]?\d+,(\d{1,2}|\d{4,})|[+-]?0,\d+")  # 1,250 could be either.
 
 
 def label_key(label: str) -> str:
@@ -37,6 +37,18 @@ def read_number(cell: object) -> float | None:
     if _DECIMAL_COMMA.fullmatch(text):
         text = text.replace(",", ".")
     return tidy(float(text)) if _NUMBER.fullmatch(text) and math.isfinite(float(text)) else None
+
+
+def marks_missing(cell: object) -> bool:
+    """How R, pandas and people write that there is no number."""
+    return isinstance(cell, str) and cell.strip().lower() in ("na", "n/a", "#n/a", "nan", "null")
+
+
+def read_either_way(cell: object) -> tuple[float, float] | None:
+    """For a number such as 1,250, what it is with a decimal comma, and what with a thousands separator."""
+    if not re.fullmatch(r"[+-]?\d{1,3},\d{3}", text := cell_text(cell), re.ASCII):
+        return None
+    return float(text.replace(",", ".")), float(text.replace(",", ""))
 
 
 def as_label(cell: object, labels: dict[str, str]) -> str:

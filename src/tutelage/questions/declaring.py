@@ -1,6 +1,5 @@
 """Where questions come from: options, stored definitions, and columns of answers."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -8,7 +7,7 @@ from typing import Any
 
 from tutelage.errors import InputError, listing, quote
 from tutelage.questions.base import Question
-from tutelage.questions.cells import cell_text, label_key, read_number, split_labels, tidy
+from tutelage.questions.cells import label_key, read_number, tidy
 from tutelage.questions.labels import Choice, Multi
 from tutelage.questions.rating import Rating
 
@@ -57,32 +56,3 @@ def find(questions: Sequence[Question], name: str | None) -> Question:
             return question
     problem = "There are several questions" if name is None else f"There is no question {quote(name)}"
     raise InputError(f"{problem}. Name one of {listing(question.name for question in questions)}.")
-
-
-def infer(name: str, cells: Sequence[object]) -> Question:
-    """The question that a column's cells, none of them blank, appear to answer."""
-    for cell in cells:
-        if any(isinstance(part, list | dict) for part in (cell if isinstance(cell, list) else [cell])):
-            raise InputError(f"{quote(cell)} is a span or an object, not a label. Rename that column, or remove it.")
-    numbers = [read_number(cell) for cell in cells]
-    values = {number for number in numbers if number is not None}
-    # A stray "n/a" must not turn every number into a label. Reading the column as ratings will point to it.
-    if numbers.count(None) * 2 < len(numbers) and not all(float(value).is_integer() for value in values):
-        return Rating(name, math.floor(min(values)), math.ceil(max(values)))
-    lists = [split_labels(cell) for cell in cells]
-    joined = {label for labels in lists for label in labels if "," in label}
-    alone = {label_key(label) for labels in lists for label in labels if label not in joined}
-    if joined and all(label_key(piece) in alone for label in joined for piece in label.split(",")):
-        lists = [[piece.strip() for label in labels for piece in label.split(",")] for labels in lists]
-    spellings: dict[str, str] = {}
-    for label, _ in Counter(label for labels in lists for label in labels).most_common():
-        spellings.setdefault(label_key(label), label)
-    labels = sorted(spellings.values(), key=lambda label: (read_number(label) or 0, label_key(label)))
-    if None not in numbers:  # "1" and "1.0" are one class.
-        labels = list({read_number(label): label for label in sorted(labels, key=len, reverse=True)}.values())
-        labels.sort(key=lambda label: read_number(label) or 0)
-    several = any(
-        labels != [cell_text(cell)] and not (isinstance(cell, list) and len(cell) == 1)
-        for cell, labels in zip(cells, lists, strict=True)
-    )
-    return (Multi if several else Choice)(name, tuple(labels))

@@ -11,11 +11,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from tutelage import limits
 from tutelage.errors import InputError, listing, quote
 from tutelage.questions.base import Answer, Question, is_name, ratio
 from tutelage.questions.cells import as_label, cell_text, label_key, split_labels
-
-MAX_LABELS = 1000
 
 
 @dataclass(frozen=True)
@@ -27,9 +26,9 @@ class LabelQuestion(Question):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not self.fewest_labels <= len(self.labels) <= MAX_LABELS:
+        if not self.fewest_labels <= len(self.labels) <= limits.LABELS:
             raise InputError(
-                f"The question {quote(self.name)} needs {self.fewest_labels} to {MAX_LABELS:,} labels, but has "
+                f"The question {quote(self.name)} needs {self.fewest_labels} to {limits.LABELS:,} labels, but has "
                 f"{len(self.labels):,} ({listing(self.labels, 3) or 'none'}). "
                 f"List them, as in --question {self.name}={self.kind}:a,b,c."
             )

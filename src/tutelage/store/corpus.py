@@ -1,12 +1,22 @@
 """A project's files, rows and distinct texts."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from tutelage.store.database import Database
-from tutelage.texts import cell_as_text, text_key
+from pydantic_core import to_json
+
+from tutelage.store.database import Database, insert_many
+from tutelage.texts import text_columns, text_of
+
+NewRow = tuple[dict[str, Any], str, bytes]  # Its cells, its text and that text's key.
+
+_PAGE = """
+SELECT rows.id, source_id, text_id, cells, text FROM rows LEFT JOIN texts ON texts.id = text_id
+WHERE rows.id > :done AND rows.id <= :last AND (:source IS NULL OR source_id = :source) ORDER BY rows.id LIMIT 2000
+"""
 
 
 @dataclass(frozen=True)
@@ -17,12 +27,20 @@ class Source:
     text_column: str
     digest: str
 
+    @cached_property
+    def text_columns(self) -> list[str]:
+        return text_columns(self.columns, self.text_column)
 
-@dataclass(frozen=True)
+
+@dataclass(slots=True)
 class Row:
     source: Source
     text_id: int | None
     cells: dict[str, Any]
+
+    @property
+    def text(self) -> str:
+        return text_of(self.cells, self.source.text_columns)
 
 
 class Corpus:
@@ -34,30 +52,35 @@ class Corpus:
             found = db.execute("SELECT id, name, columns, text_column, digest FROM sources ORDER BY id").fetchall()
         return [Source(id_, name, json.loads(columns), *rest) for id_, name, columns, *rest in found]
 
-    def add(
-        self, name: str, columns: list[str], text_column: str, digest: str, rows: Iterable[dict[str, Any]]
-    ) -> list[int | None]:
-        """Store a file's rows, and return the id of each one's text."""
-        text_ids: list[int | None] = []
+    def add_source(self, name: str, columns: list[str], text_column: str, digest: str) -> Source:
         with self._transaction(write=True) as db:
-            source_id = db.execute(
+            added = db.execute(
                 "INSERT INTO sources (name, columns, text_column, digest) VALUES (?, ?, ?, ?)",
                 (name, json.dumps(columns), text_column, digest),
-            ).lastrowid
-            for cells in rows:
-                text_id = None
-                if text := cell_as_text(cells.get(text_column)):
-                    key = text_key(text)
-                    db.execute("INSERT OR IGNORE INTO texts (key, text) VALUES (?, ?)", (key, text))
-                    text_id, stored = db.execute("SELECT id, text FROM texts WHERE key = ?", (key,)).fetchone()
-                    if cells[text_column] == stored:
-                        cells = {column: cell for column, cell in cells.items() if column != text_column}
-                db.execute(
-                    "INSERT INTO rows (source_id, text_id, cells) VALUES (?, ?, ?)",
-                    (source_id, text_id, json.dumps(cells, ensure_ascii=False)),
-                )
-                text_ids.append(text_id)
-        return text_ids
+            )
+        return Source(added.lastrowid or 0, name, columns, text_column, digest)
+
+    def add_rows(self, source: Source, rows: Sequence[NewRow]) -> list[int | None]:
+        """Store some rows, and return their texts' ids."""
+        keyed = [(key, text) for _, text, key in rows if text]
+        with self._transaction(write=True) as db:
+            first = self.size() + 1
+            all_new = insert_many(db, "INSERT OR IGNORE INTO texts (key, text)", keyed) == len(keyed)
+            stored = (
+                (first + at, text)
+                if all_new
+                else db.execute("SELECT id, text FROM texts WHERE key = ?", (key,)).fetchone()
+                for at, (key, text) in enumerate(keyed)
+            )
+            values, column = [], source.text_column
+            for cells, text, _ in rows:
+                text_id, kept = next(stored) if text else (None, None)
+                if text and cells.get(column) == kept:
+                    cells = cells.copy()
+                    del cells[column]
+                values.append((source.id, text_id, to_json(cells).decode()))
+            insert_many(db, "INSERT OR FAIL INTO rows (source_id, text_id, cells)", values)
+        return [text_id for _, text_id, _ in values]
 
     def texts(self) -> dict[int, str]:
         with self._transaction() as db:
@@ -70,28 +93,37 @@ class Corpus:
             found = db.execute("SELECT text FROM texts WHERE id = ?", (text_id,)).fetchone()
         return found[0] if found else None
 
-    def rows(self) -> list[Row]:
-        """Every imported row, in order and as it came."""
+    def rows(self, source: Source | None = None, last: int | None = None) -> Iterator[Row]:
+        """Imported rows in order and as they came, up to the `last`. The database is free between pages of them."""
+        with self._transaction():
+            sources, done, last = {own.id: own for own in self.sources()}, 0, last or self.counts()["rows"]
+        while True:
+            with self._transaction() as db:
+                page = db.execute(_PAGE, {"done": done, "last": last, "source": source and source.id}).fetchall()
+            if not page:
+                return
+            done = page[-1][0]
+            for _, source_id, text_id, cells, text in page:
+                row = Row(sources[source_id], text_id, json.loads(cells))
+                if text is not None and len(row.source.text_columns) == 1:
+                    row.cells.setdefault(row.source.text_column, text)
+                yield row
+
+    def row_counts(self) -> dict[int, int]:
+        """By source."""
         with self._transaction() as db:
-            sources = {source.id: source for source in self.sources()}
-            found = db.execute(
-                "SELECT source_id, text_id, cells, text FROM rows LEFT JOIN texts ON texts.id = text_id "
-                "ORDER BY rows.id"
-            ).fetchall()
-        rows = [Row(sources[source_id], text_id, json.loads(cells)) for source_id, text_id, cells, _ in found]
-        for row, (*_, text) in zip(rows, found, strict=True):
-            if text is not None:
-                row.cells.setdefault(row.source.text_column, text)
-        return rows
+            return dict(db.execute("SELECT source_id, count(*) FROM rows GROUP BY 1"))
 
     def context(self, text_id: int) -> tuple[dict[str, Any], int]:
         """The other cells of the first row that holds a text, and the number of rows that do."""
         with self._transaction() as db:
             first, copies = db.execute("SELECT min(id), count(*) FROM rows WHERE text_id = ?", (text_id,)).fetchone()
-            cells, text_column = db.execute(
-                "SELECT cells, text_column FROM rows JOIN sources ON sources.id = source_id WHERE rows.id = ?", (first,)
+            cells, columns, text_column = db.execute(
+                "SELECT cells, columns, text_column FROM rows JOIN sources ON sources.id = source_id WHERE rows.id = ?",
+                (first,),
             ).fetchone()
-        return {column: cell for column, cell in json.loads(cells).items() if column != text_column}, copies
+        shown = text_columns(json.loads(columns), text_column)
+        return {column: cell for column, cell in json.loads(cells).items() if column not in shown}, copies
 
     def size(self) -> int:
         """The number of distinct texts. Their ids run from 1 without gaps, since none is ever removed."""

@@ -2,8 +2,9 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
 from tutelage.errors import InputError, StorageError
@@ -11,6 +12,7 @@ from tutelage.store import schema
 
 FILE_NAME = "project.db"
 _LOCK_WAIT_SECONDS = 30
+_CACHE_KIB = 128_000  # An import writes all over the index of the texts' keys.
 
 
 class Database:
@@ -36,6 +38,7 @@ class Database:
         # EXTRA also syncs the journal's removal, which is the moment of commit. macOS syncs only with fullfsync.
         for pragma in ("synchronous = EXTRA", "fullfsync = ON", "foreign_keys = ON", "trusted_schema = OFF"):
             self._connection.execute(f"PRAGMA {pragma}")
+        self._connection.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
         if create:
             self._connection.executescript(schema.CREATE)
         if self._connection.execute("PRAGMA application_id").fetchone()[0] != schema.APPLICATION_ID:
@@ -79,3 +82,11 @@ class Database:
     def close(self) -> None:
         with self._lock:
             self._connection.close()
+
+
+def insert_many(db: sqlite3.Connection, start: str, rows: Sequence[Sequence[object]], end: str = "") -> int:
+    """One statement for all rows takes half the time of one for each. Returns how many were inserted."""
+    if not rows:
+        return 0
+    values = ",".join([f"({','.join('?' * len(rows[0]))})"] * len(rows))
+    return db.execute(f"{start} VALUES {values} {end}", list(chain.from_iterable(rows))).rowcount

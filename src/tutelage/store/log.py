@@ -1,13 +1,16 @@
 """The append-only log of answers."""
 
+import operator
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cache
+from itertools import islice
 
 from tutelage.questions import Answer
 from tutelage.store.catalogue import Catalogue
-from tutelage.store.database import Database
+from tutelage.store.database import Database, insert_many
 
 
 class State(StrEnum):
@@ -65,6 +68,25 @@ class AnswerLog:
                 if before != [change.state, value]:
                     action_id = action_id or _new_action(db, kind, annotator, None)
                     _new_entry(db, action_id, change.text_id, stored.id, change.state, value, change.reason, replaces)
+
+    def take_in(self, question: str, answers: Sequence[Answer | None], entries: Iterable[tuple[int, int, str]]) -> None:
+        """Log what a file says: each text's id, the index of its answer, and who gave it. None is a skip."""
+        with self._transaction(write=True) as db:
+            stored = next(own for own in self._catalogue.stored() if own.question.name == question)
+            packed = [("skipped", None) if own is None else ("answered", stored.pack(own)) for own in answers]
+            action_of = cache(lambda annotator: _new_action(db, "import", annotator, None))
+            entries, last = iter(entries), db.execute("SELECT coalesce(max(text_id), 0) FROM answers").fetchone()[0]
+            while some := [(action_of(who), text, stored.id, *packed[at]) for text, at, who in islice(entries, 2000)]:
+                texts = [own[1] for own in some]
+                if all(map(operator.lt, [last, *texts], texts)):  # None replaces another, as in most files.
+                    insert_many(db, _FIRST_IMPORTED, some, ")")
+                else:
+                    db.executemany(_IMPORTED, some)
+                last = max(last, *texts)
+
+    def opinions(self) -> list[Entry]:
+        """Each annotator's last word on each text and question, oldest first. What stands is the last of them."""
+        return self._entries("answers", f"entry.id IN ({_LAST_WORDS}) AND state != 'unanswered'")
 
     def undo(self, annotator: str, text_id: int | None = None, request_id: str | None = None) -> int | None:
         """Take back the annotator's latest action, if any, and return the id of its text.
@@ -169,6 +191,19 @@ FROM (
 """
 
 _IN_FORCE = "kind != 'undo' AND NOT EXISTS (SELECT 1 FROM actions AS undo WHERE undo.undoes = actions.id)"
+
+_FIRST_IMPORTED = (
+    "INSERT INTO answers (action_id, text_id, question_id, state, value, reason) SELECT *, 'import' FROM ("
+)
+_IMPORTED = """
+INSERT INTO answers (action_id, text_id, question_id, state, value, reason, replaces)
+VALUES (?1, ?2, ?3, ?4, ?5, 'import', (SELECT max(id) FROM answers WHERE text_id = ?2 AND question_id = ?3))
+"""
+
+_LAST_WORDS = f"""
+SELECT max(answers.id) FROM answers JOIN actions ON actions.id = action_id
+WHERE {_IN_FORCE} GROUP BY text_id, question_id, annotator
+"""
 
 _LATEST_UNDOABLE = f"""
 SELECT action_id FROM answers AS mine JOIN actions ON actions.id = action_id

@@ -10,7 +10,7 @@ CREATE TABLE sources (
     id INTEGER PRIMARY KEY,
     name TEXT NOT NULL,
     columns TEXT NOT NULL,      -- JSON list, in the file's order
-    text_column TEXT NOT NULL,
+    text_column TEXT NOT NULL,  -- or several, joined by +
     digest TEXT NOT NULL        -- of the file's bytes
 );
 

@@ -18,10 +18,13 @@ from tutelage.experiments.grid import pin_files
 from tutelage.experiments.runs import Job, Run
 from tutelage.features import hub
 from tutelage.files import check_folder_destination, read_toml
+from tutelage.formats import File
 from tutelage.models.catalogue import fast_part, find_model
+from tutelage.project.project import is_project
 from tutelage.project.sources import read_source
 from tutelage.questions import Question
 from tutelage.reporting import Reporter
+from tutelage.sheet import TextOption
 from tutelage.specs import Count, Positive, Whole
 from tutelage.tuning.runners import open_runner
 from tutelage.tuning.search import USUAL_TRIALS, Bounds, Search
@@ -43,7 +46,7 @@ class _Options:
 
 
 def tune(
-    source: AnyPath,
+    source: Any,
     *,
     model: str,
     output: AnyPath,
@@ -55,7 +58,7 @@ def tune(
     prune: bool = True,
     seed: int = 0,
     targets: Iterable[str] = (),
-    text: str | None = None,
+    text: TextOption = None,
     labels: Iterable[str] | None = None,
     questions: Iterable[str] = (),
     encoder: str | None = None,
@@ -74,7 +77,7 @@ def tune(
         check_folder_destination(folder, "trials")
         tracker = None if wandb is None else Tracker(wandb, folder, reporter)
         own = space if isinstance(space, Mapping) else {} if space is None else read_toml(Path(space))
-        examples, usual_encoder = read_source(Path(source), text, labels, questions, targets, reporter)
+        examples, usual_encoder = read_source(source, text, labels, questions, targets, reporter)
         spaces = {question: make_space(specs.parse(model), question, own) for question in examples.questions}
         datasets = [_dataset(examples, question) for question in spaces]
         splits = [make_folds(data, options.folds, seed) for data in datasets]
@@ -98,12 +101,15 @@ def tune(
         from tutelage.reports.tuning import write_results
 
         arguments = [f"--target={name}" for name in results]
-        if not Path(source).is_dir():  # A file does not record what its columns mean.
+        if not is_project(source):  # A file does not record what its columns mean.
             arguments += [
                 f"--text={examples.text_column}",
                 *(f"--question={own}" for own in spaces if own.name in results),
+                *(source._arguments() if isinstance(source, File) else ()),
             ]
-        write_results(folder, results, os.fspath(source), arguments, reporter)
+        write_results(
+            folder, results, os.fspath(source) if isinstance(source, str | os.PathLike) else "FILE", arguments, reporter
+        )
     if failures:
         raise InputError(failures[0] + (f" The other questions' results are in {folder}." if results else ""))
     reporter.note(f"The report is {folder / 'report.html'}.")

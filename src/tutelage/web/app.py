@@ -4,17 +4,16 @@ import mimetypes
 from pathlib import Path
 from typing import Annotated, Any
 
-from fastapi import FastAPI, Query, Request
-from fastapi.exceptions import RequestValidationError
+from fastapi import FastAPI, Query
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, ConfigDict, Field
-from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
-from tutelage.errors import InputError, StorageError, UnknownTextError, quote
+from tutelage import limits
 from tutelage.live.session import Session
-from tutelage.web.guard import Guard, error_response
+from tutelage.web.explaining import explain_errors
+from tutelage.web.guard import Guard, Rules, same_token
 
 _STATIC = Path(__file__).parent / "static"
 
@@ -76,20 +75,13 @@ def create_app(session: Session, token: str) -> ASGIApp:
 
     mimetypes.add_type("text/javascript", ".js")  # Some Windows registries say text/plain, which browsers will not run.
     app.mount("/static", StaticFiles(directory=_STATIC))
-    for kind in (InputError, RequestValidationError, HTTPException, Exception):
-        app.add_exception_handler(kind, _explain)
-    return Guard(app, token)
-
-
-def _explain(_: Request, error: Exception) -> JSONResponse:
-    if isinstance(error, InputError):
-        status = 503 if isinstance(error, StorageError) else 404 if isinstance(error, UnknownTextError) else 422
-        return error_response(status, str(error))
-    if isinstance(error, RequestValidationError):
-        first = error.errors()[0]
-        if len(first["loc"]) < 2 or first["type"] == "json_invalid":
-            return error_response(422, "Send a JSON object, with Content-Type: application/json.")
-        return error_response(422, f"{quote(first['loc'][1])} is wrong: {first['msg']}.")
-    if isinstance(error, HTTPException):
-        return error_response(error.status_code, error.detail)
-    return error_response(500, "The server failed; its terminal has the details. Try again.")
+    explain_errors(app)
+    return Guard(
+        app,
+        Rules(
+            lambda given: same_token(given, token) or None,
+            lambda path: path == "/" or path.startswith("/static/"),
+            limits.ANSWER_REQUEST_BYTES,
+            "Open the link that `tutelage label` printed.",
+        ),
+    )

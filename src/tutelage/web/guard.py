@@ -1,15 +1,16 @@
 """Keep other sites and other users of the machine away from the texts."""
 
+import base64
 import re
 import secrets
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
-
-MAX_BODY_BYTES = 1_000_000
-_TOO_LARGE = "The request is larger than 1 MB. Send one text's answers at a time."
 
 # Any port, so that a forwarded one works. The name is what stops DNS rebinding.
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost)(:\d{1,5})?", re.IGNORECASE)
@@ -30,11 +31,24 @@ def error_response(status: int, message: str) -> JSONResponse:
     return JSONResponse({"error": message}, status, headers={"WWW-Authenticate": "Bearer"} if status == 401 else None)
 
 
-class Guard:
-    """Everything but the page's own files needs the token, so a new route is protected from the start."""
+@dataclass(frozen=True)
+class Rules:
+    identify: Callable[[str], object | None]  # From a token to whoever it stands for.
+    is_open: Callable[[str], bool]  # Paths that need no token.
+    most_bytes: int
+    token_help: str
+    loopback: bool = True
 
-    def __init__(self, app: ASGIApp, token: str) -> None:
-        self._app, self._token = app, token.encode()
+
+def same_token(given: str, token: str) -> bool:
+    return secrets.compare_digest(given.encode(), token.encode())
+
+
+class Guard:
+    """Every path but the open ones needs a token, so a new route is protected from the start."""
+
+    def __init__(self, app: ASGIApp, rules: Rules) -> None:
+        self._app, self._rules = app, rules
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         received = 0
@@ -43,8 +57,10 @@ class Guard:
             nonlocal received
             message = await receive()
             received += len(message.get("body", b""))
-            if received > MAX_BODY_BYTES:
-                raise HTTPException(413, _TOO_LARGE)
+            if received > self._rules.most_bytes:
+                raise HTTPException(
+                    413, f"The request is larger than {self._rules.most_bytes / 1e6:.0f} MB. Send less at a time."
+                )
             return message
 
         async def send_with_headers(message: Message) -> None:
@@ -56,14 +72,24 @@ class Guard:
 
     def _refusal(self, scope: Scope) -> JSONResponse | None:
         headers = Headers(scope=scope)
-        host = headers.get("host", "")
-        if not _LOOPBACK.fullmatch(host):
+        host = headers.get("host", "").lower()
+        if self._rules.loopback and not _LOOPBACK.fullmatch(host):
             return error_response(403, "This server answers only as 127.0.0.1 or localhost. Use the printed link.")
-        if headers.get("origin", f"http://{host}").lower() != f"http://{host}".lower():
+        own_origins = [f"http://{host}"] if self._rules.loopback else [f"http://{host}", f"https://{host}"]
+        if headers.get("origin", own_origins[0]).lower() not in own_origins:
             return error_response(403, "Requests from other sites are refused. Use the printed link.")
-        if scope["path"] == "/" or scope["path"].startswith("/static/"):
+        if self._rules.is_open(scope["path"]):
             return None
-        scheme, _, token = headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or not secrets.compare_digest(token.strip().encode("latin-1"), self._token):
-            return error_response(401, "The token is missing or wrong. Open the link that `tutelage label` printed.")
+        if (token := _token(headers)) is None or (caller := self._rules.identify(token)) is None:
+            return error_response(401, f"The token is missing or wrong. {self._rules.token_help}")
+        scope["caller"] = caller
         return None
+
+
+def _token(headers: Headers) -> str | None:
+    """Label Studio can only send a name and a password. The password is the token."""
+    scheme, _, value = headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            return base64.b64decode(value.strip(), validate=True).decode().partition(":")[2]
+    return value.strip() if scheme.lower() == "bearer" else None

@@ -1,4 +1,4 @@
-"""Serve one project on loopback."""
+"""Run a server: its port, its token and its lock."""
 
 import errno
 import os
@@ -13,14 +13,12 @@ from pathlib import Path
 
 import filelock
 import uvicorn
+from starlette.types import ASGIApp
 from threadpoolctl import threadpool_limits
 
-from tutelage.errors import InputError, StorageError
-from tutelage.live.session import Session
-from tutelage.web.app import create_app
+from tutelage.errors import InputError, StorageError, quote
 
 HOST = "127.0.0.1"
-_USUAL_PORTS = range(8765, 8785)
 
 
 def choose_token() -> str:
@@ -30,19 +28,34 @@ def choose_token() -> str:
     return token
 
 
-def listen(port: int | None) -> socket.socket:
-    """A socket on that port, or by default on the first free one from 8765."""
-    for candidate in [*_USUAL_PORTS, 0] if port is None else [port]:
+def is_loopback(host: str) -> bool:
+    return host in (HOST, "localhost")
+
+
+def address(listener: socket.socket, host: str) -> str:
+    """How others reach it."""
+    return f"http://{socket.gethostname() if host == '0.0.0.0' else host}:{listener.getsockname()[1]}"
+
+
+def listen(port: int | None, host: str = HOST, usual: int = 8765) -> socket.socket:
+    """A socket on that port, or by default on the first free one from the usual."""
+    if not re.fullmatch(r"[A-Za-z0-9-]{1,63}(\.[A-Za-z0-9-]{1,63})*", host):
+        raise InputError(f"{quote(host)} is no host. Give --host an IPv4 address of this machine, or 0.0.0.0 for all.")
+    for candidate in [*range(usual, usual + 20), 0] if port is None else [port]:
         # Without the explicit protocol asyncio leaves Nagle's algorithm on, which holds each reply for 40 ms.
         listener = socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
         try:
             if os.name != "nt":  # On Windows this would let two servers share a port.
                 listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            listener.bind((HOST, candidate))
+            listener.bind((host, candidate))
             listener.listen()
             return listener
         except OSError as error:
             listener.close()
+            if isinstance(error, socket.gaierror) or error.errno == errno.EADDRNOTAVAIL:
+                raise InputError(
+                    f"{host} is not this machine. Give --host one of its addresses, or 0.0.0.0 for all."
+                ) from None
             problem = "is in use" if error.errno == errno.EADDRINUSE else f"cannot be used ({error.strerror})"
     raise InputError(f"Port {candidate} {problem}. Choose another with --port, or leave that out to get a free one.")
 
@@ -71,10 +84,10 @@ def share_the_machine() -> None:
     sys.setswitchinterval(0.001)
 
 
-def serve(session: Session, listener: socket.socket, token: str) -> None:
+def serve(app: ASGIApp, listener: socket.socket) -> None:
     """Return after Ctrl+C or SIGTERM."""
     config = uvicorn.Config(
-        create_app(session, token),
+        app,
         log_level="error",
         lifespan="off",
         ws="none",

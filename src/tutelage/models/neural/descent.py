@@ -141,7 +141,10 @@ def descend(
         history.append(figures)
         if len(held_out):
             vectors = torch.from_numpy(network.embed([rows[row] for row in held_out])).to(network.device)
-            figures["validation_loss"] = loss_of(task.kind, network.head(vectors), targets[held_out]).item()
+            scores = network.head(vectors).detach()
+            figures["validation_loss"] = loss_of(task.kind, scores, targets[held_out]).item()
+            figures["validation_accuracy"] = _right(task.kind, scores, targets[held_out]) / len(held_out)
+            figures["validation_texts"] = len(held_out)
             if figures["validation_loss"] < best_loss:
                 best_loss, best_epoch = figures["validation_loss"], epoch
                 best_weights = [weights.detach().clone() for weights in stepper.weights]

@@ -18,9 +18,11 @@ from tutelage.features.torch_runtime import load_encoder
 from tutelage.models.base import Arrays, Kind
 from tutelage.models.neural import descent
 from tutelage.models.neural.checkpoint import Checkpoint
+from tutelage.models.neural.standalone import Standalone
 from tutelage.models.neural.transformer import layer_rates, usual_rate
 from tutelage.models.neural.transformer_network import TransformerNetwork
 from tutelage.models.slow.efforts import Effort
+from tutelage.questions import Question, Rating
 from tutelage.reporting import Reporter
 
 _BATCH_SIZE, _WARM_UP, _LAYER_DECAY, _HEAD_RATE, _WEIGHT_DECAY = 16, 0.1, 0.95, 2e-3, 0.01
@@ -39,7 +41,7 @@ class Part:
 
 class SharedEncoder:
     def __init__(self, files: hub.EncoderFiles, parts: list[Part], frozen: int, max_tokens: int) -> None:
-        self._files, self._parts, self._max_tokens = files, parts, max_tokens
+        self.files, self._parts, self._max_tokens = files, parts, max_tokens
         self._edges = np.cumsum([0, *(part.width for part in parts)]).tolist()
         with loading(files.name):
             self._tokens = _tokens_of(files)
@@ -83,9 +85,21 @@ class SharedEncoder:
         outputs = (self._network.embed(self._rows(texts)) @ weights.T + bias).astype(float)
         return [_scores(part, outputs[:, start:end]) for part, start, end in self._columns()]
 
+    def alone(self, index: int, question: Question) -> Standalone:
+        """The part for one question. A rating comes out on its own scale."""
+        part, start, end = self._columns()[index]
+        weights, bias = (
+            own.detach().cpu().numpy()[start:end] for own in (self._network.head.weight, self._network.head.bias)
+        )
+        if isinstance(question, Rating):
+            weights = weights * part.spread * question.span
+            bias = (bias * part.spread + part.centre) * question.span + question.middle
+        tokenizer = self.files.read(hub.TOKENIZER)
+        return Standalone(question, self._network, weights, bias, tokenizer, self._max_tokens, self._rows)
+
     def describe(self) -> dict[str, Any]:
         return {
-            "encoder": {"name": self._files.name, "revision": self._files.revision},
+            "encoder": {"name": self.files.name, "revision": self.files.revision},
             "parts": [asdict(part) for part in self._parts],
             "frozen_layers": self._frozen,
             "max_tokens": self._max_tokens,
@@ -96,8 +110,7 @@ class SharedEncoder:
         return {name: weights.detach().cpu().numpy().astype(np.float16) for name, weights in self._learning.items()}
 
     @classmethod
-    def restore(cls, description: dict[str, Any], arrays: Arrays, reporter: Reporter) -> Self:
-        files = hub.fetch(description["encoder"]["name"], reporter, description["encoder"]["revision"])
+    def restore(cls, files: hub.EncoderFiles, description: dict[str, Any], arrays: Arrays) -> Self:
         parts = [Part(**part) for part in description["parts"]]
         tuned = cls(files, parts, description["frozen_layers"], description["max_tokens"])
         tuned._take(arrays)

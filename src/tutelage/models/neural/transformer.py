@@ -20,6 +20,8 @@ from tutelage.specs import Count, NotNegative, Part, Positive, Share, Whole
 
 if TYPE_CHECKING:
     from tutelage.models.neural.descent import Plan
+    from tutelage.models.neural.standalone import Standalone
+    from tutelage.questions import Question
 
 _COVERED = 0.95
 _FOUR_GROUPS = (6 / 24, 12 / 24, 16 / 24)  # Of 24 layers: 0-5, 6-11, 12-15 and 16-23.
@@ -81,6 +83,7 @@ class _Transformer(NeuralEstimator):
         from tutelage.models.neural.transformer_network import TransformerNetwork
 
         files = fetch_encoder(str(self.encoder), task.corpus, task.reporter)
+        self.encoder_ = files.name
         self._check_depth(files)
         with loading(files.name):
             self._use(files.read(hub.TOKENIZER), json.loads(files.read(hub.CONFIG)), prefix_for(files.name))
@@ -111,6 +114,12 @@ class _Transformer(NeuralEstimator):
         optimiser = network.optimiser(embedding_rate, rates, self.head_rate, self.weight_decay)
         plan = Plan(self.epochs, self.batch_size, self.validation, self.patience, self.stop_accuracy, 1.0, self.warm_up)
         return optimiser, plan
+
+    def _alone(self, question: "Question") -> "Standalone":
+        from tutelage.models.neural.standalone import Standalone
+
+        tokenizer = self._definition[0]
+        return Standalone(question, self.network_, self.coef_, self.intercept_, tokenizer, self.max_tokens_, self._rows)
 
     def _state(self) -> Arrays:
         return {"definition": pack([*self._definition, self.max_tokens_]), **self.network_.to_arrays()}

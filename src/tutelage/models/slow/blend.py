@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from tutelage.features.hub import EncoderFiles
 from tutelage.models.fast import FastPredictor
 from tutelage.models.slow.mixing import FAST, READER, Mix
 from tutelage.models.slow.reading import Reading
@@ -12,6 +13,9 @@ from tutelage.questions import Question
 
 
 class Member(Protocol):
+    @property
+    def files(self) -> EncoderFiles: ...
+
     def scores(self, texts: list[str]) -> list[np.ndarray]:
         """Per question, on the scale of `Question.encode`."""
 

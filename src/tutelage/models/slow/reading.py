@@ -8,6 +8,7 @@ import numpy as np
 from scipy import linalg
 
 from tutelage.features.embeddings import Embeddings
+from tutelage.features.hub import EncoderFiles
 from tutelage.features.reader import GROUPS, Reader
 from tutelage.features.space import unit
 from tutelage.models.ridge import EVIDENCE_SAMPLE, INTERCEPT, most_probable
@@ -49,12 +50,13 @@ class Reading:
         }
 
     @classmethod
-    def restore(
-        cls, description: dict[str, Any], arrays: dict[str, np.ndarray], cache: Path | None, reporter: Reporter
-    ) -> Self:
-        reader = Reader(description["encoder"]["name"], reporter, description["encoder"]["revision"])
+    def restore(cls, source: Embeddings, arrays: dict[str, np.ndarray]) -> Self:
         heads = [arrays[f"head/{at}"] for at in range(sum(name.startswith("head/") for name in arrays))]
-        return cls(Embeddings(reader, cache, reporter), arrays["mean"], arrays["deviation"], heads)
+        return cls(source, arrays["mean"], arrays["deviation"], heads)
+
+    @property
+    def files(self) -> EncoderFiles:
+        return self.source.files
 
 
 def apply(head: np.ndarray, features: np.ndarray) -> np.ndarray:

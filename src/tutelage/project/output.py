@@ -1,0 +1,81 @@
+"""A file of rows with answers and predictions, written as the rows come."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tutelage.errors import InputError, listing
+from tutelage.formats import output_format, write_records
+from tutelage.formats.table import Labels, Layout, Outgoing
+from tutelage.models.model import Model
+from tutelage.questions import Answer, Question
+from tutelage.reporting import Reporter
+from tutelage.sheet import Sheet
+from tutelage.store.database import FILE_NAME
+
+Guess = tuple[Answer | None, float | None]
+_BATCH_ROWS = 512
+
+
+@dataclass
+class Output:
+    path: Path
+    format: str | None
+
+    def __post_init__(self) -> None:
+        self.format = output_format(self.path, self.format)
+        if self.path.resolve().name == FILE_NAME:
+            raise InputError(f"{self.path} is where a project keeps its answers. Choose another name.")
+
+    def write(self, layout: Layout, rows: Iterable[Outgoing], reporter: Reporter) -> None:
+        for warning in write_records(self.path, layout, rows, self.format):
+            reporter.warn(warning)
+
+
+def as_cell(answer: Answer | None) -> Any:
+    return Labels(answer) if isinstance(answer, list) else answer
+
+
+def with_predictions(
+    columns: Sequence[str], questions: Sequence[Question], reporter: Reporter
+) -> tuple[list[str], dict[str, Question]]:
+    """All columns, and the questions by the columns of their predictions."""
+    names = [f"{question.name}_{part}" for question in questions for part in ("predicted", "confidence")]
+    if stale := [name for name in names if name in columns]:
+        reporter.warn(f"The rows already had {listing(stale)}; the output holds the new predictions there.")
+    return list(dict.fromkeys([*columns, *names])), {f"{question.name}_predicted": question for question in questions}
+
+
+def guesses(question: Question, outputs: np.ndarray) -> list[Guess]:
+    return list(zip(question.decode(outputs), question.confidence(outputs).round(4).tolist(), strict=True))
+
+
+def guess_cells(name: str, guess: Guess) -> dict[str, Any]:
+    return {f"{name}_predicted": as_cell(guess[0]), f"{name}_confidence": guess[1]}
+
+
+def predict(model: Model, sheet: Sheet, output: Output, reporter: Reporter) -> None:
+    """Only one batch of rows is in memory at a time."""
+    table = sheet.table
+    columns, predicted = with_predictions(table.columns, model._questions, reporter)
+
+    def rows() -> Iterator[Outgoing]:
+        done = 0
+        for batch in sheet.batches(_BATCH_ROWS):
+            if len(batch) < table.size:
+                reporter.progress("Predicting", done, table.size)
+            distinct = list(dict.fromkeys(text for _, text in batch if text))
+            outputs = model._outputs(distinct)
+            found = {q.name: dict(zip(distinct, guesses(q, outputs[q.name]), strict=True)) for q in model._questions}
+            for record, text in batch:
+                cells = dict(record.cells)
+                for name, by_text in found.items():
+                    cells |= guess_cells(name, by_text.get(text, (None, None)))
+                yield Outgoing(cells, text, (), {name: own[text] for name, own in found.items() if text})
+            done += len(batch)
+        reporter.progress("Predicting", table.size, table.size)
+
+    output.write(Layout(columns, sheet.text_column, {}, predicted, table.types), rows(), reporter)

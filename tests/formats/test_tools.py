@@ -1,0 +1,220 @@
+"""Other labelling tools' files, into a project and out again."""
+
+import json
+import logging
+import zipfile
+
+import pytest
+
+from tutelage import File, InputError, Project
+
+
+@pytest.fixture
+def create(tmp_path, caplog):
+    caplog.set_level(logging.INFO, "tutelage")
+    opened = []
+
+    def create(content, name="in.json", format=None, **options):
+        if isinstance(content, list):
+            content = json.dumps(content) if name.endswith(".json") else "\n".join(map(json.dumps, content))
+        if content is not None:
+            (tmp_path / name).write_text(content, encoding="utf-8")
+        file = File(tmp_path / name, format=format)
+        opened.append(Project.create(tmp_path / f"p{len(opened)}", file, encoder="none", **options))
+        return opened[-1]
+
+    yield create
+    for project in opened:
+        project.close()
+
+
+def said(project):
+    return sorted((own["text_id"], own["annotator"], own["question"], str(own["value"])) for own in project.history())
+
+
+def annotation(who, **values):
+    kinds = {name: "choices" if isinstance(own, list) else "rating" for name, own in values.items()}
+    results = [{"from_name": name, "type": kinds[name], "value": {kinds[name]: own}} for name, own in values.items()]
+    return {"completed_by": who, "was_cancelled": not values, "result": results}
+
+
+def test_label_studio_tasks(create, caplog):
+    span = {"from_name": "names", "type": "labels", "value": {"start": 0, "end": 1, "labels": ["PER"]}}
+    project = create(
+        [
+            {
+                "id": 41,
+                "data": {"body": "I was charged twice", "topic": "guess"},
+                "annotations": [
+                    annotation(1, topic=["billing"], urgency=4),
+                    annotation({"id": 2, "email": "second"}, topic=["billing"]),
+                    annotation(3, topic=["login"]),
+                ],
+                "predictions": [annotation(0, topic=["other"])],
+            },
+            {"id": 42, "data": {"body": "what is this"}, "completions": [annotation(1)]},
+            {"id": 43, "data": {"body": "not seen yet"}, "annotations": [{"result": [span]}]},
+            {"id": 44, "data": {"body": "cannot log in"}, "annotations": [annotation(3, topic=["login"], urgency=1)]},
+        ]
+    )
+    assert project.questions == {
+        "topic": {"kind": "choice", "labels": ["billing", "login"]},
+        "urgency": {"kind": "rating", "low": 1, "high": 4},
+    }
+    assert project.answers() == {1: {"topic": "billing", "urgency": 4}, 4: {"topic": "login", "urgency": 1}}
+    assert [own[1:] for own in said(project) if own[0] == 1 and own[2] == "topic"] == [
+        ("1", "topic", "billing"),
+        ("3", "topic", "login"),
+        ("second", "topic", "billing"),
+    ]
+    assert (project.status()["skipped"], project.status()["remaining"]) == (1, 1)
+    assert "results of 'names' are left out" in caplog.text and "'topic_original'" in caplog.text
+
+
+def test_label_studio_flat(create):
+    project = create(
+        "annotation_id,annotator,created_at,id,lead_time,stars,review,mood,urgency\n"
+        '1,7,x,1,2.5,5,a very good game,Good,"[{""rating"": 4}]"\n'
+        '2,8,x,1,2.5,5,a very good game,Good,"[{""rating"": 4}]"\n'
+        '3,7,x,2,2.5,1,far too slow to load,"{""choices"": [""Bad"", ""Slow""]}","[{""rating"": 2}]"\n',
+        "in.csv",
+    )
+    assert project.answers() == {1: {"mood": ["Good"], "urgency": 4}, 2: {"mood": ["Bad", "Slow"], "urgency": 2}}
+    assert {own[1] for own in said(project)} == {"7", "8"}
+
+
+DOCCANO = [
+    {"id": 1, "text": "charged twice", "label": ["billing", "refund"], "Comments": []},
+    {"id": 2, "text": "not seen", "label": [], "Comments": []},
+]
+
+
+def test_doccano(create, tmp_path):
+    both = {1: {"label": ["billing", "refund"]}}
+    assert create(DOCCANO, "in.jsonl").answers() == both
+    assert create(DOCCANO, "in.jsonl", "jsonl").answers() == both | {2: {"label": []}}
+    assert create("id,text,label,Comments\n1,charged twice,billing#refund,\n2,not seen,,\n", "in.csv").answers() == both
+    with zipfile.ZipFile(tmp_path / "in.zip", "w") as archive:
+        for name in ("first", "second"):
+            archive.writestr(f"{name}.jsonl", "\n".join(map(json.dumps, DOCCANO)))
+    project = create(None, "in.zip")
+    assert (project.answers(), [own[1] for own in said(project)]) == (both, ["first", "second"])
+
+
+def test_spans_are_reported_and_the_texts_imported(create, caplog):
+    project = create([{"id": 1, "data": "me parece muy bien", "label": [[0, 2, "X"]]}], "in.jsonl", labels=["a", "b"])
+    assert (project.texts(), project.answers()) == ({1: "me parece muy bien"}, {})
+    assert "span labels, which are not supported" in caplog.text
+
+
+def test_prodigy_asks_yes_or_no_for_each_label(create):
+    tasks = [
+        ("one", "DOCS", "accept"),
+        ("one", "BUG", "reject"),
+        ("two", "DOCS", "reject"),
+        ("three", "DOCS", "ignore"),
+    ]
+    rows = [{"text": text, "label": label, "answer": answer, "_input_hash": 1} for text, label, answer in tasks]
+    project = create(rows, "in.jsonl")
+    assert project.answers() == {1: {"DOCS": "yes", "BUG": "no"}, 2: {"DOCS": "no"}}
+    assert project.status()["skipped"] == 1
+
+
+def test_prodigy_choices(create):
+    asked = {
+        "options": [{"id": 1, "text": "A"}, {"id": "b"}, {"id": "c"}],
+        "_view_id": "choice",
+        "_annotator_id": "first",
+    }
+    rows = [{"text": answer, "accept": [1], "answer": answer, **asked} for answer in ("accept", "reject")]
+    project = create(rows, "in.jsonl")
+    assert project.questions["label"]["labels"] == ["1", "b", "c"]
+    assert said(project) == [(1, "first", "label", "1"), (2, "first", "label", "None")]
+
+
+@pytest.mark.parametrize("flat", [False, True])
+def test_argilla(create, flat):
+    given = [("billing", "submitted"), ("login", "submitted"), ("login", "draft"), ("login", "discarded")]
+    rows = [
+        {
+            "text": f"text {at}",
+            "topic.responses": [value],
+            "topic.responses.users": ["u"],
+            "topic.responses.status": [status],
+            "topic.suggestion": "other",
+        }
+        if flat
+        else {
+            "fields": {"text": f"text {at}"},
+            "responses": {"topic": [{"value": value, "user_id": "u", "status": status}]},
+            "suggestions": {"topic": {"value": "other"}},
+        }
+        for at, (value, status) in enumerate(given)
+    ]
+    assert said(create(rows)) == [(1, "u", "topic", "billing"), (2, "u", "topic", "login"), (4, "u", "topic", "None")]
+
+
+def test_fasttext(create):
+    project = create(
+        '__label__a __label__b both\nat the end __label__a\nnone\n"__label__b it, ""quoted"""\n', "in.train"
+    )
+    assert list(project.texts().values()) == ["both", "at the end", "none", 'it, "quoted"']
+    assert project.answers() == {1: {"label": ["a", "b"]}, 2: {"label": ["a"]}, 4: {"label": ["b"]}}
+
+
+def test_a_misshapen_record_names_its_place(create):
+    with pytest.raises(InputError, match=r"record 2: this is not shaped like a record of Label Studio.*--from"):
+        create([{"data": {"text": "a"}, "annotations": []}, {"data": {"text": "b"}, "annotations": [7]}])
+
+
+@pytest.mark.parametrize(
+    "format",
+    ["csv", "tsv", "jsonl", "json", "xlsx", "parquet", "label-studio", "doccano", "prodigy", "argilla", "fasttext"],
+)
+def test_every_export_imports_again_with_no_options(create, tmp_path, format):
+    project = create(
+        "id,text\n007,=1+1\n2,late again\n3,third one\n4,fourth one\n5,fifth one\n", "in.csv", labels=["a b", "c"]
+    )
+    project.answer(1, {"label": "a b"})
+    project.answer(2, {"label": "a b"})
+    name = f"out.{format}"
+    project.export(tmp_path / name, format=format)
+    again = create(None, name)
+    assert (again.texts(), again.answers()) == (project.texts(), project.answers())
+    again.export(tmp_path / "again.jsonl")
+    first = json.loads((tmp_path / "again.jsonl").read_text().splitlines()[0])
+    assert first.get("id") == (None if format == "fasttext" else "007")
+
+
+@pytest.mark.parametrize("format", ["xlsx", "parquet", "label-studio"])
+def test_some_formats_keep_the_questions_too(create, tmp_path, format):
+    questions = ["topic=choice:a,b,c", "tags=multi:x,y", "stars=rating:0..5", "unasked=choice:p,q"]
+    project = create("title,body\nLate,my parcel\nWet,\n", "in.csv", text=["title", "body"], questions=questions)
+    project.answer(1, {"topic": "a", "tags": ["x"], "stars": 2})
+    project.answer(2, {"tags": []})
+    project.export(tmp_path / "out", format=format)
+    again = create(None, "out")
+    assert again.texts() == {1: "Late\n\nmy parcel", 2: "Wet"}
+    assert (again.questions, again.answers()) == (project.questions, project.answers())
+
+
+@pytest.mark.parametrize("format", ["label-studio", "prodigy"])
+def test_annotators_and_skips_come_back(create, tmp_path, format):
+    project = create("text\none\ntwo\nthree\n", "in.csv", labels=["a", "b"])
+    project.annotator = "first"
+    project.answer(1, {"label": "a"})
+    project.answer(3, {"label": "a"})
+    project.undo()
+    project.annotator = "second"
+    project.skip(2)
+    project.export(tmp_path / "out", format=format, predictions=True)
+    assert said(create(None, "out")) == [(1, "first", "label", "a"), (2, "second", "label", "None")]
+
+
+@pytest.mark.parametrize("format", ["csv", "doccano", "prodigy", "fasttext"])
+def test_what_a_format_drops_is_said(create, tmp_path, caplog, format):
+    project = create("text\none\n", "in.csv", questions=["topic=choice:a,b", "stars=rating:0..5"])
+    project.answer(1, {"topic": "a", "stars": 2})
+    caplog.clear()
+    project.export(tmp_path / "out", format=format)
+    assert any("stars" in own.message for own in caplog.records if own.levelname == "WARNING")
