@@ -26,10 +26,12 @@ from tutelage.strategies.auto import Auto
 from tutelage.strategies.base import Pick, Random, Strategy
 from tutelage.strategies.candidates import Candidates, Scene
 from tutelage.strategies.catalogue import find_strategy
+from tutelage.strategies.hunt import Hunt
 from tutelage.strategies.shortlist import Shortlist
 
 _ANSWERS_BEFORE_SUGGESTING = 5  # Earlier guesses would distract more than they help.
 _STOP_SET = 1000
+ALL_IN_SIGHT = 1000  # As many new answers as make the shortlist look as far as it ever does.
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,7 @@ class ActiveLearner:
         askable = np.zeros(len(self._pool.texts), dtype=bool)
         askable[self._pool.order] = True
         self._open = {question.name: askable.copy() for question in self._questions}
+        self._reserved: list[int] = []  # For the audit sample. They are proposed last.
         self._taught_since_query = 0
 
     def query(self, n: int = 1) -> list[int]:
@@ -94,6 +97,11 @@ class ActiveLearner:
         if self._at_random_now:
             return self._at_random(n).tolist()
         candidates, picks = self._pick(n, new_answers=self._taught_since_query)
+        return candidates._positions[[pick.row for pick in picks]].tolist()
+
+    def hunt(self, label: str | int, n: int = 1, question: str | None = None) -> list[int]:
+        """Like `query`, but the texts that are likeliest to have a label: the way to find a rare one."""
+        candidates, picks = self._pick(n, ALL_IN_SIGHT, Hunt.of(find(self._questions, question), str(label)))
         return candidates._positions[[pick.row for pick in picks]].tolist()
 
     def teach(self, positions: Iterable[int], answers: Iterable[Any]) -> None:
@@ -184,9 +192,9 @@ class ActiveLearner:
         numbered = name == DEFAULT_NAME and str(answer) in self._numbers
         return find(self._questions, name).validate(str(answer) if numbered else answer)
 
-    def _propose(self, n: int, new_answers: int = 1) -> list[Proposal]:
+    def _propose(self, n: int, new_answers: int = 1, hunt: Hunt | None = None) -> list[Proposal]:
         """More of the pool is looked at after more answers; the live loop keeps to one's worth, so as to catch up."""
-        candidates, picks = self._pick(n, new_answers)
+        candidates, picks = self._pick(n, new_answers, hunt)
         rows = [pick.row for pick in picks]
         suggestions: list[dict[str, tuple[Answer, float]]] = [{} for _ in picks]
         for belief in candidates.beliefs:
@@ -201,12 +209,13 @@ class ActiveLearner:
             for pick, suggestion in zip(picks, suggestions, strict=True)
         ]
 
-    def _pick(self, n: int, new_answers: int) -> tuple[Candidates, list[Pick]]:
+    def _pick(self, n: int, new_answers: int, hunt: Hunt | None = None) -> tuple[Candidates, list[Pick]]:
         trainer, features = self._trained(), None
-        if self._at_random_now:
+        strategy, at_random = hunt or self._strategy, self._at_random_now and not hunt
+        if at_random:
             positions = self._at_random(n)
-        elif self._shortlisted:
-            positions, features = self._shortlist.draw(self._eligible(n), new_answers, at_least=n)
+        elif self._shortlisted or hunt:
+            positions, features = self._shortlist.draw(self._eligible(n, hunt is None), new_answers, at_least=n)
         else:
             positions = np.flatnonzero(self._left(n))
             if self._recipe.fast:
@@ -215,11 +224,11 @@ class ActiveLearner:
         candidates = Candidates(
             Scene(trainer, self._questions, self._answers, self._open, self._rng), positions, features
         )
-        if self._at_random_now or not len(positions) or not n:
+        if at_random or not len(positions) or not n:
             return candidates, [Pick(row, "random") for row in range(min(n, len(positions)))]
-        picks = self._strategy._picks(candidates, min(n, len(positions)))
+        picks = strategy._picks(candidates, min(n, len(positions)))
         if features is not None:
-            self._shortlist.keep(positions, features, self._strategy._priorities(candidates, picks))
+            self._shortlist.keep(positions, features, strategy._priorities(candidates, picks))
         return candidates, picks
 
     @property
@@ -247,11 +256,13 @@ class ActiveLearner:
             raise InputError(f"Cannot ask for {quote(n)} texts. Give a whole number, 0 or more.")
         return np.logical_or.reduce(list(self._open.values()))
 
-    def _eligible(self, n: int) -> np.ndarray:
-        """The texts left to ask: those with all their features, while there are enough of them."""
+    def _eligible(self, n: int, reserving: bool) -> np.ndarray:
+        """The texts left to ask: those that have all their features and are not reserved, while there are enough."""
         left = self._left(n)
         ready = left & self._pool.ready
-        return ready if ready.sum() >= n else left
+        free = ready.copy()
+        free[self._reserved if reserving else []] = False
+        return next((own for own in (free, ready) if own.sum() >= n), left)
 
     def _at_random(self, n: int) -> np.ndarray:
         left = np.flatnonzero(self._left(n))

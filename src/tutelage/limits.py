@@ -1,6 +1,7 @@
 """Sizes past which input is refused. They lie far above real use, and keep a wrong file from exhausting the machine."""
 
 TEXT_CHARACTERS = 5_000_000
+NOTE_CHARACTERS = 20_000
 LINE_BYTES = 32_000_000
 COLUMNS = 20_000
 JSON_DEPTH = 100  # Far below Python's own limit, so that whatever is read can be stored and written again.

@@ -31,6 +31,7 @@ class Sheet:
 
     table: Table
     text_column: str
+    doubt: str | None = None  # Why the text column is only a guess.
     _tallies: dict[str, list[tuple[Any, int]]] = field(default_factory=dict)
 
     @cached_property
@@ -110,18 +111,32 @@ def text_option(text: TextOption) -> str | None:
 
 
 def read_sheet(
-    source: Any, text: TextOption, reporter: Reporter, *, usual: str | None = None, taken: Iterable[str] = ()
+    source: Any,
+    text: TextOption,
+    reporter: Reporter,
+    *,
+    usual: str | None = None,
+    taken: Iterable[str] = (),
+    guess: bool = False,
 ) -> Sheet:
-    """Read a file. Its text column is `text`, or else `usual` if it has one, or else found among those not `taken`."""
+    """Read a file. Its text column is `text`, or else `usual` if it has one, or else found among those not `taken`.
+
+    With `guess`, a doubtful case takes the likeliest column, for a caller that will ask the user.
+    """
     table = read_table(source)
     for note in table.notes:
         reporter.warn(note)
+    doubt = None
     if (given := text_option(text)) is not None:
         columns = text_columns(table.columns, given) or [require_column(table, given, "--text")]
     else:
         known = (text_columns(table.columns, own) for own in (usual, table.text) if own)
-        columns = next((own for own in known if own), []) or [_find_text_column(table, taken)]
-    sheet = Sheet(table, "+".join(columns))
+        columns = next((own for own in known if own), [])
+    if not columns:
+        columns, doubt = _find_text_column(table, taken)
+        if doubt and not (guess and columns):
+            raise InputError(doubt)
+    sheet = Sheet(table, "+".join(columns), doubt)
     if not any(own for _, own in sheet.scan()):
         raise InputError(
             f"The column {listing(columns)} of {table.path} is empty. Name the column of texts with --text."
@@ -146,18 +161,18 @@ def require_column(table: Table, name: str, option: str) -> str:
     return column
 
 
-def _find_text_column(table: Table, taken: Iterable[str]) -> str:
+def _find_text_column(table: Table, taken: Iterable[str]) -> tuple[list[str], str | None]:
     reserved = {label_key(name) for name in (*taken, *table.questions)} | ANSWER_NAMES
     free = [column for column in table.columns if label_key(column) not in reserved]
     if exact := column_named(free, "text"):
-        return exact
+        return [exact], None
     words = {column: _mean_words(table.sample, column) for column in free}
     ranked = sorted((column for column in free if words[column]), key=words.__getitem__, reverse=True)
     plausible = [column for column in ranked if words[column] * 2 > words[ranked[0]]]
     named = [column for column in plausible if label_key(column) in _TEXT_NAMES]
     if len(named) == 1 or (len(plausible) == 1 and (words[plausible[0]] >= 2 or len(table.columns) == 1)):
-        return (named or plausible)[0]
-    raise InputError(
+        return (named or plausible)[:1], None
+    return ranked[:1], (
         f"Cannot tell which column of {table.path} holds the texts. Give --text one of {listing(table.columns)}, "
         "or repeat it to join several."
     )

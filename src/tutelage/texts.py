@@ -5,6 +5,7 @@ import json
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 
+from tutelage import limits
 from tutelage.errors import InputError, quote
 from tutelage.questions.cells import label_key
 
@@ -49,6 +50,13 @@ def normalise(text: str) -> str:
 def text_key(text: str) -> bytes:
     """Equal for duplicates."""
     return hashlib.blake2b(normalise(text).encode(), digest_size=16).digest()
+
+
+def check_prose(words: object) -> str:
+    """A note, a description or guidelines."""
+    if not isinstance(words, str) or len(words) > limits.NOTE_CHARACTERS:
+        raise InputError(f"Expected some text of up to {limits.NOTE_CHARACTERS:,} characters. Shorten it.")
+    return check_texts([words])[0].strip()
 
 
 def check_texts(texts: Iterable[str]) -> list[str]:

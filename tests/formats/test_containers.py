@@ -91,6 +91,8 @@ def test_excel_gets_no_formula_and_no_cut_text(tmp_path):
     assert b"<f>" not in zipfile.ZipFile(tmp_path / "out.xlsx").read("xl/worksheets/sheet1.xml")
     with pytest.raises(InputError, match="32,767 characters"):
         write_table(tmp_path / "out.xlsx", ["text"], [{"text": "🙂" * 20_000}])
+    with pytest.raises(InputError, match="escape codes"):
+        write_table(tmp_path / "out.xlsx", ["text"], [{"text": "_x0041_x0042_"}])
     assert read_table(File(tmp_path / "out.xlsx", header=1)).rows == [{"=head": "=1+1"}]
 
 

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from tutelage.cli import evaluation, labelling, models, projects, simulation, tuning
+from tutelage.cli import evaluation, labelling, models, projects, quality, simulation, tuning
 from tutelage.cli.terminal import terminal
 from tutelage.errors import InputError
 
@@ -21,6 +21,8 @@ for command in (
     projects.init,
     projects.add,
     projects.status,
+    quality.report,
+    quality.team,
     projects.models,
     projects.export,
     models.train,

@@ -30,12 +30,14 @@ def label(
     strategy: Annotated[str, Option(metavar="NAME", help=options.STRATEGIES)] = "auto",
     slow: Annotated[bool, Option(help="Train the slow model in the background as answers accumulate.")] = True,
     port: options.Port = None,
+    host: options.Host = "127.0.0.1",
     no_browser: NoBrowser = False,
 ) -> None:
     """Label texts in the browser. The same command resumes."""
     from tutelage.formats import File
     from tutelage.live.opening import Request, open_for_labelling, project_folder
     from tutelage.live.session import Session
+    from tutelage.project.reporting import counts
     from tutelage.questions import declare
     from tutelage.sheet import text_option
     from tutelage.store.database import FILE_NAME
@@ -52,20 +54,24 @@ def label(
             # The lock and the port come first, so that a refusal of either leaves everything as it was.
             if resuming := (folder / FILE_NAME).exists():
                 stack.enter_context(server.sole_server(folder))
-            listener = stack.enter_context(server.listen(port))
+            listener = stack.enter_context(server.listen(port, host))
             project = stack.enter_context(open_for_labelling(request, terminal))
             if not resuming:
                 stack.enter_context(server.sole_server(folder))
-        state = project.status()
-        link = f"http://{server.HOST}:{listener.getsockname()[1]}/#token={urllib.parse.quote(token, safe='')}"
+        state, loopback = counts(project._store), server.is_loopback(host)
+        if not loopback:
+            terminal.warn("Other machines can reach this server, and traffic is not encrypted. Mind the network.")
+        address = server.address(listener, server.HOST if host == "0.0.0.0" else host)
+        link = f"{address}/#token={urllib.parse.quote(token, safe='')}"
         terminal.note(f"{folder}: {counted(state['texts'], 'text')}, {state['answered']:,} answered.")
         terminal.note(f"\n  Label at {link}\n\nEach answer is saved as you give it. Press Ctrl+C to stop.")
         server.share_the_machine()
         session = stack.enter_context(closing(Session(project, strategy, terminal, slow=slow)))
         if not no_browser:
             threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
-        server.serve(create_app(session, token), listener)
-        answered = project.status()["answered"]
+        session.address = None if loopback else server.address(listener, host)
+        server.serve(create_app(session, token, loopback=loopback), listener)
+        answered = counts(project._store)["answered"]
     terminal.close()
     quoted = shlex.quote(str(folder))
     terminal.note(

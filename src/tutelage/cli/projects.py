@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from tutelage.cli import options
+from tutelage.cli.quality import print_standing
 from tutelage.cli.reading import reads
 from tutelage.cli.terminal import print_json, print_line, print_table, terminal
 from tutelage.errors import counted
@@ -51,10 +52,10 @@ def add(project: options.ProjectFolder, files: options.Files, text: options.Text
 
 
 def status(project: options.ProjectFolder, json: options.Json = False) -> None:
-    """Show how far labelling has come."""
+    """Show how far labelling has come, and how good the model is."""
     from tutelage.project import Project
 
-    with Project(project) as opened:
+    with Project(project, _reporter=terminal) as opened:
         state = opened.status()
     if json:
         return print_json(state)
@@ -68,6 +69,7 @@ def status(project: options.ProjectFolder, json: options.Json = False) -> None:
             print_table(["label", "answers"], [[label, f"{count:,}"] for label, count in question["counts"].items()])
         elif question["answered"]:
             print_line(f"  mean {question['mean']:.2f}, on a scale of {question['low']} to {question['high']}")
+        print_standing(question)
     return None
 
 
@@ -105,11 +107,15 @@ def export(
     model: Annotated[
         str, Option(metavar="NAME", help="What predicts. auto is the best, and fast the quickest.")
     ] = "auto",
+    precision: Annotated[
+        float | None,
+        Option(metavar="P", help="Predict only where the fast model is sure enough to reach it, such as 0.95."),
+    ] = None,
     format: options.Format = None,
 ) -> None:
     """Write every row with its answers."""
     from tutelage.project import Project
 
     with Project(project, _reporter=terminal) as opened:
-        opened.export(output, predictions=predictions, format=format, model=model)
-        terminal.note(f"Wrote {counted(opened.status()['rows'], 'row')} to {output}.")
+        opened.export(output, predictions=predictions, format=format, model=model, precision=precision)
+        terminal.note(f"Wrote {counted(opened._store.corpus.counts()['rows'], 'row')} to {output}.")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import sparse
 
 from tutelage.questions import Choice, LabelQuestion, Question
 
@@ -12,6 +12,7 @@ Measures = Callable[[np.ndarray], dict[str, np.ndarray]]
 """From a row of weights per resample, with a column per text, to each measure per resample. NaN is "not defined"."""
 
 RESAMPLES = 2000
+Z = 1.959963984540054
 _CELLS_AT_ONCE = 4_000_000
 
 
@@ -67,8 +68,10 @@ def share(marks: np.ndarray) -> dict[str, Any]:
     """The share of true marks, with Wilson's interval: resampling a few texts without a mistake would give none."""
     if not len(marks):
         return {"estimate": None, "low": None, "high": None, "texts": 0}
-    low, high = stats.binomtest(int(marks.sum()), len(marks)).proportion_ci(method="wilson")
-    return {"estimate": float(marks.mean()), "low": float(low), "high": float(high), "texts": len(marks)}
+    estimate, pull = float(marks.mean()), Z**2 / len(marks)
+    centre, half = estimate + pull / 2, (pull * estimate * (1 - estimate) + pull**2 / 4) ** 0.5
+    low, high = min((centre - half) / (1 + pull), estimate), max((centre + half) / (1 + pull), estimate)
+    return {"estimate": estimate, "low": max(low, 0.0), "high": min(high, 1.0), "texts": len(marks)}
 
 
 def _resampled(texts: int, resamples: int) -> Iterator[np.ndarray]:

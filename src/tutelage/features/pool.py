@@ -35,6 +35,10 @@ class Featuriser:
     def __call__(self, texts: Sequence[str]) -> Features:
         return self.space.transform(texts, *(self.source.vectors(texts) if self.source else ()))
 
+    def meaning(self, texts: Sequence[str]) -> Block:
+        """Only that, which with an encoder needs no n-grams."""
+        return self.space.of_encoder(*self.source.vectors(texts))[1] if self.source else self(texts).meaning
+
 
 class Pool:
     def __init__(self, texts: list[str]) -> None:

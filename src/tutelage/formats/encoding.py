@@ -142,7 +142,7 @@ def _survey(blob: Blob) -> tuple[str, Places]:
 
 def _unmarked_utf16(sample: bytes) -> str | None:
     """UTF-16 pairs each line end, and each Latin letter, with a zero byte."""
-    if b"\0" not in sample or b"\r\n" in sample:
+    if b"\0" not in sample or b"\r\n" in sample or b"__label__" in sample:
         return None
     name = "UTF-16-LE" if sample[1::2].count(0) > sample[::2].count(0) else "UTF-16-BE"
     text = sample.decode(name, "replace")

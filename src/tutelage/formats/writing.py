@@ -34,6 +34,14 @@ _EXTENSIONS = {f".{name}": name for name in ("csv", "tsv", "jsonl", "json", *_BI
     ".ndjson": "jsonl",
 }
 _OTHER_NAMES = {"excel": "xlsx", "labelstudio": "label-studio"}
+USUAL_EXTENSIONS = {name: f".{name}" for name in _WRITERS} | {
+    "excel-csv": ".csv",
+    "label-studio": ".json",
+    "argilla": ".json",
+    "prodigy": ".jsonl",
+    "doccano": ".jsonl",
+    "fasttext": ".txt",
+}
 FOR_TOOLS = (*tools.TOOLS, "fasttext")
 
 

@@ -16,7 +16,8 @@ from tutelage.formats.workbook import RECORD_SHEET
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 1_048_576, 16_384, 32_767
 _EXACT_DIGITS = 15
-_LIKE_MARKUP = re.compile(r"\A<r>.*</r>\Z|_x[0-9A-Fa-f]{4}(_x|[\x00-\x1f\ufffe\uffff])", re.DOTALL)  # To the library.
+_ESCAPED = r"_x[0-9A-Fa-f]{4}_|[\x00-\x08\x0b-\x1f\ufffe\uffff]"
+_OVERLAPPING_ESCAPES = re.compile(f"_x[0-9A-Fa-f]{{4}}({_ESCAPED})")
 _ANOTHER = "Write .csv, .jsonl or .parquet."
 
 
@@ -75,9 +76,11 @@ def _write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> Non
         raise InputError(
             f"Excel holds {_MOST_CHARACTERS:,} characters in a cell, and {quote(text)} has more. {_ANOTHER}"
         )
-    if _LIKE_MARKUP.search(text):  # In several runs, it is not.
-        runs = [text[0], text[1], *re.split("(?<=_)(?=x)", text[2:])]
-        sheet.write_rich_string(row, column, *runs)
+    like_markup = text.startswith("<r>") and text.endswith("</r>")  # The library would pass it on as its own.
+    if _OVERLAPPING_ESCAPES.search(text) or (like_markup and re.search(_ESCAPED, text)):
+        raise InputError(f"{quote(text)} looks like Excel's own escape codes, and would be changed. {_ANOTHER}")
+    if like_markup:
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:])
     else:
         sheet.write_string(row, column, text, style)
 

@@ -5,22 +5,25 @@ import time
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from tutelage.features.pool import REFERENCE_SIZE, Pool
-from tutelage.learner import ActiveLearner, Proposal
+from tutelage.learner import ALL_IN_SIGHT, ActiveLearner, Proposal
 from tutelage.live.encoding import FIRST_SAMPLE, EncodingJob
-from tutelage.models.priors import name_texts
+from tutelage.models.fast import FastTrainer
+from tutelage.models.priors import Reference, name_texts
 from tutelage.questions import Question
 from tutelage.reporting import Reporter
 from tutelage.store.log import Entry, State
+from tutelage.strategies.hunt import Hunt
 
 _QUEUE_LENGTH = 20
 # The encoder is taken up once it has caught up with the labelled texts, bar the very latest.
 _MOSTLY, _LATEST = 0.9, 3
-_NEW_LIST_SECONDS = 1.5
+_NEW_LIST_SECONDS, _NEW_AIM_SECONDS = 1.5, 10
+_STAND_IN = "label=choice:0,1"
 _STUCK_SECONDS = 60
 # A script can answer faster than any model learns. A wait that no person notices keeps the model close behind it.
 _CATCH_UP_SECONDS = 0.01
@@ -32,7 +35,15 @@ class Coach:
     ) -> None:
         self.proposals: list[Proposal] = []
         self._pool, self._reporter = pool, reporter
-        self._learner = ActiveLearner(pool, questions=questions, strategy=strategy)
+        self._questions = {question.name: question for question in questions}
+        # Until the project is set up there is nothing to learn, but the encoder can already be fetched.
+        self._learner = ActiveLearner(
+            pool, questions=questions or [_STAND_IN], strategy=strategy if questions else "random"
+        )
+        self._audited: dict[tuple[int, str], None] = {}  # Answers that the learner is not told; see `project.audit`.
+        self._hunt: Hunt | None = None
+        self._look_far = False
+        self._reference: Reference | None = None
         self._learner._background = self._tuner = ThreadPoolExecutor(1, "tuning")
         self._changed = threading.Condition()
         self._pending: list[Entry] = []
@@ -49,7 +60,8 @@ class Coach:
         self._job = EncodingJob(pool, names, encoder, cache, reporter, self._wake)
         self._thread = threading.Thread(target=self._run, name="learner", daemon=True)
 
-    def start(self) -> None:
+    def start(self, reserved: list[int]) -> None:
+        self._learner._reserved = reserved
         self._thread.start()
 
     def tell(self, entries: list[Entry]) -> None:
@@ -59,9 +71,26 @@ class Coach:
             self._told += len({entry.text_id for entry in entries})
             self._changed.notify_all()
 
+    def aim(self, hunt: Hunt | None) -> None:
+        """The next request waits for the new proposals."""
+        with self._changed:
+            self._hunt, self._look_far, self._stale = hunt, True, True
+            self._proposed, self._list_due = 0, time.monotonic() + _NEW_AIM_SECONDS
+            self._changed.notify_all()
+
+    def footing(self) -> tuple[Pool, Reference, bool] | None:
+        """What an assessment can rest on, and whether the features will get no better."""
+        settled = self.encoder_in_full_use or self._job.status()["encoder"]["state"] == "off"
+        return (self._pool, self._reference, settled) if self._reference and self._questions else None
+
+    @property
+    def encoded(self) -> np.ndarray:
+        return self._job.encoded
+
     def wait(self, count: int) -> None:
         """Give the learner a moment to have `count` proposals, and to come within an answer of the log."""
         with self._changed:
+            count = -(-count // _QUEUE_LENGTH) * _QUEUE_LENGTH  # A list that grows by one is not worth a wait.
             longer = count > self._wanted
             self._counts.append(count)
             if longer:
@@ -117,20 +146,27 @@ class Coach:
                     self._reporter.warn(message)
             with self._changed:
                 self.proposals, self._message, self._learnt = proposals, message, told
-                self._proposed, self._busy_since = wanted, None
+                self._proposed, self._busy_since = 0 if self._look_far and not message else wanted, None
                 self._changed.notify_all()
 
     def _step(self, entries: list[Entry], wanted: int) -> list[Proposal]:
         for entry in entries:
-            self._learner.teach([entry.text_id - 1], [{entry.question: entry.value}])
-            if entry.state in (State.SKIPPED, State.NOT_APPLICABLE):
+            answer = self._questions[entry.question].current(entry.value)
+            if entry.reason == "audit" and answer is not None:
+                self._audited[entry.text_id - 1, entry.question], answer = None, None
+            else:
+                self._audited.pop((entry.text_id - 1, entry.question), None)
+            self._learner.teach([entry.text_id - 1], [{entry.question: answer}])
+            if answer is None and entry.state != State.UNANSWERED:
                 self._learner.skip([entry.text_id - 1], entry.question)
-        self._job.urgent = labelled = self._learner.labelled
+        self._job.urgent = labelled = list(dict.fromkeys([*self._learner.labelled, *(at for at, _ in self._audited)]))
         if self._space_is_due():
             self._reference_size = self._usable_reference()
             self._pool.use(self._job.source if self._reference_size else None, self._reference_size or REFERENCE_SIZE)
         self._pool.ready = self._job.encoded.copy() if self._pool.source else np.ones_like(self._pool.ready)
-        proposals = self._learner._propose(wanted)
+        look_far, self._look_far = self._look_far, False
+        proposals = self._learner._propose(wanted, ALL_IN_SIGHT if look_far else 1, self._hunt)
+        self._reference = cast(FastTrainer, self._learner._trainer).reference
         self._labelled = len(labelled)
         return proposals
 

@@ -12,7 +12,7 @@ from tutelage.formats.source import STANDARD_INPUT
 from tutelage.models.catalogue import find_model
 from tutelage.project import Project, importing
 from tutelage.project.project import SUFFIX, is_project
-from tutelage.questions import Question
+from tutelage.questions import Question, declare
 from tutelage.reporting import Reporter
 from tutelage.strategies.catalogue import find_strategy
 from tutelage.texts import column_named, text_columns
@@ -29,8 +29,8 @@ class Request:
     strategy: str
 
     def check(self, questions: Sequence[Question]) -> None:
-        if not questions:
-            raise InputError("There is nothing to ask yet. Name the labels, as in --labels billing,bug,other.")
+        """Without a question, the page will ask for one. Until then, any kind may come."""
+        questions = questions or declare(None, ["a=choice:a,b", "b=multi:a,b", "c=rating:0..1"])
         find_strategy(self.strategy, questions, find_model("auto", questions))
 
 
@@ -58,6 +58,7 @@ def open_for_labelling(request: Request, reporter: Reporter) -> Project:
             encoder=request.encoder or "auto",
             _reporter=reporter,
             _check=request.check,
+            _guess=not (request.questions or request.targets or request.text),
         )
     project = Project(folder, _reporter=reporter)
     try:
@@ -71,6 +72,8 @@ def open_for_labelling(request: Request, reporter: Reporter) -> Project:
 def _resume(project: Project, request: Request, reporter: Reporter) -> None:
     store = project._store
     with store.transaction(write=True):
+        if request.text and not store.catalogue.questions():  # The page would have asked; the option answers.
+            importing.change_text_column(store, request.text, reporter)
         sources, id_column = store.corpus.sources(), store.catalogue.setting("id_column") or ""
         for option, given, same in (
             (

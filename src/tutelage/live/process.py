@@ -52,10 +52,10 @@ class WorkerProcess:
             with suppress(OSError), process:  # Closes the pipes and reaps it.
                 self._process = None
 
-    def stop(self, user: threading.Thread) -> None:
+    def stop(self, user: threading.Thread | None = None) -> None:
         """Also wait for the thread that uses it to notice."""
         self.stopped.set()
         if process := self._process:
             process.kill()
-        if user.is_alive():
+        if user and user.is_alive():
             user.join(timeout=5)

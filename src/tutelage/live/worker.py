@@ -1,4 +1,4 @@
-"""A background process that encodes texts, or trains the slow model. Requests and replies are lines of JSON."""
+"""A background process that encodes, trains or exports. Requests and replies are lines of JSON."""
 
 import json
 import os
@@ -14,6 +14,7 @@ from tutelage.errors import InputError
 from tutelage.reporting import Reporter
 
 Requests = queue.Queue[dict[str, Any]]
+_SUBJECTS = {"encode": "encoder", "train": "training", "write": "export"}
 
 
 class _Replies(Reporter):
@@ -62,10 +63,19 @@ def _train(requests: Requests, replies: _Replies) -> None:
     replies.send("done")
 
 
+def _write(requests: Requests, replies: _Replies) -> None:
+    from tutelage.project import Project
+
+    request = requests.get()
+    with Project(request["project"], _reporter=replies) as project:
+        {"export": project.export, "report": project.report}[request["method"]](request["path"], **request["options"])  # type: ignore[operator]
+    replies.send("done")
+
+
 def _step_back(job: str) -> None:
     """Encoding yields to the server, but not so far that a busy machine starves it. Training yields to everything."""
     if hasattr(os, "nice"):
-        os.nice(5 if job == "encode" else 19)
+        os.nice(19 if job == "train" else 5)
     if job == "train":
         # Threads that wait by spinning would burn the cores that they had yielded.
         os.environ["OMP_WAIT_POLICY"] = "passive"
@@ -79,11 +89,11 @@ def main() -> None:
     replies, requests = _Replies(), Requests()
     threading.Thread(target=_listen, args=(requests,), daemon=True).start()
     try:
-        {"encode": _encode, "train": _train}[job](requests, replies)
+        {"encode": _encode, "train": _train, "write": _write}[job](requests, replies)
     except InputError as error:
         replies.send("failed", message=str(error))
     except Exception as error:
-        replies.send("failed", message=f"The {'encoder' if job == 'encode' else 'training'} failed ({error!r}).")
+        replies.send("failed", message=f"The {_SUBJECTS[job]} failed ({error!r}).")
     os._exit(1)  # A normal exit would wait on the thread that holds standard input.
 
 

@@ -55,6 +55,11 @@ def _facts(head: dict[str, Any], description: dict[str, Any]) -> list[str]:
         else f"A rating from {question['low']} to {question['high']}",
         f"Trained on {head['answers']:,} answers",
     ]
+    if audit := description.get("audit", {}).get(head["name"]):
+        estimate, low, high = (figure(audit[key]) for key in ("estimate", "low", "high"))
+        facts.append(
+            f"The fast model's accuracy on {audit['answers']:,} random audit answers: {estimate} ({low} to {high})"
+        )
     verdict, score = description.get("slow", {}).get("verdicts", {}).get(head["name"]), head["score"]
     if verdict and verdict["kept"]:
         score = {

@@ -48,7 +48,7 @@ class FastTrainer(Trainer):
     ) -> None:
         super().__init__(pool)
         self.featuriser = pool.featuriser
-        reference = Reference(pool)
+        self.reference = reference = Reference(pool)
         self._trainers = {
             question.name: HeadTrainer(question, reference, adjustments.get(question.name, Adjustment()), background)
             for question in questions

@@ -2,9 +2,11 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
-from tutelage.errors import listing
+from tutelage.errors import InputError, listing
 from tutelage.files import digest, printable_name
 from tutelage.formats import Response
 from tutelage.formats.table import Layout, Outgoing
@@ -12,7 +14,7 @@ from tutelage.formats.writing import FOR_TOOLS
 from tutelage.models.model import Model
 from tutelage.project.importing import recognise
 from tutelage.project.output import Guess, Output, as_cell, guess_cells, guesses, with_predictions
-from tutelage.questions import DEFAULT_NAME, Choice, Question
+from tutelage.questions import DEFAULT_NAME, Choice, LabelQuestion, Question
 from tutelage.reporting import Reporter
 from tutelage.store import Store
 from tutelage.store.corpus import Row
@@ -31,6 +33,7 @@ class Export:
         with store.transaction():
             self._questions, self._sources = store.catalogue.questions(), store.corpus.sources()
             self._size, self._types = store.corpus.counts()["rows"], store.catalogue.setting("types") or {}
+            self._conditions = {own.question.name: own.only_if for own in store.catalogue.stored()}
             standing = store.log.standing()
             self._responses = _responses(store.log.opinions(), standing) if output.format in FOR_TOOLS else {}
         self._entries = {(entry.text_id, entry.question): entry for entry in standing if entry.state != State.SKIPPED}
@@ -51,31 +54,45 @@ class Export:
         self._spellings |= {(source, column): name for source, name in own.items() if name != column}
         self._answered[column] = question
 
-    def write(self, model: Model | None) -> None:
+    def write(self, model: Model | None, floors: dict[str, float]) -> None:
+        """A prediction below its question's floor of confidence is left blank."""
         columns, predicted = with_predictions(self._columns, model._questions if model else [], self._reporter)
         text_columns = list(dict.fromkeys(source.text_column for source in self._sources))
         layout = Layout(columns, text_columns[0], self._answered, predicted, self._types)
-        self._output.write(layout, self._rows(self._guesses(model) if model else {}), self._reporter)
+        self._output.write(layout, self._rows(self._guesses(model, floors) if model else {}), self._reporter)
         if any(source.name == printable_name(self._output.path) for source in self._sources):
             recognise(self._store, digest(self._output.path))
         if self._output.format not in FOR_TOOLS:
             self._say_what_is_lost(text_columns)
 
-    def _guesses(self, model: Model) -> dict[str, list[Guess]]:
+    def _guesses(self, model: Model, floors: dict[str, float]) -> dict[str, list[Guess]]:
         """By question, in the order of the texts' ids."""
         outputs = model._outputs(list(self._store.corpus.texts().values()), self._reporter)
-        return {question.name: guesses(question, outputs[question.name]) for question in model._questions}
+        found: dict[str, list[Guess]] = {}
+        for question in model._questions:
+            own, condition = outputs[question.name], self._conditions[question.name]
+            sure = question.confidence(own) >= floors.get(question.name, 0)
+            found[question.name] = [
+                guess if keep else (None, guess[1]) for guess, keep in zip(guesses(question, own), sure, strict=True)
+            ]
+            for text_id, (other, _) in enumerate(found.get(condition.question, ()) if condition else (), 1):
+                assert condition
+                entry = self._entries.get((text_id, condition.question))
+                if not condition.holds(entry.value if entry else other):
+                    found[question.name][text_id - 1] = None, None
+        return found
 
     def _rows(self, guessed: dict[str, list[Guess]]) -> Iterator[Outgoing]:
         for done, row in enumerate(self._store.corpus.rows(last=self._size), 1):
-            text_id, own_guesses = row.text_id or 0, {}
+            text_id, own_guesses = row.text_id or 0, dict[str, Guess]()
             self._add_answers(row)
             for name, by_text in guessed.items():
                 guess: Guess = (None, None)
                 if entry := self._entries.get((text_id, name)):
                     guess = entry.value, None if entry.value is None else 1.0
                 elif text_id:
-                    guess = own_guesses[name] = by_text[text_id - 1]
+                    guess = by_text[text_id - 1]
+                    own_guesses |= {} if guess[0] is None else {name: guess}
                 row.cells |= guess_cells(name, guess)
             yield Outgoing(row.cells, row.text, self._responses.get(text_id, ()), own_guesses)
             if done % _PROGRESS_STEP == 0 or done == self._size:
@@ -110,16 +127,26 @@ def _responses(opinions: Sequence[Entry], standing: Sequence[Entry]) -> dict[int
     responses: dict[int, list[Response]] = {}
     settled = {(entry.text_id, entry.question): entry.value for entry in standing}
     for own in sorted(opinions, key=lambda own: own.value == settled.get((own.text_id, own.question))):
-        if own.state != State.NOT_APPLICABLE:
+        if own.state != State.NOT_APPLICABLE and (own.text_id, own.question) in settled:
             question = own.question if own.state == State.ANSWERED else None
             responses.setdefault(own.text_id, []).append(Response(own.annotator, question, own.value))
     return responses
+
+
+@lru_cache(maxsize=64, typed=True)
+def _without_former(question: LabelQuestion, retired: tuple[str, ...]) -> LabelQuestion:
+    return replace(question, former=(), retired=retired)
 
 
 def _keeps_own_cell(cells: dict[str, Any], column: str, question: Question, entry: Entry | None) -> bool:
     """A column that answers were read from comes back as it was, except where someone has since changed the answer."""
     if question.is_blank(cells.get(column)):
         return entry is None and column in cells
+    if isinstance(question, LabelQuestion) and question.former and entry:  # The cell may hold a label's old name.
+        try:
+            return _without_former(question, question.retired).read_cell(cells[column]) == entry.value
+        except InputError:
+            return False
     if entry is None or (entry.reason == "import" and entry.action != "answer"):  # An undo can restore an import.
         return True
     return question.read_cell(cells[column]) == entry.value

@@ -10,6 +10,7 @@ from pathlib import Path
 from tutelage.errors import InputError, counted, listing, quote
 from tutelage.files import digest, printable_name
 from tutelage.formats import File, Record, Table
+from tutelage.project.answering import apply_conditions
 from tutelage.project.votes import Votes
 from tutelage.questions import LabelQuestion, Question
 from tutelage.questions.cells import cell_text, label_key
@@ -17,7 +18,7 @@ from tutelage.reporting import Reporter
 from tutelage.sheet import Sheet, read_sheet, require_column
 from tutelage.store import Store
 from tutelage.store.corpus import NewRow, Source
-from tutelage.texts import column_named, text_key
+from tutelage.texts import column_named, text_columns, text_key
 
 _Batch = tuple[list[Record], list[NewRow]]
 _BATCH_ROWS, _PROGRESS_FROM = 5000, 50_000
@@ -47,6 +48,7 @@ def add_sheet(store: Store, sheet: Sheet, reporter: Reporter) -> None:
     reporter.note(f"Read {counted(added['rows'], 'row')} from {table.path.name}{detail}.")
     for own in votes:
         own.log(store, reporter)
+    apply_conditions(store)
 
 
 def _prepared(batch: list[tuple[Record, str]]) -> _Batch:
@@ -96,6 +98,25 @@ def catch_up(store: Store, file: File, reporter: Reporter) -> None:
         recognise(store, table.identity)  # Saved again in another encoding, say.
 
 
+def change_text_column(store: Store, names: str, reporter: Reporter) -> None:
+    """Import the stored rows again. Ids change, so nothing may refer to a text yet."""
+    with store.transaction(write=True):
+        if store.log.last_id() or store.notes.of():
+            raise InputError(
+                f"{store.folder} has answers for its texts already. Make another project with `tutelage init`."
+            )
+        sheets = []
+        for source, stored in zip(store.corpus.sources(), stored_sheets(store).values(), strict=True):
+            columns = text_columns(source.columns, names) or [require_column(stored.table, names, "--text")]
+            table = replace(stored.table, scan=stored.table.held.__iter__, digest=partial(str, source.digest))
+            sheets.append(Sheet(table, "+".join(columns)))
+        store.corpus.clear()
+        for sheet in sheets:
+            add_sheet(store, sheet, reporter)
+        if not store.corpus.size():
+            raise InputError(f"The column {quote(names)} is empty. Choose another.")
+
+
 def recognise(store: Store, file_digest: str) -> None:
     """Remember a file that holds the project's own rows, so that `label` on it resumes."""
     with store.transaction(write=True):
@@ -112,6 +133,11 @@ def declare_question(store: Store, question: Question, reporter: Reporter) -> No
         reporter.note(f"Added the question {quote(str(question), 150)}.")
         _take_stored_answers(store, question, reporter)
         return
+    edited = any(own.edited and own.question == stored for own in store.catalogue.stored())
+    if edited and isinstance(stored, LabelQuestion) and isinstance(question, type(stored)):
+        # The command that began a project must go on resuming it, whatever has become of its labels.
+        more = (label for label in question.labels if label_key(label) not in stored.names)
+        question = replace(stored, labels=(*stored.labels, *more))
     if not (
         isinstance(stored, LabelQuestion)
         and isinstance(question, LabelQuestion)

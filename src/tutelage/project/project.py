@@ -1,9 +1,11 @@
 """A folder of texts, questions and answers."""
 
+import copy
 import getpass
 import hashlib
 import os
 import secrets
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from dataclasses import asdict
@@ -14,25 +16,29 @@ from typing import TYPE_CHECKING, Any, Self
 from tutelage.dataset import answer_columns, settle_questions
 from tutelage.errors import InputError, UnknownTextError, quote
 from tutelage.features.hub import check_name
-from tutelage.files import check_destination, new_folder, printable_name
+from tutelage.files import check_destination, new_folder
 from tutelage.formats.frames import is_frame, is_rows
 from tutelage.models.model import Model
-from tutelage.project import importing
+from tutelage.project import answering, audit, importing, reporting
+from tutelage.project.editing import Editor
 from tutelage.project.exporting import Export
 from tutelage.project.output import Output
+from tutelage.project.reporting import SUFFIX
+from tutelage.project.searching import Query, search
 from tutelage.project.shelf import Shelf
-from tutelage.questions import Answer, Question, declare, find, parse_question
+from tutelage.project.studying import Study
+from tutelage.project.team import Team
+from tutelage.questions import Answer, Question, declare, find
 from tutelage.reporting import Reporter
 from tutelage.sheet import TextOption, read_sheet
 from tutelage.store import Store
 from tutelage.store.database import FILE_NAME
 from tutelage.store.log import Change, State
-from tutelage.texts import column_named
+from tutelage.texts import check_prose, column_named
 
 if TYPE_CHECKING:
     from tutelage.project.training import Training
 
-SUFFIX = ".tutelage"
 AnyPath = str | os.PathLike[str]
 
 
@@ -48,6 +54,15 @@ class Project:
         self._store = Store(self.path)
         self._shelf = Shelf(self._store)
         self._reporter = _reporter or Reporter()
+        self._study = Study(self._store, self._reporter)
+
+    @property
+    def edit(self) -> Editor:
+        return Editor(self._store)
+
+    @property
+    def team(self) -> Team:
+        return Team(self._store, self.annotator)
 
     @classmethod
     def create(
@@ -63,6 +78,7 @@ class Project:
         encoder: str = "auto",
         _reporter: Reporter | None = None,
         _check: Callable[[list[Question]], None] | None = None,
+        _guess: bool = False,
     ) -> Self:
         """Make a project from files or frames, with the options of `tutelage init`. An error leaves nothing behind."""
         folder, reporter = Path(path), _reporter or Reporter()
@@ -71,9 +87,11 @@ class Project:
         declared, encoder = declare(labels, questions), check_name(str(encoder))
         targets = _names(targets)
         taken = [*targets, *(question.name for question in declared), id or ""]
-        sheets = [read_sheet(file, text, reporter, taken=taken) for file in _paths(files)]
+        sheets = [read_sheet(file, text, reporter, taken=taken, guess=_guess) for file in _paths(files)]
         check_destination(folder)
         settled = settle_questions(sheets, declared, targets, reporter, unfinished=True)
+        if settled and (doubts := [sheet.doubt for sheet in sheets if sheet.doubt]):  # The page will not ask.
+            raise InputError(doubts[0])
         if _check:
             _check(settled)
         with new_folder(folder) as draft, closing(Store(draft, create=True)) as store, store.transaction(write=True):
@@ -97,10 +115,10 @@ class Project:
             for sheet in sheets:
                 importing.add_sheet(self._store, sheet, self._reporter)
 
-    def add_question(self, spec: str) -> None:
+    def add_question(self, spec: str | Question) -> None:
         """Add a question such as `urgency=rating:0..5`, or repeat one with more labels to add those."""
         with self._store.transaction(write=True):
-            importing.declare_question(self._store, parse_question(spec), self._reporter)
+            importing.declare_question(self._store, declare(None, [spec])[0], self._reporter)
 
     @property
     def questions(self) -> dict[str, dict[str, Any]]:
@@ -133,22 +151,38 @@ class Project:
         request_id: str | None = None,
     ) -> None:
         """Store answers by question name, replacing earlier ones. Sent again with its `request_id`, it is ignored."""
+        self.answer_many([text_id], answers, not_applicable=not_applicable, reason=reason, request_id=request_id)
+
+    def answer_many(
+        self,
+        text_ids: Iterable[int],
+        answers: Mapping[str, Any],
+        *,
+        not_applicable: Iterable[str] = (),
+        reason: str = "list",
+        request_id: str | None = None,
+    ) -> None:
+        """The same answers for several texts, as one action that one undo takes back."""
         if not isinstance(answers, Mapping):
             raise InputError(f'Expected answers by question, such as {{"label": "a"}}, not {quote(answers)}.')
         with self._store.transaction(write=True):
-            text_id, questions = self._known(text_id), self._store.catalogue.questions()
-            changes = [
-                Change(text_id, name, State.ANSWERED, find(questions, name).validate(value), str(reason))
-                for name, value in answers.items()
-            ]
+            ids, questions = list(dict.fromkeys(map(self._known, text_ids))), self._store.catalogue.questions()
+            values: dict[str, Answer | None] = {
+                name: find(questions, name).validate(own) for name, own in answers.items()
+            }
             for name in _names(not_applicable):
                 if name in answers:
                     raise InputError(f"{quote(name)} cannot be both answered and not applicable. Choose one.")
-                changes.append(Change(text_id, find(questions, name).name, State.NOT_APPLICABLE, None, str(reason)))
-            if not changes:
+                values[find(questions, name).name] = None
+            if not values or not ids:
                 raise InputError("There is no answer to store. Give at least one, or skip the text.")
-            key = _request_key(request_id, self.annotator, "answer", text_id, [(c.question, c.value) for c in changes])
-            self._store.log.append("answer", self.annotator, changes, key)
+            changes = [
+                Change(text_id, name, State.NOT_APPLICABLE if own is None else State.ANSWERED, own, str(reason))
+                for text_id in ids
+                for name, own in values.items()
+            ]
+            key = _request_key(request_id, self.annotator, "answer", *ids, list(values.items()))
+            answering.record(self._store, self.annotator, changes, key)
 
     def skip(self, text_id: int, *, reason: str = "manual", request_id: str | None = None) -> None:
         """Stop asking the questions that are open for a text."""
@@ -162,36 +196,72 @@ class Project:
                 "skip", self.annotator, changes, _request_key(request_id, self.annotator, "skip", text_id)
             )
 
-    def undo(self, text_id: int | None = None, *, request_id: str | None = None) -> int | None:
+    def undo(
+        self, text_id: int | None = None, *, request_id: str | None = None, of_request: str | None = None
+    ) -> int | None:
         """Take back the annotator's last answer or skip, on any text or this one. Returns the text's id, or None."""
-        text_id = None if text_id is None else self._known(text_id)
-        return self._store.log.undo(self.annotator, text_id, _request_key(request_id, self.annotator, "undo", text_id))
+        text_id, of = None if text_id is None else self._known(text_id), of_request and _digest(of_request)
+        key = _request_key(request_id, self.annotator, "undo", text_id)
+        return next(iter(self._store.log.undo(self.annotator, text_id, key, of)), None)
+
+    def mark(self, text_id: int, *, flagged: bool | None = None, note: str | None = None) -> None:
+        """Set the annotator's flag or note on a text. None leaves one as it is, and "" removes the note."""
+        flagged, note = None if flagged is None else bool(flagged), None if note is None else check_prose(note)
+        self._store.notes.set(self._known(text_id), self.annotator, flagged, note)
+
+    def notes(self) -> list[dict[str, Any]]:
+        return self._store.notes.of()
+
+    def search(
+        self,
+        words: str | None = None,
+        *,
+        meaning: str | None = None,
+        like: int | None = None,
+        where: Mapping[str, Any] | None = None,
+        state: str | None = None,
+        label: str | None = None,
+        question: str | None = None,
+    ) -> list[int]:
+        """The ids of the texts that meet all conditions; with `meaning` or `like`, the most alike first."""
+        like = None if like is None else self._known(like)
+        query = Query(words, meaning, like, where or {}, state, label, question)
+        return list(search(self._store, list(self.texts().values()), query, self._study.likeness).tolist())
+
+    def audit_texts(self, count: int) -> list[int]:
+        """The ids of the next texts of the audit sample. Answer them in this order, with `reason="audit"`."""
+        with self._store.transaction():
+            closed = Counter(own.text_id for own in self._store.log.standing())
+            done = {text_id for text_id, own in closed.items() if own == len(self._store.catalogue.questions())}
+            return audit.upcoming(self._store, done)[: max(0, count)]
 
     def status(self) -> dict[str, Any]:
-        """What `tutelage status --json` prints."""
-        with self._store.transaction():
-            counts, questions = self._store.corpus.counts(), self._store.catalogue.questions()
-            uid, progress, given = (
-                self._store.catalogue.setting("uid"),
-                self._store.log.progress(),
-                self._store.log.tally(),
-            )
-        return {
-            "name": printable_name(self.path.resolve()).removesuffix(SUFFIX),
-            "uid": uid,
-            **counts,
-            "answered": progress.answered,
-            "skipped": progress.skipped,
-            "remaining": counts["texts"] - progress.closed,
-            "questions": {
-                question.name: {
-                    **question.to_json(),
-                    "answered": len(given[question.name]),
-                    **question.summarise(given[question.name]),
-                }
-                for question in questions
-            },
-        }
+        """What `tutelage status --json` prints. With audit answers, a call after a change takes seconds."""
+        return reporting.with_summary(reporting.counts(self._store), self._study.summary(unasked=True))
+
+    def shares(self, question: str | None = None, *, by: str | None = None) -> list[dict[str, Any]]:
+        """How common each label is in the corpus, or a rating's mean: for all rows, or for each value of a column."""
+        return self._study.insight().shares(question, by)
+
+    def threshold(self, precision: float, question: str | None = None) -> dict[str, Any]:
+        """The confidence from which predictions reach that precision, and how much it covers."""
+        return self._study.insight().threshold(precision, question)
+
+    def review(self, question: str | None = None) -> list[dict[str, Any]]:
+        """The answers most likely to be wrong. Answering with `reason="review"` takes one off the list."""
+        return self._study.insight().review(question)
+
+    def report(self, path: AnyPath | None = None, *, by: Iterable[str] = (), precision: float = 0.95) -> dict[str, Any]:
+        """What `tutelage report --json` prints. `path` is an HTML page to write."""
+        return reporting.report(
+            self._store, self._study, self.team, None if path is None else Path(path), _names(by), precision
+        )
+
+    def _as(self, annotator: str) -> Self:
+        """The same open project, for someone else."""
+        other = copy.copy(self)
+        other.annotator = annotator
+        return other
 
     def train(
         self,
@@ -211,14 +281,29 @@ class Project:
         return [own | {"path": os.fspath(self._shelf.path(own["number"]))} for own in self._shelf.summaries()]
 
     def export(
-        self, path: AnyPath, *, predictions: bool = False, format: str | None = None, model: Any = "auto"
+        self,
+        path: AnyPath,
+        *,
+        predictions: bool = False,
+        format: str | None = None,
+        model: Any = "auto",
+        precision: float | None = None,
     ) -> None:
-        """Write every imported row with its answers, and with `predictions` a label for each from `model`."""
-        output, trained = Output(Path(path), format), None
-        if predictions:
+        """Write every imported row with its answers, and with `predictions` a label for each from `model`.
+
+        With `precision`, only the predictions that are sure enough to reach it are written.
+        """
+        output, trained, floors = Output(Path(path), format), None, dict[str, float]()
+        if precision is not None:
+            if model not in ("auto", "fast"):
+                raise InputError(
+                    "--precision holds for the fast model only, which the audit judges. Leave out --model."
+                )
+            trained, floors = reporting.sure_enough(self._study.insight(), precision, self._reporter)
+        elif predictions:
             training = self._training(None)
             trained = training.best(training.recipe(model))
-        Export(self._store, output, self._reporter).write(trained)
+        Export(self._store, output, self._reporter).write(trained, floors)
 
     def _training(self, questions: Iterable[str] | None) -> "Training":
         from tutelage.project.training import Training  # The models take seconds to import, and `init` needs none.
@@ -273,7 +358,11 @@ def _request_key(request_id: str | None, *content: object) -> str | None:
     """An id stands for one request. Used again for another, it must not make that pass for stored."""
     if request_id is None:
         return None
-    return hashlib.sha256(ascii((request_id, *content)).encode()).hexdigest()[:32]
+    return _digest(request_id) + _digest((request_id, *content))
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:32]
 
 
 def _login_name() -> str:

@@ -14,6 +14,7 @@ from tutelage.models.catalogue import Recipe, find_model
 from tutelage.models.model import Model
 from tutelage.models.slow.blend import BlendPredictor
 from tutelage.models.training import train
+from tutelage.project import snapshots
 from tutelage.project.shelf import Record, Shelf
 from tutelage.questions import Question
 from tutelage.reporting import Reporter
@@ -28,8 +29,9 @@ class Training:
             texts, column = store.corpus.texts(), store.corpus.sources()[0].text_column
             given = {(entry.text_id, entry.question): entry.value for entry in store.log.standing()}
             self.encoder = str(store.catalogue.setting("encoder"))
+            self._audit = snapshots.load(store)
             self._entry, self._all_questions = store.log.last_id(), set(questions) == set(store.catalogue.questions())
-        answers = {own.name: [given.get((text_id, own.name)) for text_id in texts] for own in questions}
+        answers = {own.name: [own.current(given.get((text_id, own.name))) for text_id in texts] for own in questions}
         self.examples = Examples(list(texts.values()), list(questions), answers, column)
         self._shelf, self._cache, self._reporter = Shelf(store), store.cache_folder, reporter
         self._damaged: set[int] = set()
@@ -38,6 +40,16 @@ class Training:
         return find_model(model, self.examples.questions, str(encoder or self.encoder), seed, effort)
 
     def train(self, recipe: Recipe) -> Model:
+        model = self._train(recipe)
+        if self._audit and recipe.fast and recipe.encoder == self.encoder:
+            model._audit = {
+                name: own["accuracy"] | {"answers": own["audit"]["answers"]}
+                for name, own in self._audit.items()
+                if not own["audit"]["message"]
+            }
+        return model
+
+    def _train(self, recipe: Recipe) -> Model:
         """A slow model is kept, and never trained twice on the same."""
         if not recipe.slow:
             return train(self.examples, recipe, self._reporter, cache=self._cache)

@@ -32,6 +32,10 @@ class Question(ABC):
     def read_cell(self, cell: object) -> Answer:
         """Like `validate`, for a cell that is not blank, as people and programs write them."""
 
+    def current(self, answer: Answer | None) -> Answer | None:
+        """A stored answer as a model may learn it."""
+        return answer
+
     def is_blank(self, cell: object) -> bool:
         return cell is None or (isinstance(cell, str) and not cell.strip())
 

@@ -21,6 +21,8 @@ from tutelage.questions.cells import as_label, cell_text, label_key, split_label
 class LabelQuestion(Question):
     labels: tuple[str, ...]
     own_labels: int | None = field(default=None, compare=False, repr=False)  # Any later ones only count as mistakes.
+    retired: tuple[str, ...] = field(default=(), compare=False, repr=False)  # Still valid, but no longer offered.
+    former: tuple[tuple[str, str], ...] = field(default=(), compare=False, repr=False)  # Old names, and today's.
 
     fewest_labels: ClassVar[int]
 
@@ -44,13 +46,30 @@ class LabelQuestion(Question):
         return {label_key(label): label for label in self.labels}
 
     @cached_property
+    def names(self) -> dict[str, str]:
+        """By the key of any name that a label has had."""
+        return {
+            label_key(old): new for old, new in (*self.former, *((own, own) for own in self.retired))
+        } | self._by_key
+
+    @cached_property
     def _index(self) -> dict[str, int]:
-        return {label: index for index, label in enumerate(self.labels)}
+        return {label: index for index, label in enumerate((*self.labels, *self.retired))}
+
+    def current(self, answer: Answer | None) -> Answer | None:
+        if isinstance(answer, list):
+            return [label for label in answer if label not in self.retired]
+        return None if answer in self.retired else answer
 
     def _known(self, label: object) -> str:
-        if isinstance(label, str) and label_key(label) in self._by_key:
-            return self._by_key[label_key(label)]
+        if isinstance(label, str) and label_key(label) in self.names:
+            return self.names[label_key(label)]
         raise InputError(f"{quote(label)} is not a label of {quote(self.name)}. Use one of {listing(self.labels)}.")
+
+    def offered(self, label: object) -> str:
+        if (known := self._known(label)) in self.retired:
+            raise InputError(f"{quote(known)} is retired. Add it again first.")
+        return known
 
     @abstractmethod
     def indicators(self, answers: Sequence[Any]) -> np.ndarray:
@@ -72,6 +91,7 @@ class LabelQuestion(Question):
         return [self.labels[index] for index in np.flatnonzero(self.indicators(answers).sum(axis=0) == 0)]
 
     def summarise(self, answers: Sequence[Any]) -> dict[str, Any]:
+        answers = [own for own in map(self.current, answers) if own is not None]
         return {"counts": dict(zip(self.labels, self.indicators(answers).sum(axis=0).tolist(), strict=True))}
 
     def to_json(self) -> dict[str, Any]:
@@ -115,7 +135,7 @@ class Choice(LabelQuestion):
     def read_cell(self, cell: object) -> str:
         if isinstance(cell, list) and len(cell) == 1:
             cell = cell[0]
-        return self._known(as_label(cell, self._by_key))
+        return self._known(as_label(cell, self.names))
 
     def indicators(self, answers: Sequence[Any]) -> np.ndarray:
         return np.eye(len(self.labels), dtype=bool)[[self._index[answer] for answer in answers]]
@@ -155,12 +175,12 @@ class Multi(LabelQuestion):
         return sorted({self._known(label) for label in answer}, key=self._index.__getitem__)
 
     def read_cell(self, cell: object) -> list[str]:
-        if label_key(cell_text(cell)) in self._by_key:
+        if label_key(cell_text(cell)) in self.names:
             return self.validate([cell_text(cell)])
         labels = split_labels(cell)
         # Commas and bars separate only declared labels: when labels are inferred, they may be part of a name.
-        pieces = [[label] if label_key(label) in self._by_key else re.split("[,|]", label) for label in labels]
-        return self.validate([as_label(label, self._by_key) for piece in pieces for label in piece])
+        pieces = [[label] if label_key(label) in self.names else re.split("[,|]", label) for label in labels]
+        return self.validate([as_label(label, self.names) for piece in pieces for label in piece])
 
     def write_cell(self, answer: Answer) -> str:
         assert isinstance(answer, list)

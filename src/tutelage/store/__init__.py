@@ -6,6 +6,8 @@ from tutelage.store.catalogue import Catalogue
 from tutelage.store.corpus import Corpus
 from tutelage.store.database import Database
 from tutelage.store.log import AnswerLog
+from tutelage.store.notes import Notes
+from tutelage.store.people import People
 
 
 class Store:
@@ -17,3 +19,4 @@ class Store:
         self.cache_folder = folder.absolute() / "cache"
         self.transaction, self.close = database.transaction, database.close
         self.catalogue, self.corpus, self.log = Catalogue(database), Corpus(database), AnswerLog(database)
+        self.notes, self.people = Notes(database), People(database)

@@ -13,6 +13,11 @@ from tutelage.texts import text_columns, text_of
 
 NewRow = tuple[dict[str, Any], str, bytes]  # Its cells, its text and that text's key.
 
+_COLUMN = """
+SELECT text_id, coalesce((
+    SELECT CASE WHEN type IN ('true', 'false') THEN type ELSE trim(value) END FROM json_each(cells) WHERE key = ?
+), '') FROM rows WHERE text_id IS NOT NULL
+"""
 _PAGE = """
 SELECT rows.id, source_id, text_id, cells, text FROM rows LEFT JOIN texts ON texts.id = text_id
 WHERE rows.id > :done AND rows.id <= :last AND (:source IS NULL OR source_id = :source) ORDER BY rows.id LIMIT 2000
@@ -108,6 +113,29 @@ class Corpus:
                 if text is not None and len(row.source.text_columns) == 1:
                     row.cells.setdefault(row.source.text_column, text)
                 yield row
+
+    def in_audit_order(self, count: int) -> list[int]:
+        """The first ids in the order of the texts' hashes: a random order, which added texts leave as it is."""
+        with self._transaction() as db:
+            return [id_ for (id_,) in db.execute("SELECT id FROM texts ORDER BY key LIMIT ?", (count,))]
+
+    def column(self, name: str) -> list[tuple[int, str]]:
+        """For each row with a text, that text's id and the row's cell as text. A missing cell is empty."""
+        with self._transaction() as db:
+            return db.execute(_COLUMN, (name,)).fetchall()
+
+    def copies(self) -> dict[int, int]:
+        """How many rows hold each text that several do."""
+        with self._transaction() as db:
+            return dict(
+                db.execute("SELECT text_id, count(*) FROM rows WHERE text_id > 0 GROUP BY 1 HAVING count(*) > 1")
+            )
+
+    def clear(self) -> None:
+        """Only while nothing refers to a text."""
+        with self._transaction(write=True) as db:
+            for table in ("rows", "texts", "sources"):
+                db.execute(f"DELETE FROM {table}")
 
     def row_counts(self) -> dict[int, int]:
         """By source."""

@@ -1,9 +1,10 @@
 """A durable connection to `project.db`, shared safely between threads."""
 
+import os
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import chain
 from pathlib import Path
 
@@ -49,6 +50,21 @@ class Database:
                 f"{self.path.parent} has format {version}, and this Tutelage reads up to {schema.FORMAT_VERSION}. "
                 "Upgrade Tutelage to open it."
             )
+        if version < schema.FORMAT_VERSION:
+            self._upgrade()
+
+    def _upgrade(self) -> None:
+        """In one transaction. A project that cannot be written is upgraded in memory, for reading."""
+        if read_only := not (os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK)):
+            copy = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+            with closing(self._connection):
+                self._connection.backup(copy)
+            self._connection = copy
+        with self.transaction(write=True) as db:
+            for version in range(db.execute("PRAGMA user_version").fetchone()[0], schema.FORMAT_VERSION):
+                for statement in (*schema.MIGRATIONS[version], f"PRAGMA user_version = {version + 1}"):
+                    db.execute(statement)
+        self._connection.execute(f"PRAGMA query_only = {int(read_only)}")
 
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:

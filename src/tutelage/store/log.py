@@ -1,16 +1,18 @@
 """The append-only log of answers."""
 
-import operator
+import json
 import sqlite3
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
-from itertools import islice
+from itertools import islice, pairwise
 
 from tutelage.questions import Answer
 from tutelage.store.catalogue import Catalogue
 from tutelage.store.database import Database, insert_many
+
+FINAL = ("review", "settled")  # The reasons of answers that overrule those of others.
 
 
 class State(StrEnum):
@@ -65,7 +67,9 @@ class AnswerLog:
                 stored = questions[change.question]
                 value = None if change.value is None else stored.pack(change.value)
                 replaces, *before = _standing(db, change.text_id, stored.id)
-                if before != [change.state, value]:
+                if before != [change.state, value] or (
+                    kind == "answer" and _adds_a_voice(db, annotator, change, stored.id, value)
+                ):
                     action_id = action_id or _new_action(db, kind, annotator, None)
                     _new_entry(db, action_id, change.text_id, stored.id, change.state, value, change.reason, replaces)
 
@@ -78,38 +82,52 @@ class AnswerLog:
             entries, last = iter(entries), db.execute("SELECT coalesce(max(text_id), 0) FROM answers").fetchone()[0]
             while some := [(action_of(who), text, stored.id, *packed[at]) for text, at, who in islice(entries, 2000)]:
                 texts = [own[1] for own in some]
-                if all(map(operator.lt, [last, *texts], texts)):  # None replaces another, as in most files.
+                if all(a < b for a, b in pairwise([last, *texts])):  # None replaces another, as in most files.
                     insert_many(db, _FIRST_IMPORTED, some, ")")
                 else:
                     db.executemany(_IMPORTED, some)
                 last = max(last, *texts)
 
-    def opinions(self) -> list[Entry]:
-        """Each annotator's last word on each text and question, oldest first. What stands is the last of them."""
-        return self._entries("answers", f"entry.id IN ({_LAST_WORDS}) AND state != 'unanswered'")
+    def opinions(self, text_id: int | None = None, *, without: Sequence[str] = ()) -> list[Entry]:
+        """Each annotator's last word on each question of one text, or of all, oldest first. `without` are reasons."""
+        which = f"reason NOT IN ({','.join('?' * len(without))})" + ("" if text_id is None else " AND text_id = ?")
+        values = [*without, *([] if text_id is None else [text_id])]
+        return self._entries("answers", f"entry.id IN ({_LAST_WORDS.format(which)}) AND state != 'unanswered'", *values)
 
-    def undo(self, annotator: str, text_id: int | None = None, request_id: str | None = None) -> int | None:
-        """Take back the annotator's latest action, if any, and return the id of its text.
+    def undo(
+        self, annotator: str, text_id: int | None = None, request_id: str | None = None, of: str | None = None
+    ) -> list[int]:
+        """Take back the annotator's latest action, if any, and return the ids of its texts.
+
+        With `of`, only an action whose request id begins so.
 
         An action whose answers someone else has since replaced is passed over: undoing it would wipe theirs.
         """
         with self._transaction(write=True) as db:
             action_id = _earlier_request(db, request_id)
             if action_id is None:
-                target = db.execute(_LATEST_UNDOABLE, {"annotator": annotator, "text": text_id}).fetchone()
+                target = db.execute(_LATEST_UNDOABLE, {"annotator": annotator, "text": text_id, "of": of}).fetchone()
                 if target is None and request_id is None:
-                    return None
+                    return []
                 action_id = _new_action(db, "undo", annotator, request_id, target[0] if target else None)
                 for text, question, state, value, reason in db.execute(_BEFORE, target or (None,)).fetchall():
                     _new_entry(db, action_id, text, question, state, value, reason, _standing(db, text, question)[0])
-            found = db.execute("SELECT text_id FROM answers WHERE action_id = ?", (action_id,)).fetchone()
-        return found[0] if found else None
+            found = db.execute("SELECT DISTINCT text_id FROM answers WHERE action_id = ?", (action_id,))
+            return [text for (text,) in found]
 
     def standing(self, text_id: int | None = None) -> list[Entry]:
         """What stands for one text, or for all."""
         if text_id is None:
             return self._entries("standing", "state != 'unanswered'")
         return self._entries("standing", "state != 'unanswered' AND text_id = ?", text_id)
+
+    def standing_of(self, text_ids: Sequence[int]) -> list[Entry]:
+        wanted = "state != 'unanswered' AND text_id IN (SELECT value FROM json_each(?))"
+        return self._entries("standing", wanted, json.dumps(list(text_ids)))
+
+    def has_reason(self, reason: str) -> bool:
+        with self._transaction() as db:
+            return db.execute("SELECT 1 FROM answers WHERE reason = ? LIMIT 1", (reason,)).fetchone() is not None
 
     def progress(self) -> Progress:
         with self._transaction() as db:
@@ -190,7 +208,7 @@ FROM (
 )
 """
 
-_IN_FORCE = "kind != 'undo' AND NOT EXISTS (SELECT 1 FROM actions AS undo WHERE undo.undoes = actions.id)"
+_IN_FORCE = "kind NOT IN ('undo', 'rule') AND NOT EXISTS (SELECT 1 FROM actions AS undo WHERE undo.undoes = actions.id)"
 
 _FIRST_IMPORTED = (
     "INSERT INTO answers (action_id, text_id, question_id, state, value, reason) SELECT *, 'import' FROM ("
@@ -202,12 +220,13 @@ VALUES (?1, ?2, ?3, ?4, ?5, 'import', (SELECT max(id) FROM answers WHERE text_id
 
 _LAST_WORDS = f"""
 SELECT max(answers.id) FROM answers JOIN actions ON actions.id = action_id
-WHERE {_IN_FORCE} GROUP BY text_id, question_id, annotator
+WHERE {{}} AND {_IN_FORCE} GROUP BY text_id, question_id, annotator
 """
 
 _LATEST_UNDOABLE = f"""
 SELECT action_id FROM answers AS mine JOIN actions ON actions.id = action_id
 WHERE annotator = :annotator AND kind != 'import' AND {_IN_FORCE} AND (:text IS NULL OR text_id = :text)
+AND (:of IS NULL OR request_id > :of AND request_id < :of || '~')
 AND NOT EXISTS (
     SELECT 1 FROM answers AS own
     JOIN answers AS later ON later.text_id = own.text_id AND later.question_id = own.question_id AND later.id > own.id
@@ -230,7 +249,10 @@ WHERE annotator = ? AND kind != 'import' AND {_IN_FORCE} ORDER BY answers.id DES
 
 
 def _earlier_request(db: sqlite3.Connection, request_id: str | None) -> int | None:
-    found = db.execute("SELECT id FROM actions WHERE request_id = ?", (request_id,)).fetchone()
+    """Format 1 stored only the second half of an id."""
+    found = db.execute(
+        "SELECT id FROM actions WHERE request_id IN (?, ?)", (request_id, request_id and request_id[32:])
+    ).fetchone()
     return found[0] if found else None
 
 
@@ -240,6 +262,16 @@ def _standing(db: sqlite3.Connection, text_id: int, question_id: int) -> tuple[i
         (text_id, question_id),
     ).fetchone()
     return found or (None, State.UNANSWERED, None)
+
+
+def _adds_a_voice(db: sqlite3.Connection, annotator: str, change: Change, question_id: int, value: str | None) -> bool:
+    """Agreeing with what stands is news from someone who has not said so yet, and so is confirming it."""
+    last = db.execute(
+        "SELECT state, value, reason FROM answers JOIN actions ON actions.id = action_id "
+        f"WHERE text_id = ? AND question_id = ? AND annotator = ? AND {_IN_FORCE} ORDER BY answers.id DESC LIMIT 1",
+        (change.text_id, question_id, annotator),
+    ).fetchone()
+    return last is None or last[:2] != (change.state, value) or (change.reason in FINAL and last[2] not in FINAL)
 
 
 def _new_action(

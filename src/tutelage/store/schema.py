@@ -1,6 +1,6 @@
 """The layout of `project.db`."""
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"Tutl")
 
 _TABLES = """
@@ -45,7 +45,7 @@ CREATE TABLE labels (
 -- One thing that someone did. Undo takes back a whole action.
 CREATE TABLE actions (
     id INTEGER PRIMARY KEY,
-    kind TEXT NOT NULL,         -- answer, skip, undo or import
+    kind TEXT NOT NULL,         -- answer, skip, undo, import, or rule: what follows from other answers
     annotator TEXT NOT NULL,
     time TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ')),
     request_id TEXT UNIQUE,
@@ -81,8 +81,26 @@ _APPEND_ONLY = "".join(
 CREATE = f"""
 BEGIN;
 PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
+PRAGMA user_version = 1;
 {_TABLES}
 {_APPEND_ONLY}
 COMMIT;
 """
+
+# From each format to the next. A new project takes the same steps as an old one.
+MIGRATIONS = {
+    1: (
+        "ALTER TABLE questions ADD COLUMN guidelines TEXT NOT NULL DEFAULT ''",
+        # JSON: another question's id, and the ids of the labels that make this one apply.
+        "ALTER TABLE questions ADD COLUMN only_if TEXT",
+        "ALTER TABLE questions ADD COLUMN edited INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE labels ADD COLUMN description TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE labels ADD COLUMN retired INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE labels ADD COLUMN merged_into INTEGER REFERENCES labels",
+        "ALTER TABLE labels ADD COLUMN former_names TEXT NOT NULL DEFAULT '[]'",
+        "CREATE TABLE notes (text_id INTEGER NOT NULL REFERENCES texts, annotator TEXT NOT NULL, "
+        "flagged INTEGER NOT NULL, note TEXT NOT NULL, PRIMARY KEY (text_id, annotator))",
+        # A revoked person has no digest. A token itself is never stored.
+        "CREATE TABLE people (name TEXT PRIMARY KEY, role TEXT NOT NULL, token_digest TEXT UNIQUE)",
+    ),
+}

@@ -51,7 +51,10 @@ def write(stream: TextIO, layout: Layout, rows: Iterable[Outgoing]) -> list[str]
     losses.add_other_questions(layout, column, "are left out")
     losses.add("other columns, annotators, skips, the question's name and unused labels")
     # An underscore for a space could make two labels one.
-    words = {own: _PREFIX + re.sub(r"[\s%]", lambda sign: quote(sign[0]), own) for own in question.labels}
+    words = {
+        own: _PREFIX + re.sub(r"[\s%]", lambda sign: quote(sign[0]), own)
+        for own in (*question.labels, *question.retired)
+    }
     losses.add("spaces in labels (each is written %20)", any(" " in label for label in words))
     for row in rows:
         labels, text = labels_of(row, question), " ".join(row.text.split())

@@ -14,6 +14,7 @@ export class ApiError extends Error {
 }
 
 let uid = null;
+let name = null;
 let confirmed = null;
 
 function headers(secret) {
@@ -25,8 +26,13 @@ function headers(secret) {
   throw new ApiError("unauthorised", "This page has no valid token.");
 }
 
-async function exchange(route, secret, body) {
-  const options = { headers: headers(secret), cache: "no-store", signal: AbortSignal.timeout(TIMEOUT_MS) };
+export function newId() {
+  return Array.from(crypto.getRandomValues(new Uint32Array(4)), (n) => n.toString(36)).join("-");
+}
+
+async function exchange(route, secret, body, { patient = false, read = (response) => response.json() } = {}) {
+  const signal = patient ? null : AbortSignal.timeout(TIMEOUT_MS);
+  const options = { headers: headers(secret), cache: "no-store", signal };
   if (body) {
     options.method = "POST";
     options.body = JSON.stringify(body);
@@ -35,7 +41,7 @@ async function exchange(route, secret, body) {
   let response;
   try {
     response = await fetch(`/api/${route}`, options);
-    if (response.ok) return await response.json();
+    if (response.ok) return await read(response);
   } catch (error) {
     const slow = error.name === "TimeoutError";
     throw new ApiError("unreachable", slow ? "The server is not answering." : "The server cannot be reached.");
@@ -53,6 +59,9 @@ export async function getStatus(secret = token()) {
     uid ??= status.uid;
     if (status.uid !== uid)
       throw new ApiError("other-project", `The server now has another project, “${status.name}”.`);
+    name ??= status.you.name;
+    if (status.you.name !== name)
+      throw new ApiError("other-project", `This browser now has the link of “${status.you.name}”.`);
     confirmed = { secret, at: Date.now() };
     return status;
   } catch (error) {
@@ -64,15 +73,27 @@ export async function getStatus(secret = token()) {
 
 /**
  * GETs a route, or POSTs `body` to it. Text ids mean nothing in another project, and one may have taken over the port,
- * so the project is confirmed first unless that has just been done.
+ * so the project is confirmed first unless that has just been done. A `patient` request has no time limit.
  */
-export async function request(route, body) {
+export async function request(route, body, options) {
   const secret = token();
   if (confirmed?.secret !== secret || Date.now() - confirmed.at > CONFIRMED_FOR_MS) await getStatus(secret);
   try {
-    return await exchange(route, secret, body);
+    return await exchange(route, secret, body, options);
   } catch (error) {
     confirmed = null;
     throw error;
   }
+}
+
+/** Saves the file that a route makes, and returns the server's messages about it. */
+export async function download(route, body, prefix) {
+  const read = async (response) => [await response.blob(), response.headers];
+  const [file, about] = await request(route, body, { patient: true, read });
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(file);
+  link.download = `${prefix}-${/filename="(.*)"/.exec(about.get("Content-Disposition"))[1]}`;
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  return JSON.parse(about.get("Tutelage-Messages"));
 }

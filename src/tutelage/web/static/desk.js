@@ -1,7 +1,7 @@
 // The text on screen and all that can be done to it. No action waits for the server.
 
 import { Draft } from "./draft.js";
-import { answerFields, storedAnswers } from "./question.js";
+import { answerFields, isRuledOut, storedAnswers } from "./question.js";
 import { describeText, excerpt } from "./words.js";
 
 const UNDO_DEPTH = 500;
@@ -63,8 +63,9 @@ export class Desk {
 
   /** Moves to the question before (-1) or after (1) the active one. */
   move(step) {
-    const question = this.questions[this.questions.indexOf(this.active) + step];
-    if (this.draft && question) this.activate(question);
+    const asked = this.questions.filter((each) => this.draft && !isRuledOut(each, this.draft.answers));
+    const question = asked[asked.indexOf(this.active) + step];
+    if (question) this.activate(question);
   }
 
   /** Skips the open questions; those already answered are saved. */
@@ -77,6 +78,25 @@ export class Desk {
   review(text) {
     if (text.id !== this.draft?.text.id) this.#show(new Draft(text, true));
     this.onChange();
+  }
+
+  /** Brings up a text from a list. */
+  open(text) {
+    const reviewing = text.skipped || storedAnswers(text).size >= this.questions.length;
+    this.#show(new Draft(text, reviewing));
+    this.onChange();
+  }
+
+  /** After a change elsewhere, the texts at hand may no longer be the ones to ask. */
+  dropUntouched() {
+    this.#waiting = this.#waiting.filter((draft) => !draft.untouched);
+    if (this.draft?.untouched) this.draft = null;
+    this.onChange();
+  }
+
+  /** A change in another view comes between the answers given here and their undoing. */
+  forgetUndo() {
+    this.#history = [];
   }
 
   leaveReview() {
@@ -106,7 +126,7 @@ export class Desk {
       this.#history = this.#history.filter((action) => action.requests.length);
     }
     if (entry.route === "undo" && reply?.text) this.#reconcile(reply.text);
-    this.#feed.noteSettled(entry.body.text_id);
+    if (entry.route !== "mark") this.#feed.noteSettled(entry.body.text_id);
   }
 
   #finish({ skip }) {

@@ -1,6 +1,6 @@
 // The answers being given to one text, before they are saved.
 
-import { sameAnswer, storedAnswers } from "./question.js";
+import { NOT_APPLICABLE, isRuledOut, sameAnswer, storedAnswers } from "./question.js";
 
 export class Draft {
   /** What was taken back to bring this text to the screen, in words. */
@@ -21,6 +21,8 @@ export class Draft {
 
   /** The answers that differ from the stored ones. */
   get changes() {
+    // Whoever opens a text to decide on it is heard even if they leave the answers as they were.
+    if (["review", "settled"].includes(this.text.reason) && this.#steps.length) return new Map(this.answers);
     return new Map([...this.answers].filter(([name, value]) => !sameAnswer(value, this.stored.get(name))));
   }
 
@@ -65,8 +67,13 @@ export class Draft {
   answer(questions, question, value) {
     this.activate(question);
     this.#steps.push({ active: this.#active, answers: new Map(this.answers), ticks: new Map(this.#ticks) });
+    const ruledOut = questions.filter((each) => isRuledOut(each, this.answers));
     this.answers.set(question.name, value);
     this.#ticks.delete(question.name);
+    for (const each of questions.filter((other) => other !== question)) {
+      if (isRuledOut(each, this.answers)) this.answers.set(each.name, NOT_APPLICABLE);
+      else if (ruledOut.includes(each)) this.answers.delete(each.name);
+    }
     const at = questions.findIndex(({ name }) => name === question.name);
     const [next] = this.open([...questions.slice(at), ...questions.slice(0, at)]);
     if (next) this.#active = next.name;

@@ -5,7 +5,7 @@ import { readQuestions } from "./question.js";
 
 const QUEUE_LENGTH = 16;
 const RECENT_LENGTH = 30;
-const POLL_MS = { learning: 250, busy: 2000, idle: 5000 };
+const POLL_MS = { learning: 250, assessing: 1000, busy: 2000, idle: 5000 };
 const QUICK_POLLS = 8;
 
 export class Feed {
@@ -15,7 +15,11 @@ export class Feed {
   problem = null;
   /** Whether the queue held every text that was left. */
   complete = false;
+  /** How many open texts other people have on their screens, when there are no more for this one. */
+  held = 0;
   onChange = () => {};
+  /** Gives the id of the text on screen, which the server keeps from other people. */
+  showing = () => undefined;
 
   #outbox;
   #queue = [];
@@ -25,6 +29,7 @@ export class Feed {
   /** Text id to the round during which its change was stored: replies of that round may be from before it. */
   #settled = new Map();
   #round = 0;
+  #forced = 0;
   #seen = null;
   #running = null;
   #again = false;
@@ -62,6 +67,12 @@ export class Feed {
     this.refresh();
   }
 
+  /** Fetches the texts again, whether or not the status has changed. */
+  reload() {
+    this.#forced = this.#round + 1;
+    return this.refresh();
+  }
+
   /** One refresh runs at a time, so replies apply in order; a call meanwhile asks for one more. */
   refresh() {
     this.#again = true;
@@ -90,7 +101,7 @@ export class Feed {
   async #fetch() {
     const round = ++this.#round;
     const status = await getStatus();
-    if (!this.status) this.#outbox.open(status.uid);
+    if (!this.status) this.#outbox.open(status.you.invited ? `${status.uid}@${encodeURIComponent(status.you.name)}` : status.uid);
     this.status = status;
     this.questions = readQuestions(status.questions);
 
@@ -100,17 +111,23 @@ export class Feed {
       status.questions,
       status.model,
       status.encoder?.state,
+      status.hunt,
+      status.overlap,
+      status.audits_asked_for,
+      this.showing(),
     ]);
-    if (seen === this.#seen && !this.#settled.size && (this.complete || this.best())) return;
+    const current = seen === this.#seen && round > this.#forced && !this.#settled.size && !this.held;
+    if (current && (this.best() || (this.complete && status.overlap === 1))) return;
     const count = Math.min(1000, QUEUE_LENGTH + this.#outbox.pending.length);
     const [next, recent] = await Promise.all([
-      request(`next?count=${count}`),
+      request(`next?count=${count}${this.showing() ? `&showing=${this.showing()}` : ""}`),
       request(`recent?count=${RECENT_LENGTH}`),
     ]);
     this.#seen = seen;
     this.#queue = next.texts;
     this.#recent = recent.texts;
-    this.complete = !next.texts.length || next.texts.length >= status.remaining;
+    this.held = next.held ?? 0;
+    this.complete = next.texts.length < count;
 
     for (const [id, during] of this.#settled) if (during < round) this.#settled.delete(id);
     const changing = this.#changing();
@@ -118,14 +135,16 @@ export class Feed {
   }
 
   #changing() {
-    return new Set([...this.#outbox.pending.map((entry) => entry.body.text_id), ...this.#settled.keys()]);
+    const answers = this.#outbox.pending.filter((entry) => entry.route !== "mark");
+    return new Set([...answers.map((entry) => entry.body.text_id), ...this.#settled.keys()]);
   }
 
   #pollDelay() {
     if (this.problem) return this.problem.kind === "unreachable" ? POLL_MS.busy : POLL_MS.idle;
     const { model, encoder } = this.status;
     if (model?.behind && this.#quickPolls-- > 0) return POLL_MS.learning;
-    const busy = model?.state === "starting" || ["loading", "downloading", "encoding"].includes(encoder?.state);
+    if (!this.status.assessed && this.questions.length && !this.status.model.behind) return POLL_MS.assessing;
+    const busy = this.status.export || model?.state === "starting" || ["loading", "downloading", "encoding"].includes(encoder?.state);
     return busy ? POLL_MS.busy : POLL_MS.idle;
   }
 }

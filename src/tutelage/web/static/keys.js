@@ -30,7 +30,11 @@ export function listenToKeys(desk, questions, recent) {
     ["s", () => desk.skip()],
     ["n", () => desk.questions.length > 1 && desk.answer(desk.active, NOT_APPLICABLE)],
     ["r", () => recent.focus()],
-    ["e", () => byId("export").click()],
+    ["e", () => byId("export").checkVisibility() && byId("export").click()],
+    ["f", () => byId("flag").click()],
+    ["c", () => byId("note").click()],
+    ["m", () => byId("similar").click()],
+    ["g", () => byId("guidelines").hidden || byId("guidelines").click()],
     ["t", () => byId("theme").click()],
   ]);
 
@@ -64,7 +68,7 @@ export function listenToKeys(desk, questions, recent) {
     if (key === "Escape") return () => escape(target, typing);
     if (key === "?" && !(spelling && target.value)) return () => byId("help").click();
     if (key === "Enter") {
-      const native = target.matches("button:not([role=checkbox], [role=option]), summary");
+      const native = target.matches("button:not([role=checkbox], [role=option]), summary, a");
       return control && !native && (() => control.enter());
     }
     if (!typing && control?.field && "/.,".includes(key) && !digitOf(event)) return () => control.field.focus();
@@ -101,13 +105,14 @@ export function listenToKeys(desk, questions, recent) {
   document.addEventListener("keydown", (event) => {
     if (event.isComposing || !event.key) return;
     const dialog = document.querySelector("dialog[open]");
-    if (dialog && event.key === "?" && !event.repeat) dialog.close();
-    else if (dialog || !handle(event)) return;
+    const elsewhere = (document.body.dataset.view ?? "label") !== "label";
+    if (dialog?.id === "help-dialog" && event.key === "?" && !event.repeat) dialog.close();
+    else if (dialog || elsewhere || !handle(event)) return;
     event.preventDefault();
   });
 
   // A clicked button must not keep the focus, or the next Enter or Space would click it again.
   document.addEventListener("mousedown", (event) => {
-    if (event.target.closest("button") && !event.target.closest("dialog")) event.preventDefault();
+    if (event.target.closest("button") && !event.target.closest("dialog, #view")) event.preventDefault();
   });
 }

@@ -3,8 +3,11 @@
 import { showCard } from "./card.js";
 import { Desk } from "./desk.js";
 import { byId, setText } from "./dom.js";
+import { ExportDialog } from "./export.js";
 import { Feed } from "./feed.js";
 import { listenToKeys } from "./keys.js";
+import { Marks } from "./marks.js";
+import { Navigation } from "./navigation.js";
 import { showNotices } from "./notices.js";
 import { once } from "./option.js";
 import { Outbox } from "./outbox.js";
@@ -25,6 +28,9 @@ const recent = new Recent((text) => {
   desk.review(text);
   questions.focus();
 });
+const navigation = new Navigation(feed, desk, outbox, () => questions.focus());
+const marks = new Marks(desk, outbox, navigation);
+const exporting = new ExportDialog(feed, outbox);
 
 let news = "";
 let remark = "";
@@ -58,11 +64,15 @@ function render() {
   showScreen(feed, outbox, Boolean(desk.draft));
   showNotices(feed, outbox, retry);
   if (!feed.status) return;
+  document.body.dataset.role = feed.status.you.role;
   showCard(desk.draft);
+  marks.show(feed.status, feed.questions);
+  exporting.show(feed.status);
   questions.show();
   showActions(desk);
   showProgress(feed.status, feed.questions);
   recent.show(feed.recent, feed.questions, desk.draft?.text.id);
+  navigation.show();
   announce();
 }
 
@@ -77,6 +87,7 @@ desk.onRemark = (words) => {
 desk.onNews = (sentence) => (news = sentence);
 outbox.onChange = render;
 outbox.onSettle = (entry, reply) => desk.settle(entry, reply);
+feed.showing = () => desk.draft?.text.id;
 feed.onChange = () => {
   if (!connected && !feed.problem) outbox.send();
   connected = !feed.problem;
@@ -89,9 +100,8 @@ byId("skip").addEventListener(
   once(() => desk.skip()),
 );
 byId("keep").addEventListener("click", () => desk.leaveReview());
-for (const id of ["help", "export"]) {
-  const dialog = byId(`${id}-dialog`);
-  byId(id).addEventListener("click", () => dialog.showModal());
+for (const id of ["help", "export", "guidelines"]) byId(id).addEventListener("click", () => byId(`${id}-dialog`).showModal());
+for (const dialog of document.querySelectorAll("dialog")) {
   dialog.addEventListener("click", ({ target }) => (target === dialog || target.closest(".close")) && dialog.close());
 }
 if (navigator.platform.startsWith("Mac"))

@@ -3,16 +3,12 @@
 // Each entry has a storage key of its own, so tabs never overwrite each other. Any tab may send any entry: a lock makes
 // them take turns, and the request id makes a second sending harmless.
 
-import { ApiError, request } from "./api.js";
+import { ApiError, newId, request } from "./api.js";
 import { forget, keysUnder, load, store, watch } from "./storage.js";
 
 const FIRST_RETRY_MS = 500;
 const LONGEST_RETRY_MS = 10_000;
 const OTHER_TAB_GRACE_MS = 2000;
-
-function newId() {
-  return Array.from(crypto.getRandomValues(new Uint32Array(4)), (n) => n.toString(36)).join("-");
-}
 
 export class Outbox {
   /** Why the oldest entry could not be sent, until it is. */
@@ -29,6 +25,7 @@ export class Outbox {
   #order = 0;
   #failures = 0;
   #sending = false;
+  #round = Promise.resolve();
   #timer = null;
 
   /** Takes over whatever earlier pages left unsent for this project. */
@@ -71,9 +68,13 @@ export class Outbox {
     this.onChange();
   }
 
-  /** Sends what is pending now, without waiting for the next retry. */
-  async send() {
-    if (this.#sending || !this.#prefix) return;
+  /** Sends what is pending now, without waiting for the next retry. It resolves when that is done or has failed. */
+  send() {
+    if (!this.#sending && this.#prefix) this.#round = this.#sendAll();
+    return this.#round;
+  }
+
+  async #sendAll() {
     this.#sending = true;
     clearTimeout(this.#timer);
     try {

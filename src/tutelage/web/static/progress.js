@@ -1,7 +1,7 @@
 // How far the project is: texts answered, examples per label, and what the model and the encoder are doing.
 
 import { byId, el, meter, own, refill, setText, tint } from "./dom.js";
-import { number, percent, plural } from "./words.js";
+import { headline, number, percent, plural, range } from "./words.js";
 
 function overall({ texts, answered, skipped, remaining }) {
   const done = texts - remaining;
@@ -11,6 +11,17 @@ function overall({ texts, answered, skipped, remaining }) {
     el("div", bar, meter(texts ? done / texts : 0)),
     el("p.note", `${number(remaining)} left`, skipped > 0 && ` · ${number(skipped)} skipped`),
   ];
+}
+
+function standing(question, _, all) {
+  const name = all.length > 1 && own(`${question.name}: `);
+  if (question.audit.message) return el("p.note", name, question.audit.message);
+  const { title, interval, format } = headline(question);
+  return el(
+    "div",
+    el("p", name, el("b", format(interval.estimate)), ` ${title} `, el("span.note", `(${range(interval, format)})`)),
+    question.advice && el("p.note", question.advice.message),
+  );
 }
 
 function labelCounts({ name, labels, counts }) {
@@ -82,6 +93,12 @@ export function showProgress(status, questions) {
   setText(byId("project"), name);
   byId("bar").style.setProperty("--share", texts ? 1 - remaining / texts : 0);
   refill(byId("overall"), [texts, answered, skipped, remaining], () => overall(status));
+
+  // One line is enough to say that it is too early.
+  const measured = questions.filter(({ audit }) => !audit.message);
+  const shown = measured.length ? measured : questions.slice(0, 1);
+  const figures = shown.map((each) => [each.name, each.audit, each.curve, each.advice]);
+  refill(byId("standing"), figures, () => shown.map((each, at) => standing(each, at, measured.length ? questions : shown)));
 
   const lists = () => [...byId("counts").querySelectorAll(".counts")];
   const places = lists().map((list) => ({ top: list.scrollTop, focused: list === document.activeElement }));

@@ -4,11 +4,14 @@
 export const NOT_APPLICABLE = Symbol("not applicable");
 
 export function readQuestions(byName) {
-  return Object.entries(byName ?? {}).map(([name, question]) => ({
+  const questions = Object.entries(byName ?? {}).map(([name, question]) => ({
     ...question,
     name,
     counts: new Map(Object.entries(question.counts ?? {})),
+    descriptions: new Map(Object.entries(question.descriptions ?? {})),
   }));
+  // An object puts keys that look like numbers first.
+  return questions.sort((a, b) => a.order - b.order);
 }
 
 /** What is stored for a text, by question name. */
@@ -24,6 +27,12 @@ export function answerFields(answers) {
     answers: Object.fromEntries(pairs.filter(([, value]) => value !== NOT_APPLICABLE)),
     not_applicable: pairs.filter(([, value]) => value === NOT_APPLICABLE).map(([name]) => name),
   };
+}
+
+/** Whether the answers so far say that a question does not apply. */
+export function isRuledOut({ only_if: condition }, answers) {
+  if (!condition || !answers.has(condition.question)) return false;
+  return ![answers.get(condition.question)].flat().some((label) => condition.labels.includes(label));
 }
 
 export function suggestionFor(text, question) {

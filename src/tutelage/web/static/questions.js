@@ -3,7 +3,7 @@
 import { byId, el, fill, keyCap, own, refill, reveal } from "./dom.js";
 import { Labels } from "./labels.js";
 import { once } from "./option.js";
-import { NOT_APPLICABLE, suggestionFor } from "./question.js";
+import { NOT_APPLICABLE, isRuledOut, suggestionFor } from "./question.js";
 import { Rating } from "./rating.js";
 import { describeAnswer, number, percent } from "./words.js";
 
@@ -33,7 +33,7 @@ export class Questions {
 
   show() {
     const { draft, questions, active } = this.#desk;
-    const shapes = questions.map(({ name, kind, labels, low, high }) => [name, kind, labels, low, high]);
+    const shapes = questions.map((each) => [each.name, each.kind, each.labels, each.low, each.high, [...each.descriptions], each.only_if]);
     refill(byId("questions"), shapes, () => {
       this.#rows = questions.map((question, index) => this.#build(question, `question-${index}`, questions.length > 1));
       return this.#rows.map((row) => row.node);
@@ -54,7 +54,7 @@ export class Questions {
     this.#row = current;
     if (!moved) return;
     reveal(current.node, byId("questions"));
-    if (!document.activeElement?.closest("dialog, #recent")) this.focus(false);
+    if (!document.activeElement?.closest("dialog, #recent, #view")) this.focus(false);
   }
 
   /** Gives the keyboard to the active question. Unless `always`, a button that someone tabbed to keeps it. */
@@ -101,6 +101,7 @@ export class Questions {
     control.show(draft);
     const value = draft.answers.get(question.name);
     node.setAttribute("aria-current", active);
+    node.inert = isRuledOut(question, draft.answers);
     node.classList.toggle("answered", value !== undefined);
     if (inapplicable) inapplicable.setAttribute("aria-pressed", value === NOT_APPLICABLE);
     const guess = suggestionFor(draft.text, question);

@@ -1,22 +1,8 @@
 // The list of recent answers. It is one tab stop; arrows move within it.
 
-import { byId, el, own, refill, tint } from "./dom.js";
-import { storedAnswers } from "./question.js";
-import { describeAnswer, excerpt } from "./words.js";
-
-function chips(text, questions) {
-  const answers = storedAnswers(text);
-  const given = questions
-    .filter(({ name }) => answers.has(name))
-    .flatMap(({ name, labels }) => {
-      const value = answers.get(name);
-      return (Array.isArray(value) && value.length ? value : [value]).map((part) => {
-        const chip = own(describeAnswer(part), "span.chip");
-        return labels?.includes(part) ? tint(chip, labels.indexOf(part)) : chip;
-      });
-    });
-  return [...given, text.skipped && el("span.chip", "skipped")];
-}
+import { byId, el, own, refill } from "./dom.js";
+import { chips } from "./views/parts.js";
+import { excerpt } from "./words.js";
 
 export class Recent {
   #list = byId("recent");

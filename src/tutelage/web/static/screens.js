@@ -3,7 +3,7 @@
 import { byId, el, refill } from "./dom.js";
 import { number, plural, projectArgument } from "./words.js";
 
-function command(purpose, line) {
+export function copyable(purpose, line) {
   const code = el("code", line);
   const copy = async ({ currentTarget: button }) => {
     try {
@@ -21,8 +21,8 @@ function command(purpose, line) {
 function nextCommands(name) {
   const project = projectArgument(name);
   return [
-    command("Export your answers, with predictions", `tutelage export ${project} -o labelled.csv --predictions`),
-    command("Train a model for new texts", `tutelage train ${project} -o model`),
+    copyable("Export your answers, with predictions", `tutelage export ${project} -o labelled.csv --predictions`),
+    copyable("Train a model for new texts", `tutelage train ${project} -o model`),
   ];
 }
 
@@ -31,16 +31,17 @@ const SCREENS = {
   locked: () => [
     el("h2", "Open the link from the terminal"),
     el("p", "This page has no valid token, and needs one to show your texts."),
-    el("p", "Open the link that ", el("code", "tutelage label"), " printed, here or in another tab."),
+    el("p", "Open the link that ", el("code", "tutelage label"), " printed, or your personal one, here or in another tab."),
   ],
   unreachable: ({ problem }) => [
     el("h2", "Not connected"),
     el("p", problem.message, " Check that ", el("code", "tutelage label"), " is running. This page keeps trying."),
   ],
   waiting: () => el("p", "Waiting for the server to send more texts…"),
-  unasked: ({ status }) => [
-    el("h2", "This project has no question yet"),
-    command("Name the labels to choose from", `tutelage label ${projectArgument(status.name)} --labels a,b,c`),
+  unasked: () => [el("h2", "This project has no question yet"), el("p", "Its owner is still setting it up.")],
+  held: ({ held }) => [
+    el("h2", "The last texts are with other people"),
+    el("p", `${plural(held, "text")} still open. Any that are left unanswered come here within two minutes.`),
   ],
   finished: ({ status }, unsaved) => [
     el("img", { src: "/static/icon.svg", alt: "", width: 44, height: 44 }),
@@ -58,9 +59,10 @@ const SCREENS = {
   ],
 };
 
-function screenFor({ status, problem, questions, complete }) {
+function screenFor({ status, problem, questions, complete, held }) {
   if (!status) return problem ? (problem.kind === "unauthorised" ? "locked" : "unreachable") : "loading";
   if (!questions.length) return "unasked";
+  if (held) return "held";
   return complete ? "finished" : "waiting";
 }
 
@@ -69,7 +71,7 @@ export function showScreen(feed, outbox, labelling) {
   const { status, problem } = feed;
   const unsaved = outbox.pending.length > 0;
   document.body.dataset.screen = screen;
-  const inputs = [screen, status?.name, status?.answered, status?.skipped, problem?.message, unsaved];
+  const inputs = [screen, status?.name, status?.answered, status?.skipped, problem?.message, unsaved, feed.held];
   refill(byId("screen"), inputs, () => SCREENS[screen]?.(feed, unsaved));
   if (status) refill(byId("commands"), status.name, () => nextCommands(status.name));
 }

@@ -10,6 +10,13 @@ const REASONS = new Map([
   ["least-confidence", "The model is unsure about this one"],
   ["breaking-ties", "The model is torn between two answers"],
   ["random", "Picked at random"],
+  ["audit", "Picked at random to measure the model, so there is no suggestion"],
+  ["hunt", "It may have the label that you are hunting for"],
+  ["overlap", "Someone else has answered this one too"],
+  ["review", ""],
+  ["settled", ""],
+  ["list", ""],
+  ["condition", ""],
   ["manual", ""],
   ["import", ""],
 ]);
@@ -20,6 +27,17 @@ export const plural = (count, noun, nouns = `${noun}s`) => `${number(count)} ${c
 
 /** Rounds down, so that 100% is never claimed early. */
 export const percent = (share) => `${Math.floor(share * 100 + 1e-9)}%`;
+
+export const points = (share) => `${(share * 100).toLocaleString("en", { maximumFractionDigits: share < 0.1 || share > 0.99 ? 1 : 0 })}%`;
+
+export const range = ({ low, high }, format) => (low === null ? "" : `${format(low)} to ${format(high)}`);
+
+/** The figure that says most about a question's model. */
+export function headline({ accuracy, rmse, micro_f1: f1 }) {
+  if (rmse) return { title: "typical error (RMSE)", interval: rmse, format: number };
+  const defined = typeof f1?.estimate === "number";
+  return { title: defined ? "F1" : "accuracy", interval: defined ? f1 : accuracy, format: points };
+}
 
 export function excerpt(text, length = 120) {
   const characters = Array.from(

@@ -1,0 +1,125 @@
+"""The fast model, fitted so that every audit answer can judge it.
+
+Its settings, prior and calibration are chosen without the audit answers. Given those, a ridge regression's
+leave-one-out scores have a closed form, so each audit text is scored by a fit to every answer but its own.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tutelage.models.calibration import Calibration
+from tutelage.models.head import Head
+from tutelage.models.priors import Reference
+from tutelage.models.ridge import Adjustment, LinearMap, Problem, Ridge
+from tutelage.models.tuning import Tuner
+from tutelage.questions import Answer, Question
+from tutelage.questions.cells import label_key
+
+_FEWEST_TO_TUNE = 10
+_FOLDS = 4
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The model of the first so many answers."""
+
+    answers: int
+    head: Head
+    problem: Problem
+    prior: LinearMap
+
+
+class Assessment:
+    def __init__(
+        self,
+        question: Question,
+        reference: Reference,
+        texts: Sequence[str],
+        answers: Mapping[int, Answer],
+        audit: Sequence[int],
+    ) -> None:
+        """`answers` are by position in `texts`, oldest first, and `audit` is those of them that are a random sample."""
+        self.question, self.reference, self.answers, self.audit = question, reference, answers, list(audit)
+        self._tuner = Tuner(question, reference, Adjustment())
+        # Of texts that differ only in case or punctuation, one is learnt from, or the others would give it away.
+        keys = {position: _loose_key(texts[position]) for position in (*audit, *answers)}
+        firsts: dict[str, int] = {}
+        for position, key in keys.items():
+            firsts.setdefault(key, position)
+        self._kept = [position for position in answers if firsts[keys[position]] == position]
+        rows = {position: row for row, position in enumerate(self._kept)}
+        self._rows = {position: rows[firsts[key]] for position, key in keys.items()}
+        self._features = reference.featuriser([texts[position] for position in self._kept])
+        self._audit_rows = np.array([self._rows[position] for position in audit], dtype=int)
+        self._stages: dict[int, Stage] = {}
+
+    @property
+    def truth(self) -> list[Answer]:
+        return [self.answers[position] for position in self.audit]
+
+    @cached_property
+    def audit_outputs(self) -> np.ndarray:
+        return self.audit_outputs_at(self.stage())
+
+    @property
+    def head(self) -> Head:
+        return self.stage().head
+
+    def stage(self, share: float = 1.0) -> Stage:
+        """After that share of the answers."""
+        count = max(1, round(share * len(self._kept)))
+        if count not in self._stages:
+            self._stages[count] = self._fit(count)
+        return self._stages[count]
+
+    def audit_outputs_at(self, stage: Stage) -> np.ndarray:
+        return self._held_out(stage, self._audit_rows)
+
+    def held_out_outputs(self) -> np.ndarray:
+        """For every answer. Outside the audit sample the prior has seen them, which is no matter for finding slips."""
+        return self._held_out(self.stage(), np.array([self._rows[position] for position in self.answers], dtype=int))
+
+    def _fit(self, count: int) -> Stage:
+        features = self._features[:count]
+        targets = self.question.encode([self.answers[position] for position in self._kept[:count]])
+        chosen = np.setdiff1d(np.arange(count), self._audit_rows)
+        if len(chosen) >= _FEWEST_TO_TUNE:
+            tuning = self._tuner.tune(
+                {self._kept[row]: self.answers[self._kept[row]] for row in chosen}, features[chosen]
+            )
+            ridge, prior, calibration = tuning.ridge, tuning.prior, tuning.calibration
+        else:
+            ridge, calibration = Ridge.usual(list(features.groups)), Calibration()
+            prior = LinearMap({}, np.full(targets.shape[1], targets.mean()))
+        problem = Problem(ridge, features, targets, ridge.gram(features))
+        answers = round(count * len(self.answers) / len(self._kept))
+        return Stage(answers, Head(self.question, problem.fit(prior), calibration, answers), problem, prior)
+
+    def _held_out(self, stage: Stage, rows: np.ndarray) -> np.ndarray:
+        scores, seen = stage.head.scores(self._features[rows]), rows < len(stage.problem.targets)
+        if seen.any():
+            distinct, where = np.unique(rows[seen], return_inverse=True)
+            scores[seen] = left_out_scores(stage.problem, stage.prior, distinct)[where]
+        return stage.head.calibration.outputs(self.question, scores)
+
+
+def left_out_scores(problem: Problem, prior: LinearMap, rows: np.ndarray) -> np.ndarray:
+    """Each row's scores from a fit without it; with thousands of answers, without its fold."""
+    size, features = len(problem.targets), problem.features
+    if problem.gram is not None:
+        unit = np.zeros((size, len(rows)), dtype=np.float32)
+        unit[rows, np.arange(len(rows))] = 1
+        diagonal = problem.solve(unit)[rows, np.arange(len(rows))]
+        return problem.targets[rows] - problem.solve(problem.targets - prior(features))[rows] / diagonal[:, None]
+    scores, folds = np.zeros((len(rows), problem.targets.shape[1])), -(-_FOLDS * len(rows) // size)
+    for fold in (np.arange(start, len(rows), folds) for start in range(folds)):
+        scores[fold] = problem.subset(np.setdiff1d(np.arange(size), rows[fold])).fit(prior)(features[rows[fold]])
+    return scores
+
+
+def _loose_key(text: str) -> str:
+    return " ".join(re.findall(r"\w+", label_key(text))) or text

@@ -1,0 +1,105 @@
+"""Who is asked about which text: second opinions, audit questions and the learner's proposals, none to two at once."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from tutelage.learner import Proposal
+from tutelage.live.ledger import Ledger, in_overlap
+from tutelage.project.audit import AUDIT_EVERY
+
+HOLD_SECONDS = 120  # From a person's last request. An open page makes one every few seconds.
+_GRACE_SECONDS = 10  # For a text that has left someone's list, and may just have reached their screen.
+
+
+@dataclass(frozen=True)
+class Rules:
+    overlap: int = 1
+    overlap_share: float = 1.0
+    audits_wanted: int = 0  # In all. Until there are so many, every question is an audit question.
+    hunting: bool = False
+
+
+class Dealer:
+    def __init__(self, ledger: Ledger, audit_order: Sequence[int], before: "Dealer | None" = None) -> None:
+        """The holds of the one `before` go on."""
+        self._ledger, self._audit_order = ledger, audit_order
+        self._hands: dict[str, list[int]] = before._hands if before else {}
+        self._holds: dict[int, dict[str, float]] = (
+            before._holds if before else {}
+        )  # By text and person, when it expires.
+        self._passed: dict[str, set[int]] = before._passed if before else {}
+
+    def deal(
+        self, name: str, count: int, showing: int | None, proposals: Iterable[Proposal], rules: Rules
+    ) -> list[Proposal]:
+        """They are held for this person, in place of those dealt before."""
+        self._expire()
+        hand = list(islice(self._second_opinions(name, rules), count))
+        hand += islice(self._new_texts(name, proposals, rules), count - len(hand))
+        self._hold(name, _GRACE_SECONDS)
+        self._hands[name] = [own.position + 1 for own in hand] + ([] if showing is None else [showing])
+        self.renew(name)
+        return hand
+
+    def renew(self, name: str) -> None:
+        self._hold(name, HOLD_SECONDS)
+
+    def release(self, name: str, text_id: int, *, passed: bool = False) -> None:
+        self._holds.get(text_id, {}).pop(name, None)
+        self._hands[name] = [own for own in self._hands.get(name, ()) if own != text_id]
+        (self._passed.setdefault(name, set()).add if passed else self._passed.get(name, set()).discard)(text_id)
+
+    def held_by_others(self, name: str) -> int:
+        self._expire()
+        return sum(
+            text_id not in self._ledger.done and bool(holders.keys() - {name})
+            for text_id, holders in self._holds.items()
+        )
+
+    def _hold(self, name: str, seconds: float) -> None:
+        for text_id in self._hands.get(name, ()):
+            self._holds.setdefault(text_id, {})[name] = time.monotonic() + seconds
+
+    def _expire(self) -> None:
+        now = time.monotonic()
+        alive = (
+            (text_id, {name: end for name, end in own.items() if end > now}) for text_id, own in self._holds.items()
+        )
+        self._holds = {text_id: own for text_id, own in alive if own}
+        self._hands = {
+            name: [own for own in hand if name in self._holds.get(own, ())] for name, hand in self._hands.items()
+        }
+
+    def _others(self, name: str, text_id: int) -> set[str]:
+        return self._holds.get(text_id, {}).keys() - {name}
+
+    def _second_opinions(self, name: str, rules: Rules) -> Iterator[Proposal]:
+        """With no suggestion, since the model has learnt the first opinion."""
+        passed = self._passed.get(name, ())
+        for text_id, heard in self._ledger.annotators.items() if rules.overlap > 1 else ():
+            wanted = len(heard) < rules.overlap and name not in heard and text_id not in passed
+            if (
+                wanted
+                and len(heard | self._others(name, text_id)) < rules.overlap
+                and in_overlap(text_id, rules.overlap_share)
+            ):
+                yield Proposal(text_id - 1, "overlap", {})
+
+    def _new_texts(self, name: str, proposals: Iterable[Proposal], rules: Rules) -> Iterator[Proposal]:
+        ledger, dealt = self._ledger, set()
+
+        def is_free(text_id: int) -> bool:
+            return text_id not in ledger.done and text_id not in dealt and not self._others(name, text_id)
+
+        audits = (Proposal(text_id - 1, "audit", {}) for text_id in self._audit_order if is_free(text_id))
+        chosen = (own for own in proposals if is_free(own.position + 1))
+        audited, asked = len(ledger.audited), len(ledger.audited) + len(ledger.chosen)
+        while True:
+            due = not rules.hunting and audited < max(rules.audits_wanted, (asked + 1) // AUDIT_EVERY)
+            if (own := (next(audits, None) if due else None) or next(chosen, None)) is None:
+                return
+            dealt.add(own.position + 1)
+            audited, asked = audited + (own.reason == "audit"), asked + 1
+            yield own

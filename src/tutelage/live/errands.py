@@ -1,0 +1,84 @@
+"""Work for the page that needs an encoder or PyTorch, and so another process than the server's."""
+
+import tempfile
+import threading
+from pathlib import Path
+from typing import Any
+
+from tutelage.errors import InputError, StorageError
+from tutelage.live.process import WorkerDied, WorkerProcess
+
+_DIED = "Its process stopped, perhaps for lack of memory. Try again."
+_IDLE_SECONDS = 180
+
+
+class Downloads:
+    """Exports and reports, one at a time."""
+
+    def __init__(self, project: Path) -> None:
+        self._project, self._worker, self._lock = project, WorkerProcess(), threading.Lock()
+        self.progress: dict[str, Any] | None = None
+
+    def make(self, method: str, name: str, **options: Any) -> tuple[tempfile.TemporaryDirectory[str], list[str]]:
+        """A folder that holds the file `name`, and the messages for the user."""
+        if not self._lock.acquire(blocking=False):
+            raise InputError("Another export is being made. Try again when it is done.")
+        messages: list[str] = []
+
+        def hear(reply: dict[str, Any]) -> None:
+            if reply["event"] == "progress":
+                self.progress = {"task": reply["task"], "progress": reply["done"] / reply["total"]}
+            else:
+                messages.append(reply["message"])
+
+        try:
+            folder = tempfile.TemporaryDirectory(prefix="tutelage-", ignore_cleanup_errors=True)
+            self._worker.start("write")
+            path, project = str(Path(folder.name, name)), str(self._project.absolute())
+            self._worker.ask(hear, project=project, method=method, path=path, options=options)
+            return folder, messages
+        except WorkerDied:
+            raise StorageError(f"The file could not be made. {_DIED}") from None
+        finally:
+            self._worker.end()
+            self.progress = None
+            self._lock.release()
+
+    def stop(self) -> None:
+        self._worker.stop()
+
+
+class QueryEncoder:
+    """Puts a search's features in the cache. Its process stays for a while, since searches come in bursts."""
+
+    def __init__(self, cache: Path) -> None:
+        self._cache, self._worker, self._lock = cache, WorkerProcess(), threading.Lock()
+        self._encoder: str | None = None
+        self._timer: threading.Timer | None = None
+
+    def encode(self, encoder: str, text: str) -> None:
+        with self._lock:
+            if self._timer:
+                self._timer.cancel()
+            try:
+                if self._encoder != encoder:
+                    self._worker.end()
+                    self._worker.start("encode")
+                    self._worker.ask(lambda _: None, encoder=encoder, sample=[], cache=str(self._cache))
+                self._encoder = None
+                self._worker.ask(lambda _: None, texts=[text])
+                self._encoder = encoder
+            except WorkerDied:
+                raise StorageError(f"The search could not be encoded. {_DIED}") from None
+            finally:
+                self._timer = threading.Timer(_IDLE_SECONDS, self._rest)
+                self._timer.daemon = True
+                self._timer.start()
+
+    def _rest(self) -> None:
+        with self._lock:
+            self._encoder = None
+            self._worker.end()
+
+    def stop(self) -> None:
+        self._worker.stop()

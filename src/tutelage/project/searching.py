@@ -1,0 +1,140 @@
+"""Find texts: by their words, their meaning, their other columns and what has been done with them."""
+
+import re
+import threading
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tutelage.errors import InputError, listing, quote
+from tutelage.questions import LabelQuestion, find
+from tutelage.questions.cells import label_key
+from tutelage.store import Store
+from tutelage.store.log import State
+from tutelage.texts import cell_as_text, column_named
+
+if TYPE_CHECKING:
+    from tutelage.features.pool import Featuriser, Pool
+
+STATES = ("open", "answered", "skipped", "flagged", "noted")
+MOST_INDEXED = 50_000
+_STEP = 2000
+
+
+@dataclass(frozen=True)
+class Query:
+    words: str | None = None
+    meaning: str | None = None
+    like: int | None = None
+    where: Mapping[str, Any] = field(default_factory=dict)
+    state: str | None = None
+    label: str | None = None
+    question: str | None = None
+    annotator: str | None = None  # Whose flags and notes; by default everyone's.
+
+
+class MeaningIndex:
+    """A short vector for each text of the pool's shuffled order, as far as those have been encoded."""
+
+    def __init__(self, pool: "Pool") -> None:
+        self.pool, self._lock = pool, threading.Lock()
+        self._featuriser: Featuriser | None = None
+        self._blocks: list[tuple[np.ndarray, Any]] = []
+
+    def likeness(self, text: str, encoded: np.ndarray | None = None) -> np.ndarray:
+        """By position; minus infinity for a text that is not in the index. By default all count as `encoded`."""
+        from tutelage.features.space import inner
+
+        pool, found = self.pool, np.full(len(self.pool.texts), -np.inf)
+        with self._lock:
+            if self._featuriser is not (featuriser := pool.featuriser):
+                self._featuriser, self._blocks = featuriser, []
+            known = np.concatenate([positions for positions, _ in self._blocks] or [pool.order[:0]])
+            new = np.setdiff1d(
+                (pool.order if encoded is None else pool.order[encoded[pool.order]])[:MOST_INDEXED], known
+            )
+            for positions in np.split(new, range(_STEP, len(new), _STEP)) if len(new) else ():
+                self._blocks.append((positions, featuriser.meaning(pool.take(positions))))
+            if not abs(wanted := featuriser.meaning([text])).sum():
+                raise InputError("That has no features yet to compare by. Search by words, or try again soon.")
+            for positions, vectors in self._blocks:
+                found[positions] = inner(vectors, wanted)[:, 0]
+        return found
+
+
+def search(store: Store, texts: Sequence[str], query: Query, likeness: Callable[[str], np.ndarray]) -> np.ndarray:
+    """Text ids: the most alike first if the query has a meaning, and otherwise in the files' order."""
+    positions = np.flatnonzero(_filtered(store, len(texts), query))
+    for phrase in _phrases(query.words or ""):
+        positions = np.array([at for at in positions.tolist() if phrase in _folded(texts[at])], dtype=int)
+    if query.like is not None and query.meaning:
+        raise InputError("A search goes by one meaning. Give either the words for it or a text like it.")
+    if model := texts[query.like - 1] if query.like is not None else (query.meaning or "").strip():
+        alike = likeness(model)[positions]
+        keep = np.isfinite(alike) & (positions + 1 != query.like)
+        positions = positions[keep][np.argsort(-alike[keep], kind="stable")]
+    return positions + 1
+
+
+def column_values(store: Store) -> dict[str, list[str]]:
+    """The columns worth filtering by, each with its commonest values among the first rows."""
+    sources, rows = store.corpus.sources(), list(islice(store.corpus.rows(), _STEP))
+    taken = [own for source in sources for own in source.text_columns] + [
+        own.name for own in store.catalogue.questions()
+    ]
+    found = {}
+    for column in dict.fromkeys(own for source in sources for own in source.columns if not column_named(taken, own)):
+        cells = (row.cells.get(column) for row in rows)
+        counts = Counter(cell_as_text(cell).strip() for cell in cells if not isinstance(cell, list | dict))
+        found[column] = sorted(
+            value for value, count in counts.most_common(100) if value and count > 1 and len(value) < 100
+        )
+    return found
+
+
+def _folded(text: str) -> str:
+    return text.lower() if text.isascii() and text.isprintable() and "  " not in text else label_key(text)
+
+
+def _phrases(words: str) -> list[str]:
+    """Each word must occur, and what stands in quotes must occur as it is."""
+    return [label_key(quoted or word) for quoted, word in re.findall(r'["“„]([^"“”]+)["”“]|(\S+)', words)]
+
+
+def _filtered(store: Store, size: int, query: Query) -> np.ndarray:
+    def among(text_ids: Any) -> np.ndarray:
+        return np.isin(np.arange(1, size + 1), list(text_ids))
+
+    kept = np.ones(size, dtype=bool)
+    columns = list(dict.fromkeys(own for source in store.corpus.sources() for own in source.columns))
+    for name, value in query.where.items():
+        if (column := column_named(columns, name)) is None:
+            raise InputError(f"The project has no column {quote(name)}. Name one of {listing(columns)}.")
+        wanted = label_key("" if value is None else str(value))
+        kept &= among(text_id for text_id, cell in store.corpus.column(column) if label_key(cell) == wanted)
+    if query.label is not None:
+        question = find(store.catalogue.questions(), query.question)
+        if not isinstance(question, LabelQuestion):
+            raise InputError(f"{quote(question.name)} is a rating. Name a question with labels.")
+        label = question.names.get(label_key(query.label)) or question.offered(query.label)
+        given = (own for own in store.log.standing() if own.question == question.name)
+        kept &= among(
+            own.text_id for own in given if label in (own.value if isinstance(own.value, list) else [own.value])
+        )
+    if query.state in ("flagged", "noted"):
+        notes = (own for own in store.notes.of() if query.annotator in (None, own["annotator"]))
+        kept &= among(own["text_id"] for own in notes if own["flagged" if query.state == "flagged" else "note"])
+    elif query.state == "open":
+        closed = np.bincount([own.text_id for own in store.log.standing()], minlength=size + 1)[1 : size + 1]
+        kept &= closed < max(1, len(store.catalogue.questions()))
+    elif query.state in STATES:
+        kept &= among(
+            own.text_id for own in store.log.standing() if (own.state == State.SKIPPED) == (query.state == "skipped")
+        )
+    elif query.state is not None:
+        raise InputError(f"There is no state {quote(query.state)}. Use one of {listing(STATES)}.")
+    return kept

@@ -1,0 +1,93 @@
+"""A project's texts with their features, for a caller that can wait while they are encoded."""
+
+import os
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tutelage.errors import EncoderError, InputError
+from tutelage.project import audit, snapshots
+from tutelage.project.searching import MOST_INDEXED, MeaningIndex
+from tutelage.reporting import Reporter
+from tutelage.store import Store
+
+if TYPE_CHECKING:
+    from tutelage.features.pool import Pool
+    from tutelage.models.priors import Reference
+    from tutelage.project.insight import Insight
+
+
+class Study:
+    """It keeps what it has prepared for as long as the project has not changed under it."""
+
+    def __init__(self, store: Store, reporter: Reporter) -> None:
+        self._store, self._reporter = store, reporter
+        self._prepared: tuple[object, Pool, Reference] | None = None
+        self._insight: Insight | None = None
+        self._index: MeaningIndex | None = None
+
+    def likeness(self, text: str) -> np.ndarray:
+        pool = self._prepare()[1]
+        if self._index is None or self._index.pool is not pool:
+            if pool.source:
+                pool.source.prepare(pool.sample(MOST_INDEXED))
+            self._index = MeaningIndex(pool)
+        return self._index.likeness(text)
+
+    def insight(self) -> "Insight":
+        from tutelage.project.insight import Insight
+
+        if self._insight is None or self._insight.stamp != snapshots.stamp(self._store):
+            _, pool, reference = self._prepare()
+            if pool.source:
+                pool.source.prepare(pool.take(sorted({own.text_id - 1 for own in self._store.log.standing()})))
+            self._insight = Insight(self._store, pool, reference)
+        return self._insight
+
+    def summary(self, *, unasked: bool = False) -> snapshots.Summary:
+        """`unasked`, no encoder is fetched for a project that has only been imported, and a failure is a message."""
+        if (kept := snapshots.load(self._store)) is not None:
+            return kept
+        with self._store.transaction():
+            audited = self._audited()
+            used = self._store.catalogue.setting("encoder") == "none" or self._store.log.has_reason("audit")
+        if all(count < audit.FEWEST_AUDITED for count in audited.values()):
+            return {name: snapshots.too_few(count) for name, count in audited.items()}
+        problem = "Not measured yet: `tutelage report` does that."
+        try:
+            if used or not unasked:
+                snapshots.keep(self._store, (insight := self.insight()).stamp, summary := insight.summary())
+                return summary
+        except InputError as error:
+            if not unasked:
+                raise
+            problem = f"Not measured: {error}"
+        return {name: snapshots.too_few(count, problem) for name, count in audited.items()}
+
+    def _audited(self) -> dict[str, int]:
+        first = self._store.corpus.in_audit_order(audit.MOST_AUDITED)
+        entries, counts = self._store.log.standing_of(first), Counter[str]()
+        for question in self._store.catalogue.questions():
+            own: dict[int, Any] = {entry.text_id: entry.value for entry in entries if entry.question == question.name}
+            counts[question.name] = sum(question.current(own[at]) is not None for at in audit.sample(self._store, own))
+        return dict(counts)
+
+    def _prepare(self) -> tuple[object, "Pool", "Reference"]:
+        from tutelage.features.embeddings import open_embeddings
+        from tutelage.features.pool import Pool
+        from tutelage.models.priors import Reference
+
+        store = self._store
+        key = store.corpus.sources(), (encoder := store.catalogue.setting("encoder"))
+        if self._prepared is None or self._prepared[0] != key:
+            pool = Pool(list(store.corpus.texts().values()))
+            cache = store.cache_folder if os.access(store.folder, os.W_OK) else None
+            try:
+                pool.use(open_embeddings(encoder, pool.sample(), self._reporter, cache))
+            except EncoderError as error:
+                if encoder != "auto":
+                    raise
+                self._reporter.warn(f"{error} Going on with n-grams alone, which is less accurate.")
+            self._prepared = key, pool, Reference(pool)
+        return self._prepared

@@ -1,0 +1,33 @@
+"""Flags and notes: one of each per text and annotator."""
+
+from typing import Any
+
+from tutelage.store.database import Database
+
+
+class Notes:
+    def __init__(self, database: Database) -> None:
+        self._transaction = database.transaction
+
+    def set(self, text_id: int, annotator: str, flagged: bool | None, note: str | None) -> None:
+        """None leaves that one as it is."""
+        with self._transaction(write=True) as db:
+            db.execute(
+                "INSERT INTO notes VALUES (?1, ?2, coalesce(?3, 0), coalesce(?4, '')) "
+                "ON CONFLICT (text_id, annotator) "
+                "DO UPDATE SET flagged = coalesce(?3, flagged), note = coalesce(?4, note)",
+                (text_id, annotator, flagged, note),
+            )
+            db.execute("DELETE FROM notes WHERE text_id = ? AND NOT flagged AND note = ''", (text_id,))
+
+    def of(self, text_id: int | None = None) -> list[dict[str, Any]]:
+        """Of one text, or of all."""
+        which, values = ("1", ()) if text_id is None else ("text_id = ?", (text_id,))
+        with self._transaction() as db:
+            found = db.execute(
+                f"SELECT text_id, annotator, flagged, note FROM notes WHERE {which} ORDER BY rowid", values
+            )
+            return [
+                {"text_id": id_, "annotator": who, "flagged": bool(flag), "note": note}
+                for id_, who, flag, note in found
+            ]

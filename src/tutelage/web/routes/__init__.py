@@ -1,0 +1,1 @@
+"""The routes of `tutelage label`, by subject. `docs/http.md` describes them."""

@@ -1,0 +1,59 @@
+// The dialog that downloads the labelled file.
+
+import { download } from "./api.js";
+import { byId, el, fill, own } from "./dom.js";
+import { percent } from "./words.js";
+import { Outcome, field, form, input, select } from "./views/parts.js";
+
+const FORMATS = [
+  ["xlsx", "Excel"],
+  ["csv", "CSV"],
+  ["tsv", "TSV"],
+  ["jsonl", "JSON Lines"],
+  ["json", "JSON"],
+  ["parquet", "Parquet"],
+  ["label-studio", "Label Studio"],
+  ["doccano", "doccano"],
+  ["prodigy", "Prodigy"],
+  ["argilla", "Argilla"],
+  ["fasttext", "fastText"],
+];
+const CONTENTS = [
+  ["auto", "Answers and the best predictions (minutes)"],
+  ["fast", "Answers and quick predictions"],
+  ["sure", "Answers and only sure predictions"],
+  ["none", "Answers only"],
+];
+
+export class ExportDialog {
+  #outcome = new Outcome();
+  #busy = false;
+
+  constructor(feed, outbox) {
+    const format = select(FORMATS, "xlsx");
+    const precision = input("95", { type: "number", min: 1, max: 99.9, step: "any", required: "" });
+    const sure = Object.assign(field("Precision wanted, %", precision), { hidden: true });
+    const content = select(CONTENTS, "auto", { onchange: () => (sure.hidden = content.value !== "sure") });
+    const start = async () => {
+      if (this.#busy) return;
+      await outbox.send();
+      if (outbox.pending.length) return this.#outcome.say("Some answers are not saved yet. Try again once they are.");
+      const body = {
+        format: format.value,
+        predictions: content.value !== "none",
+        model: content.value === "auto" ? "auto" : "fast",
+        precision: content.value === "sure" ? precision.valueAsNumber / 100 : null,
+      };
+      this.#busy = true;
+      const messages = await this.#outcome.run(() => download("export", body, feed.status.name), "Preparing the file…");
+      this.#busy = false;
+      if (messages) this.#outcome.say(el("div", el("p", "Downloaded."), messages.map((message) => own(message, "p.note"))));
+    };
+    const go = el("button.primary", { type: "submit" }, "Download");
+    fill(byId("download"), form(start, field("Format", format), field("With", content), sure, go), this.#outcome.node);
+  }
+
+  show({ export: progress }) {
+    if (this.#busy && progress) this.#outcome.say(`${progress.task}: ${percent(progress.progress)}`);
+  }
+}
