@@ -5,6 +5,7 @@ Only training files are used. Accuracy is judged on texts kept out of the pool; 
 
 import argparse
 import json
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,7 @@ from tutelage.reporting import Reporter
 from tutelage.texts import text_key
 
 BATCH = 50
+SEARCH = "free"
 
 
 class Corpus:
@@ -138,16 +140,37 @@ def review(corpus: Corpus, seed: int) -> dict:
     }
 
 
+def hunt(folder: Path, seed: int) -> dict:
+    """The rarest label is cut to 0.5%. The person answers ten hits of one search, and then hunts."""
+    rows = list({text_key(row["text"]): row for row in read_rows(train_file(folder))}.values())
+    rare = Counter(row["label"] for row in rows).most_common()[-1][0]
+    others, own = ([row for row in rows if (row["label"] == rare) == side] for side in (False, True))
+    rng = np.random.default_rng(seed)
+    kept = rng.choice(own, round(len(others) / 199), replace=False).tolist()
+    rows = rng.permutation(others + kept).tolist()
+    learner = ActiveLearner([row["text"] for row in rows], sorted({row["label"] for row in rows}), seed=seed)
+    learner._pool.hold()
+    asked = [at for at, row in enumerate(rows) if SEARCH in row["text"].lower()][:10]
+    learner.teach(asked, [rows[at]["label"] for at in asked])
+    found_by_search = sum(rows[at]["label"] == rare for at in asked)
+    while len(asked) < 150:
+        asked += learner.hunt(rare)
+        learner.teach(asked[-1:], [rows[asked[-1]]["label"]])
+    share = sum(rows[at]["label"] == rare for at in asked) / len(kept)
+    return {"rare texts": len(kept), "found by the search": found_by_search, "found": share, "80% found": share >= 0.8}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("measure", choices=["coverage", "stopping", "review"])
+    parser.add_argument("measure", choices=["coverage", "stopping", "review", "hunt"])
     parser.add_argument("data", type=Path, nargs="+")
     parser.add_argument("--runs", type=int, default=1)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--pool", type=int, default=8000)
     options = parser.parse_args()
     for folder in options.data:
-        corpus, measure = Corpus(folder, options.pool), globals()[options.measure]
+        corpus = folder if options.measure == "hunt" else Corpus(folder, options.pool)
+        measure = globals()[options.measure]
         with threadpool_limits(1):
             runs = [measure(corpus, seed) for seed in range(options.seed, options.seed + options.runs)]
         means = {key: round(float(np.nanmean([run[key] for run in runs])), 4) for key in runs[0]}

@@ -8,6 +8,8 @@ import pytest
 
 import tutelage
 import tutelage.models
+from tutelage.project.editing import Editor
+from tutelage.project.team import Team
 from tutelage.strategies.catalogue import BUILT_IN
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -30,6 +32,30 @@ def test_a_project_of_format_1_opens_whole(tmp_path):
             ["import"] + ["answer"] * 5 + ["skip"] * 3 + ["answer", "undo"]
         )
         assert project.undo() == 4
+
+
+def test_a_project_of_format_1_that_cannot_be_written_is_read_as_it_is(tmp_path, monkeypatch):
+    folder = shutil.copytree(FIXTURES / "project-1", tmp_path / "p")
+    monkeypatch.setattr("os.access", lambda *_: False)
+    with tutelage.Project(folder) as project:
+        assert project.status()["answered"] == 3
+        with pytest.raises(tutelage.InputError, match="writable"):
+            project.mark(1, flagged=True)
+    assert (folder / "project.db").read_bytes() == (FIXTURES / "project-1" / "project.db").read_bytes()
+
+
+def test_a_project_of_format_2_opens_whole(tmp_path):
+    with tutelage.Project(shutil.copytree(FIXTURES / "project-2", tmp_path / "p")) as project:
+        topic, stars = project.status()["questions"].values()
+        assert project.answers() == {1: {"topic": "billing", "stars": 4}, 2: {"topic": "fault"}, 3: {"topic": "spam"}}
+        assert (topic["labels"], topic["retired"], topic["descriptions"]) == (
+            ["billing", "fault"],
+            ["spam"],
+            {"billing": "Money"},
+        )
+        assert (stars["guidelines"], stars["only_if"]) == ("Five is best", {"question": "topic", "labels": ["billing"]})
+        assert project.notes() == [{"text_id": 2, "annotator": "tester", "flagged": True, "note": "odd"}]
+        assert project.team.people()[0] == {"name": "guest", "role": "annotator", "revoked": True, "texts": 0}
 
 
 @pytest.fixture
@@ -77,7 +103,9 @@ def test_other_models_of_format_1_predict_the_same(name, confidences, stars):
 def test_the_manual_names_the_whole_public_surface():
     manual = (DOCS / "python.md").read_text(encoding="utf-8")
     model = inspect.signature(tutelage.load).return_annotation
-    members = [name for owner in (tutelage.ActiveLearner, tutelage.Project, model) for name in vars(owner)]
+    members = [
+        name for owner in (tutelage.ActiveLearner, tutelage.Project, model, Editor, Team) for name in vars(owner)
+    ]
     names = [name for name in [*tutelage.__all__, *tutelage.models.__all__, *members] if not name.startswith("_")]
     assert [name for name in names if name not in manual] == []
 

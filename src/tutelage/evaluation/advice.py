@@ -65,7 +65,7 @@ def advise(assessment: Assessment) -> dict[str, Any] | None:
         if stop
         else "It is worth going on."
         if answers >= _FEWEST_TO_STOP
-        else "It is early yet."
+        else "It is too early to stop."
     )
     if stop and unseen:
         verdict = "You could stop here, but some labels have no example: search or hunt for them first."

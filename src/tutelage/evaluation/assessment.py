@@ -1,6 +1,6 @@
 """The fast model, fitted so that every audit answer can judge it.
 
-Its settings, prior and calibration are chosen without the audit answers. Given those, a ridge regression's
+Its settings, prior and calibration are chosen without the answers that judge it. Given those, a ridge regression's
 leave-one-out scores have a closed form, so each audit text is scored by a fit to every answer but its own.
 """
 
@@ -19,18 +19,27 @@ from tutelage.models.tuning import Tuner
 from tutelage.questions import Answer, Question
 from tutelage.questions.cells import label_key
 
-_FEWEST_TO_TUNE = 10
 _FOLDS = 4
 
 
 @dataclass(frozen=True)
-class Stage:
-    """The model of the first so many answers."""
-
-    answers: int
+class Fit:
     head: Head
     problem: Problem
     prior: LinearMap
+    unseen: np.ndarray  # The rows that played no part in its settings.
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The model of the first so many answers. Where most are audit answers, each half of those tunes for the other."""
+
+    answers: int
+    fits: list[Fit]
+
+    @property
+    def head(self) -> Head:
+        return self.fits[0].head
 
 
 class Assessment:
@@ -44,6 +53,7 @@ class Assessment:
     ) -> None:
         """`answers` are by position in `texts`, oldest first, and `audit` is those of them that are a random sample."""
         self.question, self.reference, self.answers, self.audit = question, reference, answers, list(audit)
+        self.truth = [answers[position] for position in audit]
         self._tuner = Tuner(question, reference, Adjustment())
         # Of texts that differ only in case or punctuation, one is learnt from, or the others would give it away.
         keys = {position: _loose_key(texts[position]) for position in (*audit, *answers)}
@@ -57,10 +67,6 @@ class Assessment:
         self._audit_rows = np.array([self._rows[position] for position in audit], dtype=int)
         self._stages: dict[int, Stage] = {}
 
-    @property
-    def truth(self) -> list[Answer]:
-        return [self.answers[position] for position in self.audit]
-
     @cached_property
     def audit_outputs(self) -> np.ndarray:
         return self.audit_outputs_at(self.stage())
@@ -73,7 +79,7 @@ class Assessment:
         """After that share of the answers."""
         count = max(1, round(share * len(self._kept)))
         if count not in self._stages:
-            self._stages[count] = self._fit(count)
+            self._stages[count] = self._stage(count)
         return self._stages[count]
 
     def audit_outputs_at(self, stage: Stage) -> np.ndarray:
@@ -83,28 +89,32 @@ class Assessment:
         """For every answer. Outside the audit sample the prior has seen them, which is no matter for finding slips."""
         return self._held_out(self.stage(), np.array([self._rows[position] for position in self.answers], dtype=int))
 
-    def _fit(self, count: int) -> Stage:
-        features = self._features[:count]
-        targets = self.question.encode([self.answers[position] for position in self._kept[:count]])
-        chosen = np.setdiff1d(np.arange(count), self._audit_rows)
-        if len(chosen) >= _FEWEST_TO_TUNE:
-            tuning = self._tuner.tune(
-                {self._kept[row]: self.answers[self._kept[row]] for row in chosen}, features[chosen]
-            )
-            ridge, prior, calibration = tuning.ridge, tuning.prior, tuning.calibration
-        else:
-            ridge, calibration = Ridge.usual(list(features.groups)), Calibration()
-            prior = LinearMap({}, np.full(targets.shape[1], targets.mean()))
-        problem = Problem(ridge, features, targets, ridge.gram(features))
+    def _stage(self, count: int) -> Stage:
+        audited = np.unique(self._audit_rows[self._audit_rows < count])
+        folds = [audited] if 2 * len(audited) <= count else [audited[::2], audited[1::2]]
         answers = round(count * len(self.answers) / len(self._kept))
-        return Stage(answers, Head(self.question, problem.fit(prior), calibration, answers), problem, prior)
+        return Stage(answers, [self._fit(count, fold, answers) for fold in folds])
+
+    def _fit(self, count: int, unseen: np.ndarray, answers: int) -> Fit:
+        features, rows = self._features[:count], np.setdiff1d(np.arange(count), unseen)
+        targets = self.question.encode([self.answers[position] for position in self._kept[:count]])
+        ridge, calibration = Ridge.usual(list(features.groups)), Calibration()
+        prior = LinearMap({}, np.zeros(targets.shape[1]))
+        if len(rows):
+            tuning = self._tuner.tune({self._kept[row]: self.answers[self._kept[row]] for row in rows}, features[rows])
+            ridge, prior, calibration = tuning.ridge, tuning.prior, tuning.calibration
+        problem = Problem(ridge, features, targets, ridge.gram(features))
+        return Fit(Head(self.question, problem.fit(prior), calibration, answers), problem, prior, unseen)
 
     def _held_out(self, stage: Stage, rows: np.ndarray) -> np.ndarray:
-        scores, seen = stage.head.scores(self._features[rows]), rows < len(stage.problem.targets)
-        if seen.any():
-            distinct, where = np.unique(rows[seen], return_inverse=True)
-            scores[seen] = left_out_scores(stage.problem, stage.prior, distinct)[where]
-        return stage.head.calibration.outputs(self.question, scores)
+        outputs, left = stage.head.outputs(self._features[rows]), rows < len(stage.fits[0].problem.targets)
+        for fit in reversed(stage.fits):
+            own = left if fit is stage.fits[0] else np.isin(rows, fit.unseen)
+            if own.any():
+                distinct, where = np.unique(rows[own], return_inverse=True)
+                scores = left_out_scores(fit.problem, fit.prior, distinct)[where]
+                outputs[own], left = fit.head.calibration.outputs(self.question, scores), left & ~own
+        return outputs
 
 
 def left_out_scores(problem: Problem, prior: LinearMap, rows: np.ndarray) -> np.ndarray:

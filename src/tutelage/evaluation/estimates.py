@@ -128,4 +128,5 @@ def doubts(question: Question, answers: Sequence[Answer], held_out: np.ndarray) 
         return np.abs(given - expected)[:, 0] - question.tolerance
     if question.kind == "multi":
         return np.abs(given - expected).max(axis=1) - 0.5
-    return np.log(((1 - given) * expected).max(axis=1) + 1e-9) - np.log((given * expected).sum(axis=1) + 1e-9)
+    own = (given * expected).sum(axis=1)
+    return np.where(own < expected.max(axis=1), 1 - own, -own)

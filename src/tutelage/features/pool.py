@@ -7,7 +7,7 @@ import numpy as np
 
 from tutelage.errors import InputError
 from tutelage.features.encoder import EncoderInfo
-from tutelage.features.space import Block, Features, FeatureSpace, stack
+from tutelage.features.space import Block, Features, FeatureSpace, stack, unit
 from tutelage.texts import text_key
 
 REFERENCE_SIZE = 2000
@@ -35,9 +35,11 @@ class Featuriser:
     def __call__(self, texts: Sequence[str]) -> Features:
         return self.space.transform(texts, *(self.source.vectors(texts) if self.source else ()))
 
-    def meaning(self, texts: Sequence[str]) -> Block:
-        """Only that, which with an encoder needs no n-grams."""
-        return self.space.of_encoder(*self.source.vectors(texts))[1] if self.source else self(texts).meaning
+    def gist(self, texts: Sequence[str]) -> Block:
+        """For searching: the encoder's last layer alone, since the others also match texts by length and style."""
+        if self.source is None:
+            return self(texts).meaning
+        return unit(self.source.vectors(texts)[0][:, -self.source.info.layer_width :].astype(np.float32))
 
 
 class Pool:

@@ -79,27 +79,21 @@ class FeatureSpace:
         counts = {name: _counts(name, texts) for name in _COUNTERS}
         groups: dict[str, Block] = {name: ngrams.tf_idf(counts[name], self.rarity[name]) for name in _COUNTERS}
         meaning = groups[WORDS]
-        if self.mean is not None and vectors is not None:
-            layers, meaning = self.of_encoder(vectors, found)
-            groups |= layers
+        if self.mean is not None and self.deviation is not None and vectors is not None:
+            by_layer = vectors.reshape(len(texts), *self.mean.shape)
+            for name, layers in layer_groups(len(self.mean)).items():
+                block = by_layer[:, layers].astype(np.float32)
+                block -= self.mean[layers]
+                block /= self.deviation[layers]
+                block = block.reshape(len(texts), self.mean[layers].size)
+                block /= np.sqrt(squared_lengths(block))[:, None] + 1e-6
+                if found is not None:
+                    block[~found] = 0
+                groups[name] = block
+            # The layers of an encoder share their axes, so they can be added up.
+            shape = len(texts), len(self.mean[layer_groups(len(self.mean))[UPPER]]), self.mean.shape[1]
+            meaning = unit((groups[MIDDLE] + groups[UPPER]).reshape(shape).sum(axis=1))
         return Features(groups, ngrams.tf_idf(counts[WORDS], np.ones(ngrams.BUCKETS, dtype=np.float32)), meaning)
-
-    def of_encoder(self, vectors: np.ndarray, found: np.ndarray | None) -> tuple[dict[str, Block], Block]:
-        """The encoder's groups, and the meaning."""
-        assert self.mean is not None and self.deviation is not None
-        by_layer, groups = vectors.reshape(len(vectors), *self.mean.shape), {}
-        for name, layers in layer_groups(len(self.mean)).items():
-            block = by_layer[:, layers].astype(np.float32)
-            block -= self.mean[layers]
-            block /= self.deviation[layers]
-            block = block.reshape(len(vectors), self.mean[layers].size)
-            block /= np.sqrt(squared_lengths(block))[:, None] + 1e-6
-            if found is not None:
-                block[~found] = 0
-            groups[name] = block
-        # The layers of an encoder share their axes, so they can be added up.
-        shape = len(vectors), len(self.mean[layer_groups(len(self.mean))[UPPER]]), self.mean.shape[1]
-        return groups, unit((groups[MIDDLE] + groups[UPPER]).reshape(shape).sum(axis=1))
 
 
 def layer_groups(layers: int) -> dict[str, slice]:

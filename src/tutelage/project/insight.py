@@ -41,6 +41,7 @@ class Insight:
         self.questions = [own.question for own in self._stored.values()]
         name = source.info.name if (source := reference.featuriser.source) else None
         self.encoder = Path(name).name if name and Path(name).is_absolute() else name
+        self._reviewed = {(own.text_id, own.question) for own in self._standing if own.reason == "review"}
         self._sample = reference.positions, reference.features
         self._assessments: dict[str, Assessment] = {}
 
@@ -157,7 +158,18 @@ class Insight:
         if question.name not in self._assessments:
             answers, audited = self._answers(question), self._audited(question)
             self._assessments[question.name] = Assessment(question, self._reference, self._pool.texts, answers, audited)
+            self._assessments[question.name].truth = [self._unprompted(question, at, answers[at]) for at in audited]
         return self._assessments[question.name]
+
+    def _unprompted(self, question: Question, position: int, answer: Answer) -> Answer:
+        """An audit answer as it was before any review. Correcting only where the model disagrees would flatter it."""
+        if (position + 1, question.name) not in self._reviewed:
+            return answer
+        earlier = [
+            own for own in self._store.log.opinions(position + 1, without=["review"]) if own.question == question.name
+        ]
+        former = question.current(earlier[-1].value) if earlier else None
+        return answer if former is None else former
 
     def _require_audit(self, question: Question) -> Assessment:
         if (audited := len(self._audited(question))) < FEWEST_AUDITED:

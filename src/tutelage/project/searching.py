@@ -58,8 +58,8 @@ class MeaningIndex:
                 (pool.order if encoded is None else pool.order[encoded[pool.order]])[:MOST_INDEXED], known
             )
             for positions in np.split(new, range(_STEP, len(new), _STEP)) if len(new) else ():
-                self._blocks.append((positions, featuriser.meaning(pool.take(positions))))
-            if not abs(wanted := featuriser.meaning([text])).sum():
+                self._blocks.append((positions, featuriser.gist(pool.take(positions))))
+            if not abs(wanted := featuriser.gist([text])).sum():
                 raise InputError("That has no features yet to compare by. Search by words, or try again soon.")
             for positions, vectors in self._blocks:
                 found[positions] = inner(vectors, wanted)[:, 0]

@@ -14,7 +14,7 @@ from tutelage.texts import cell_as_text, column_named, text_columns
 from tutelage.web.routes.common import Body, Live, Words, owners_only
 
 router = APIRouter(prefix="/api", dependencies=[Depends(owners_only)])
-_PREVIEW_ROWS, _PREVIEW_CHARACTERS = 5, 300
+_PREVIEW_ROWS, _PREVIEW_CHARACTERS = 4, 110
 Bound = Annotated[float, Field(allow_inf_nan=False)]
 
 
@@ -52,12 +52,16 @@ class LabelEdit(Body):
     to: Words = ""
 
 
+def _start_of(text: str) -> str:
+    return text if len(text) <= _PREVIEW_CHARACTERS else text[:_PREVIEW_CHARACTERS] + "…"
+
+
 @router.get("/preview")
 def preview(session: Live) -> JSONResponse:
     store = session.project._store
     source = store.corpus.sources()[0]
     rows = [
-        [cell_as_text(row.cells.get(own))[:_PREVIEW_CHARACTERS] for own in source.columns]
+        [_start_of(cell_as_text(row.cells.get(own))) for own in source.columns]
         for row in islice(store.corpus.rows(source), _PREVIEW_ROWS)
     ]
     return JSONResponse({"file": source.name, "columns": source.columns, "text": source.text_columns, "rows": rows})

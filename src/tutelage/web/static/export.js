@@ -47,7 +47,14 @@ export class ExportDialog {
       this.#busy = true;
       const messages = await this.#outcome.run(() => download("export", body, feed.status.name), "Preparing the file…");
       this.#busy = false;
-      if (messages) this.#outcome.say(el("div", el("p", "Downloaded."), messages.map((message) => own(message, "p.note"))));
+      if (messages)
+        this.#outcome.say(
+          el(
+            "div",
+            el("p", "Downloaded."),
+            messages.map((message) => own(message, "p.note")),
+          ),
+        );
     };
     const go = el("button.primary", { type: "submit" }, "Download");
     fill(byId("download"), form(start, field("Format", format), field("With", content), sure, go), this.#outcome.node);

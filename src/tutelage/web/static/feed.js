@@ -101,7 +101,8 @@ export class Feed {
   async #fetch() {
     const round = ++this.#round;
     const status = await getStatus();
-    if (!this.status) this.#outbox.open(status.you.invited ? `${status.uid}@${encodeURIComponent(status.you.name)}` : status.uid);
+    if (!this.status)
+      this.#outbox.open(status.you.invited ? `${status.uid}@${encodeURIComponent(status.you.name)}` : status.uid);
     this.status = status;
     this.questions = readQuestions(status.questions);
 
@@ -144,7 +145,10 @@ export class Feed {
     const { model, encoder } = this.status;
     if (model?.behind && this.#quickPolls-- > 0) return POLL_MS.learning;
     if (!this.status.assessed && this.questions.length && !this.status.model.behind) return POLL_MS.assessing;
-    const busy = this.status.export || model?.state === "starting" || ["loading", "downloading", "encoding"].includes(encoder?.state);
+    const busy =
+      this.status.export ||
+      model?.state === "starting" ||
+      ["loading", "downloading", "encoding"].includes(encoder?.state);
     return busy ? POLL_MS.busy : POLL_MS.idle;
   }
 }

@@ -32,7 +32,8 @@ export class Labels {
       ),
     );
 
-    for (const [label, description] of question.descriptions) this.#buttons[labels.indexOf(label)]?.setAttribute("title", description);
+    for (const [label, description] of question.descriptions)
+      this.#buttons[labels.indexOf(label)]?.setAttribute("title", description);
 
     const list = el("div.options", this.#buttons);
     const longest = labels.reduce((most, label) => Math.max(most, label.length), 0);

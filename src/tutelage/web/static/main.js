@@ -100,7 +100,8 @@ byId("skip").addEventListener(
   once(() => desk.skip()),
 );
 byId("keep").addEventListener("click", () => desk.leaveReview());
-for (const id of ["help", "export", "guidelines"]) byId(id).addEventListener("click", () => byId(`${id}-dialog`).showModal());
+for (const id of ["help", "export", "guidelines"])
+  byId(id).addEventListener("click", () => byId(`${id}-dialog`).showModal());
 for (const dialog of document.querySelectorAll("dialog")) {
   dialog.addEventListener("click", ({ target }) => (target === dialog || target.closest(".close")) && dialog.close());
 }

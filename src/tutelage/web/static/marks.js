@@ -20,7 +20,10 @@ export class Marks {
     this.#desk = desk;
     this.#outbox = outbox;
     this.#navigation = navigation;
-    byId("flag").addEventListener("click", () => desk.draft && this.#mark(desk.draft.text, { flagged: !desk.draft.text.flagged }));
+    byId("flag").addEventListener(
+      "click",
+      () => desk.draft && this.#mark(desk.draft.text, { flagged: !desk.draft.text.flagged }),
+    );
     byId("similar").addEventListener("click", () => desk.draft && navigation.moreLike(desk.draft.text));
     byId("note").addEventListener("click", () => {
       if (!(this.#noted = desk.draft?.text)) return;
@@ -62,8 +65,16 @@ export class Marks {
         this.#navigation.backToLabelling();
       });
     refill(byId("mode"), [hunt, audits], () => {
-      if (hunt) return el("div.notice.mode", el("div", "Hunting for ", own(hunt.label, "strong")), stop("hunt", { label: null }));
-      return audits > 0 && el("div.notice.mode", el("div", `${plural(audits, "audit question")} to go`), stop("audit", { count: 0 }));
+      if (hunt)
+        return el(
+          "div.notice.mode",
+          el("div", "Hunting for ", own(hunt.label, "strong")),
+          stop("hunt", { label: null }),
+        );
+      return (
+        audits > 0 &&
+        el("div.notice.mode", el("div", `${plural(audits, "audit question")} to go`), stop("audit", { count: 0 }))
+      );
     });
   }
 }

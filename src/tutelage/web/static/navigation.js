@@ -24,7 +24,14 @@ export class Navigation {
     this.#desk = desk;
     this.#outbox = outbox;
     this.#focus = focus;
-    const kinds = { texts: TextsView, quality: QualityView, review: ReviewView, questions: EditingView, team: TeamView, setup: SetupView };
+    const kinds = {
+      texts: TextsView,
+      quality: QualityView,
+      review: ReviewView,
+      questions: EditingView,
+      team: TeamView,
+      setup: SetupView,
+    };
     this.#views = new Map(Object.entries(kinds).map(([name, View]) => [name, new View(this)]));
     addEventListener("hashchange", () => this.show());
   }
@@ -55,8 +62,12 @@ export class Navigation {
     setText(byId("view-title"), view?.title ?? "");
     if (!view && stale) this.#desk.dropUntouched();
     if (!view) return first || this.#focus();
-    byId("view").focus();
-    this.#outbox.send().then(() => this.feed.refresh()).then(() => name === this.#shown && view.show());
+    byId("view").focus({ preventScroll: true });
+    for (const scroller of [window, byId("view")]) scroller.scrollTo({ top: 0 });
+    this.#outbox
+      .send()
+      .then(() => this.feed.refresh())
+      .then(() => name === this.#shown && view.show());
   }
 
   /** Sends a change after the answers that are still waiting, and returns once the page knows what came of it. */

@@ -98,7 +98,9 @@ export function showProgress(status, questions) {
   const measured = questions.filter(({ audit }) => !audit.message);
   const shown = measured.length ? measured : questions.slice(0, 1);
   const figures = shown.map((each) => [each.name, each.audit, each.curve, each.advice]);
-  refill(byId("standing"), figures, () => shown.map((each, at) => standing(each, at, measured.length ? questions : shown)));
+  refill(byId("standing"), figures, () =>
+    shown.map((each, at) => standing(each, at, measured.length ? questions : shown)),
+  );
 
   const lists = () => [...byId("counts").querySelectorAll(".counts")];
   const places = lists().map((list) => ({ top: list.scrollTop, focused: list === document.activeElement }));

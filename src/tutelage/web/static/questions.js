@@ -33,7 +33,15 @@ export class Questions {
 
   show() {
     const { draft, questions, active } = this.#desk;
-    const shapes = questions.map((each) => [each.name, each.kind, each.labels, each.low, each.high, [...each.descriptions], each.only_if]);
+    const shapes = questions.map((each) => [
+      each.name,
+      each.kind,
+      each.labels,
+      each.low,
+      each.high,
+      [...each.descriptions],
+      each.only_if,
+    ]);
     refill(byId("questions"), shapes, () => {
       this.#rows = questions.map((question, index) => this.#build(question, `question-${index}`, questions.length > 1));
       return this.#rows.map((row) => row.node);

@@ -31,7 +31,12 @@ const SCREENS = {
   locked: () => [
     el("h2", "Open the link from the terminal"),
     el("p", "This page has no valid token, and needs one to show your texts."),
-    el("p", "Open the link that ", el("code", "tutelage label"), " printed, or your personal one, here or in another tab."),
+    el(
+      "p",
+      "Open the link that ",
+      el("code", "tutelage label"),
+      " printed, or your personal one, here or in another tab.",
+    ),
   ],
   unreachable: ({ problem }) => [
     el("h2", "Not connected"),

@@ -28,7 +28,8 @@ export const plural = (count, noun, nouns = `${noun}s`) => `${number(count)} ${c
 /** Rounds down, so that 100% is never claimed early. */
 export const percent = (share) => `${Math.floor(share * 100 + 1e-9)}%`;
 
-export const points = (share) => `${(share * 100).toLocaleString("en", { maximumFractionDigits: share < 0.1 || share > 0.99 ? 1 : 0 })}%`;
+export const points = (share) =>
+  `${(share * 100).toLocaleString("en", { maximumFractionDigits: share < 0.1 || share > 0.99 ? 1 : 0 })}%`;
 
 export const range = ({ low, high }, format) => (low === null ? "" : `${format(low)} to ${format(high)}`);
 

@@ -64,7 +64,8 @@ class QuestionPanel {
 
   /** Sends edits to labels in turn, and stops at the first that is refused. */
   async #edit(outcome, news, ...edits) {
-    for (const [action, label, to] of edits) if (!(await this.#change("labels", { action, label, to }, outcome))) return;
+    for (const [action, label, to] of edits)
+      if (!(await this.#change("labels", { action, label, to }, outcome))) return;
     this.#showLabels();
     this.#outcome.say(own(news));
     this.#labels.querySelector(":scope > form input").focus({ preventScroll: true });
@@ -76,10 +77,17 @@ class QuestionPanel {
     const add = (label) => this.#edit(this.#outcome, `Added ${label}.`, ["add", label]);
     fill(
       this.#labels,
-      el("ul.labels", labels.map((label, index) => tint(this.#label(label), index))),
+      el(
+        "ul.labels",
+        labels.map((label, index) => tint(this.#label(label), index)),
+      ),
       form(() => add(name.value), field("New label", name), submit("Add")),
       retired.length > 0 &&
-        el("div.controls", el("span.note", "Retired"), retired.map((label) => button(own(`Bring back ${label}`), () => add(label)))),
+        el(
+          "div.controls",
+          el("span.note", "Retired"),
+          retired.map((label) => button(own(`Bring back ${label}`), () => add(label))),
+        ),
     );
   }
 
@@ -108,9 +116,21 @@ class QuestionPanel {
       "li",
       el(
         "details",
-        el("summary", el("span.dot"), own(label, "b"), own(descriptions.get(label) ?? "", "span.excerpt"), el("span.note", answers)),
+        el(
+          "summary",
+          el("span.dot"),
+          own(label, "b"),
+          own(descriptions.get(label) ?? "", "span.excerpt"),
+          el("span.note", answers),
+        ),
         form(save, field("Name", name), described, submit("Save")),
-        form(merge, field("Merge into", into), submit("Merge"), button("Retire", retire), button("Hunt for more of these", hunt)),
+        form(
+          merge,
+          field("Merge into", into),
+          submit("Merge"),
+          button("Retire", retire),
+          button("Hunt for more of these", hunt),
+        ),
         outcome.node,
       ),
     );
@@ -139,8 +159,13 @@ class QuestionPanel {
     let boxes = new Map();
     const offer = () => {
       const labels = earlier().find(({ name }) => name === other.value)?.labels ?? [];
-      boxes = new Map(labels.map((label) => [label, checkbox(now?.question === other.value && now.labels.includes(label))]));
-      fill(ticks, [...boxes].map(([label, box]) => tick(label, box)));
+      boxes = new Map(
+        labels.map((label) => [label, checkbox(now?.question === other.value && now.labels.includes(label))]),
+      );
+      fill(
+        ticks,
+        [...boxes].map(([label, box]) => tick(label, box)),
+      );
     };
     offer();
     const save = async () => {

@@ -25,9 +25,15 @@ export function newQuestion(usualName = "") {
   }
 
   adapt();
-  const listed = () => labels.value.split(labels.value.trim().includes("\n") ? "\n" : ",").filter((label) => label.trim());
+  const listed = () =>
+    labels.value.split(labels.value.trim().includes("\n") ? "\n" : ",").filter((label) => label.trim());
   return {
-    node: el("div.new-question", el("div.controls", field("Question’s name", name), field("The answer is", kind)), ofLabels, ofRating),
+    node: el(
+      "div.new-question",
+      el("div.controls", field("Question’s name", name), field("The answer is", kind)),
+      ofLabels,
+      ofRating,
+    ),
     focus: () => name.focus(),
     value: () => ({
       name: name.value,

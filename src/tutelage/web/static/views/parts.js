@@ -15,7 +15,7 @@ export function field(name, control, hint) {
   control.id ||= `field-${++lastId}`;
   const help = hint && el("p.note", { id: `${control.id}-hint` }, hint);
   if (help) control.setAttribute("aria-describedby", help.id);
-  return el("div.field", el("label", { for: control.id }, name), control, help);
+  return el("div.entry", el("label", { for: control.id }, name), control, help);
 }
 
 export const tick = (name, control) => el("label.tick", control, own(name));
@@ -29,7 +29,11 @@ export const checkbox = (checked, attributes = {}) =>
 
 /** `options` are pairs of a value and its words. */
 export function select(options, value, attributes = {}) {
-  const node = el("select", attributes, options.map(([each, words]) => el("option", { value: each }, words)));
+  const node = el(
+    "select",
+    attributes,
+    options.map(([each, words]) => el("option", { value: each }, words)),
+  );
   if (options.some(([each]) => each === value)) node.value = value;
   return node;
 }
@@ -45,9 +49,16 @@ export function form(submit, ...children) {
 }
 
 export function table(caption, header, rows) {
-  const head = el("tr", header.map((title) => el("th", { scope: "col", dir: "auto" }, title)));
+  const head = el(
+    "tr",
+    header.map((title) => el("th", { scope: "col", dir: "auto" }, title)),
+  );
   const body = rows.map(([first, ...rest]) =>
-    el("tr", el("th", { scope: "row", dir: "auto" }, first), rest.map((cell) => el("td", cell))),
+    el(
+      "tr",
+      el("th", { scope: "row", dir: "auto" }, first),
+      rest.map((cell) => el("td", cell)),
+    ),
   );
   const region = { tabindex: 0, role: "region", "aria-label": caption };
   return el("div.scroll", region, el("table", el("thead", head), el("tbody", body)));

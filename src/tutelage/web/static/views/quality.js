@@ -10,7 +10,7 @@ const MORE_AUDITS = 25;
 
 function cell(interval, format = points) {
   if (interval.estimate === null) return el("span.note", "not defined");
-  return [format(interval.estimate), " ", el("span.note", range(interval, format))];
+  return [format(interval.estimate), " ", el("span.note", `(${range(interval, format)})`)];
 }
 
 function scores(question) {
@@ -22,7 +22,10 @@ function scores(question) {
       el("p.figure", el("b", format(interval.estimate)), ` ${title}`),
       el("p", `95% interval: ${range(interval, format)}, from ${plural(question.audit.answers, "audit answer")}.`),
       question.advice && el("p.advice", question.advice.message),
-      el("p.note", "This is the fast model on texts that it has not seen. The slow one, used for export, is usually a little better."),
+      el(
+        "p.note",
+        "This is the fast model on texts that it has not seen. The slow one, used for export, is usually a little better.",
+      ),
     ),
     question.curve.length > 1 && curve(question.curve, format),
   );
@@ -34,20 +37,37 @@ function byLabel({ name, by_label: labels }) {
     ...[each.precision, each.recall, each.f1].map((interval) => cell(interval)),
     number(each.audited),
   ]);
-  return [el("h4", "By label"), table(`Scores of ${name} by label`, ["Label", "Precision", "Recall", "F1", "Audited"], rows)];
+  return [
+    el("h4", "By label"),
+    table(`Scores of ${name} by label`, ["Label", "Precision", "Recall", "F1", "Audited"], rows),
+  ];
 }
 
 function sharesTable(question, by, groups) {
   const title = `What the corpus holds of ${question.name}`;
-  const cells = (group) => (group.shares ? question.labels.map((label) => cell(new Map(Object.entries(group.shares)).get(label))) : [cell(group.mean, number)]);
+  const cells = (group) =>
+    group.shares
+      ? question.labels.map((label) => cell(new Map(Object.entries(group.shares)).get(label)))
+      : [cell(group.mean, number)];
   const names = question.labels ?? ["Mean"];
-  if (!by) return table(title, [question.labels ? "Label" : "Rating", "All rows"], cells(groups[0]).map((each, at) => [names[at], each]));
-  const rows = groups.map((group) => [group.group || "(blank)", number(group.rows), number(group.audited), ...cells(group)]);
+  if (!by)
+    return table(
+      title,
+      [question.labels ? "Label" : "Rating", "All rows"],
+      cells(groups[0]).map((each, at) => [names[at], each]),
+    );
+  const rows = groups.map((group) => [
+    group.group || "(blank)",
+    number(group.rows),
+    number(group.audited),
+    ...cells(group),
+  ]);
   return table(title, [by, "Rows", "Audited", ...names], rows);
 }
 
 function thresholdWords({ wanted, confidence, precision, covered, covered_with_answers: all }) {
-  if (confidence === null) return `No confidence has been shown to reach ${points(wanted)}. More answers may change that.`;
+  if (confidence === null)
+    return `The audit cannot vouch for any predictions at ${points(wanted)} yet. Answer more, or ask for less.`;
   return (
     `Predictions with a confidence of ${points(confidence)} or more are right ${points(precision.estimate)} of the time ` +
     `(${range(precision, points)}). That covers ${points(covered)} of the unanswered texts, and with your answers ${points(all)} of all.`
@@ -70,12 +90,19 @@ class Section {
     fill(
       this.#details,
       el("h4", question.labels ? "How common each label is" : "The corpus’s mean"),
-      el("p.note", "Your answers, and for the other rows the model’s predictions, corrected for the mistakes that the audit shows."),
+      el(
+        "p.note",
+        "Your answers, and for the other rows the model’s predictions, corrected for the mistakes that the audit shows.",
+      ),
       columns.length > 0 && el("div.controls", field("Split by", this.by)),
       this.#sharesOutcome.node,
       this.#shares,
       el("h4", "Sure predictions"),
-      form(() => this.#loadThreshold(), field("Precision wanted, %", this.precision), el("button.plain", { type: "submit" }, "Find the threshold")),
+      form(
+        () => this.#loadThreshold(),
+        field("Precision wanted, %", this.precision),
+        el("button.plain", { type: "submit" }, "Find the threshold"),
+      ),
       this.#threshold.node,
     );
     fill(this.node, own(question.name, "h3"), this.#scores, this.#details);
@@ -85,7 +112,8 @@ class Section {
     this.#question = question;
     const { audit } = question;
     this.#details.hidden = Boolean(audit.message);
-    const build = () => (audit.message ? el("p", audit.message) : [scores(question), question.by_label && byLabel(question)]);
+    const build = () =>
+      audit.message ? el("p", audit.message) : [scores(question), question.by_label && byLabel(question)];
     if (refill(this.#scores, [audit, question.curve, question.by_label], build) && !audit.message) {
       this.#loadShares();
       this.#loadThreshold();
@@ -93,7 +121,9 @@ class Section {
   }
 
   #ask(route, parameters) {
-    return request(`${route}?${new URLSearchParams({ question: this.#question.name, ...parameters })}`, null, { patient: true });
+    return request(`${route}?${new URLSearchParams({ question: this.#question.name, ...parameters })}`, null, {
+      patient: true,
+    });
   }
 
   async #loadShares() {
@@ -103,7 +133,9 @@ class Section {
   }
 
   async #loadThreshold() {
-    const reply = await this.#threshold.run(() => this.#ask("threshold", { precision: this.precision.valueAsNumber / 100 }));
+    const reply = await this.#threshold.run(() =>
+      this.#ask("threshold", { precision: this.precision.valueAsNumber / 100 }),
+    );
     if (reply) this.#threshold.say(thresholdWords(reply));
   }
 }
@@ -122,14 +154,23 @@ export class QualityView {
   async show() {
     const reply = await this.#outcome.run(() => request("columns"));
     const columns = Object.entries(reply?.columns ?? {}).flatMap(([name, values]) => (values.length ? [name] : []));
-    this.#sections = new Map(this.#app.feed.questions.map((question) => [question.name, new Section(question, columns)]));
+    this.#sections = new Map(
+      this.#app.feed.questions.map((question) => [question.name, new Section(question, columns)]),
+    );
     const audit = async () => {
       if (await this.#outcome.run(() => this.#app.change("audit", { count: MORE_AUDITS }))) this.#app.backToLabelling();
     };
     fill(
       this.node,
-      el("p.lead", "Every fifth question is picked at random and shown without a suggestion. Those audit answers judge the model."),
-      el("div.controls", button(`Answer ${MORE_AUDITS} audit questions now`, audit), button("Download the report", () => this.#report())),
+      el(
+        "p.lead",
+        "Every fifth question is picked at random and shown without a suggestion. Those audit answers judge the model.",
+      ),
+      el(
+        "div.controls",
+        button(`Answer ${MORE_AUDITS} audit questions now`, audit),
+        button("Download the report", () => this.#report()),
+      ),
       this.#outcome.node,
       [...this.#sections.values()].map(({ node }) => node),
     );

@@ -5,7 +5,8 @@ import { el, fill, own } from "../dom.js";
 import { describeAnswer, number, plural } from "../words.js";
 import { Outcome, button, passage } from "./parts.js";
 
-const words = (value) => (value === null ? "not applicable" : typeof value === "number" ? number(value) : describeAnswer(value));
+const words = (value) =>
+  value === null ? "not applicable" : typeof value === "number" ? number(value) : describeAnswer(value);
 
 /** A text with a button for each answer that could be final. `options` are pairs of words and an answer. */
 export function decision(app, { text, question }, reason, options, decided) {
@@ -46,11 +47,16 @@ export class ReviewView {
 
   async show() {
     const outcome = new Outcome();
-    const lead = "A model that had not seen these answers would have given others. The likeliest slips come first; many will just be hard texts.";
+    const lead =
+      "A model that had not seen these answers would have given others. The likeliest slips come first; many will just be hard texts.";
     fill(this.node, el("p.lead", lead), outcome.node);
     const reply = await outcome.run(() => request("review", null, { patient: true }), "Looking through the answers…");
     if (!reply) return;
-    outcome.say(reply.total ? `${plural(reply.total, "answer")} in doubt.` : "No answer is in doubt. It takes 20 answers to tell.");
+    outcome.say(
+      reply.total
+        ? `${plural(reply.total, "answer")} in doubt.`
+        : "No answer is in doubt. It takes 20 answers to tell.",
+    );
     const items = reply.answers.map((doubt) =>
       decision(this.#app, doubt, "review", [
         [(answer) => `Keep ${answer}`, doubt.answer],
@@ -58,6 +64,12 @@ export class ReviewView {
       ]),
     );
     this.node.append(el("ol.results", items));
-    if (reply.total > items.length) this.node.append(el("div.controls", button("Look again", () => this.show())));
+    if (reply.total > items.length)
+      this.node.append(
+        el(
+          "div.controls",
+          button("Look again", () => this.show()),
+        ),
+      );
   }
 }

@@ -21,8 +21,16 @@ export class SetupView {
     const preview = await outcome.run(() => request("preview"));
     if (!preview) return;
     const boxes = preview.columns.map((column) => checkbox(preview.text.includes(column)));
-    const head = el("tr", preview.columns.map((column, at) => el("th", { scope: "col" }, tick(column, boxes[at]))));
-    const rows = preview.rows.map((row) => el("tr", row.map((cell) => own(cell, "td"))));
+    const head = el(
+      "tr",
+      preview.columns.map((column, at) => el("th", { scope: "col" }, tick(column, boxes[at]))),
+    );
+    const rows = preview.rows.map((row) =>
+      el(
+        "tr",
+        row.map((cell) => own(cell, "td")),
+      ),
+    );
     const region = { tabindex: 0, role: "region", "aria-label": "The file’s first rows" };
     const questions = [newQuestion("label")];
     const list = el("div", questions[0].node);
@@ -48,12 +56,25 @@ export class SetupView {
       el(
         "section.panel",
         el("h3", "1. Which column holds the texts?"),
-        el("p.note", own(preview.file), ` has ${plural(this.#app.feed.status.rows, "row")}. Tick several columns to join them.`),
+        el(
+          "p.note",
+          own(preview.file),
+          ` has ${plural(this.#app.feed.status.rows, "row")}. Tick several columns to join them.`,
+        ),
         el("div.scroll", region, el("table.preview", el("thead", head), el("tbody", rows))),
       ),
-      el("section.panel", el("h3", "2. What do you want to know about each?"), list, el("div.controls", button("Add another question", add))),
+      el(
+        "section.panel",
+        el("h3", "2. What do you want to know about each?"),
+        list,
+        el("div.controls", button("Add another question", add)),
+      ),
       outcome.node,
-      el("div.controls", el("button.primary", { type: "submit" }, "Start labelling"), el("p.note", "Labels can be changed later.")),
+      el(
+        "div.controls",
+        el("button.primary", { type: "submit" }, "Start labelling"),
+        el("p.note", "Labels can be changed later."),
+      ),
     );
     steps.className = "";
     fill(this.node, steps);

@@ -33,7 +33,15 @@ export class TeamView {
     ]);
     fill(
       this.node,
-      el("section.panel", el("h3", "People"), this.#people, this.#invitation(team), this.#outcome.node, this.#link, !team.address && el("p.note", local)),
+      el(
+        "section.panel",
+        el("h3", "People"),
+        this.#people,
+        this.#invitation(team),
+        this.#outcome.node,
+        this.#link,
+        !team.address && el("p.note", local),
+      ),
       el(
         "section.panel",
         el("h3", "Agreement"),
@@ -43,8 +51,15 @@ export class TeamView {
       ),
       el("h3", "Disagreements"),
       this.#unsettled,
-      el("ol.results", team.disagreements.map((each) => this.#disagreement(each))),
-      team.unsettled > team.disagreements.length && el("div.controls", button("Look again", () => this.show())),
+      el(
+        "ol.results",
+        team.disagreements.map((each) => this.#disagreement(each)),
+      ),
+      team.unsettled > team.disagreements.length &&
+        el(
+          "div.controls",
+          button("Look again", () => this.show()),
+        ),
     );
   }
 
@@ -58,7 +73,10 @@ export class TeamView {
       role && !revoked && button("Revoke", () => this.#revoke(name), { "aria-label": `Revoke ${name}` }),
     ]);
     fill(this.#people, rows.length > 0 && table("People", ["Name", "Link", "Texts answered", "Action"], rows));
-    fill(this.#unsettled, team.unsettled ? `${plural(team.unsettled, "disagreement")} to settle.` : "Nothing to settle.");
+    fill(
+      this.#unsettled,
+      team.unsettled ? `${plural(team.unsettled, "disagreement")} to settle.` : "Nothing to settle.",
+    );
     return team;
   }
 
@@ -70,7 +88,10 @@ export class TeamView {
 
   #invitation({ address }) {
     const name = input("", { required: "" });
-    const role = select([["annotator", "Annotator"], ["owner", "Owner"]]);
+    const role = select([
+      ["annotator", "Annotator"],
+      ["owner", "Owner"],
+    ]);
     const invite = async () => {
       const reply = await this.#outcome.run(() => request("team/invite", { name: name.value, role: role.value }));
       if (!reply) return;
@@ -79,13 +100,24 @@ export class TeamView {
       name.value = "";
       await this.#refresh();
     };
-    return form(invite, field("Name", name), field("Role", role), el("button.primary", { type: "submit" }, "Make a link"));
+    return form(
+      invite,
+      field("Name", name),
+      field("Role", role),
+      el("button.primary", { type: "submit" }, "Make a link"),
+    );
   }
 
   #overlap({ annotators, share }) {
     const outcome = new Outcome();
     const people = input(annotators, { type: "number", min: 1, max: 20, required: "" });
-    const part = input(Math.round(share * 1000) / 10, { type: "number", min: 0.1, max: 100, step: "any", required: "" });
+    const part = input(Math.round(share * 1000) / 10, {
+      type: "number",
+      min: 0.1,
+      max: 100,
+      step: "any",
+      required: "",
+    });
     const save = async () => {
       const body = { annotators: people.valueAsNumber, share: part.valueAsNumber / 100 };
       if (await outcome.run(() => this.#app.change("team/overlap", body))) outcome.say("Saved.");

@@ -21,7 +21,14 @@ export class TextsView {
 
   #app;
   #words = input("", { type: "search" });
-  #mode = select([["words", "Words"], ["meaning", "Meaning"]], "words", { onchange: () => this.#search() });
+  #mode = select(
+    [
+      ["words", "Words"],
+      ["meaning", "Meaning"],
+    ],
+    "words",
+    { onchange: () => this.#search() },
+  );
   #state = null;
   #column = null;
   #value = input("", { list: "column-values" });
@@ -64,7 +71,10 @@ export class TextsView {
     );
     const suggestions = el("datalist", { id: "column-values" });
     const offerValues = () => {
-      fill(suggestions, (this.#values.get(this.#column.value) ?? []).map((value) => el("option", { value })));
+      fill(
+        suggestions,
+        (this.#values.get(this.#column.value) ?? []).map((value) => el("option", { value })),
+      );
       this.#value.disabled = !this.#column.value;
     };
     this.#state = select([...STATES, ...labels], this.#state?.value, { onchange: () => this.#search() });
@@ -78,7 +88,11 @@ export class TextsView {
     offerValues();
     const wanted = field("Search", this.#words);
     wanted.classList.add("grow");
-    const filters = this.#values.size > 0 && [field("Column", this.#column), field("Has the value", this.#value), suggestions];
+    const filters = this.#values.size > 0 && [
+      field("Column", this.#column),
+      field("Has the value", this.#value),
+      suggestions,
+    ];
     const go = el("button.primary", { type: "submit" }, "Search");
     fill(
       this.node,
@@ -128,7 +142,8 @@ export class TextsView {
     const like = this.#like && [", the most like ", own(excerpt(this.#like.text, 70), "q"), " first"];
     const { encoded, texts: all, encoder } = this.#app.feed.status;
     const ranked = this.#like || this.#query().meaning;
-    const partial = ranked && encoder.state === "encoding" && ` · ${number(encoded)} of ${number(all)} are encoded so far`;
+    const partial =
+      ranked && encoder.state === "encoding" && ` · ${number(encoded)} of ${number(all)} are encoded so far`;
     if (reply) this.#found.say(el("span", plural(total, "text"), like, partial), like && button("Clear", forget));
     const turn = (words, step) =>
       button(words, async () => {
@@ -138,7 +153,10 @@ export class TextsView {
         this.node.scrollIntoView();
       });
     fill(this.#pages, this.#offset > 0 && turn("Earlier", -PAGE), this.#offset + PAGE < total && turn("Further", PAGE));
-    fill(this.#list, texts.map((text) => this.#item(text)));
+    fill(
+      this.#list,
+      texts.map((text) => this.#item(text)),
+    );
     this.#showBulk();
   }
 
@@ -191,7 +209,11 @@ export class TextsView {
     const title = this.#app.feed.questions.length > 1 ? name : "Label as";
     const give = (value) => this.#answerAll(name, value);
     if (kind === "choice" && labels.length <= 8)
-      return el("div.controls", own(title), labels.map((label) => button(own(label), () => give(label))));
+      return el(
+        "div.controls",
+        own(title),
+        labels.map((label) => button(own(label), () => give(label))),
+      );
     const named = { "aria-label": `Answer to ${name}`, required: "" };
     const control =
       kind === "rating"
@@ -209,8 +231,11 @@ export class TextsView {
     if (!(await this.#outcome.run(() => this.#app.change("answers/many", body), "Saving…"))) return;
     const id = newId();
     const undo = async () => {
-      const reply = await this.#outcome.run(() => this.#app.change("undo", { of_request: body.request_id, request_id: id }));
-      if (reply) this.#outcome.say(reply.text ? "Undone." : "There was nothing to undo, or someone has answered since.");
+      const reply = await this.#outcome.run(() =>
+        this.#app.change("undo", { of_request: body.request_id, request_id: id }),
+      );
+      if (reply)
+        this.#outcome.say(reply.text ? "Undone." : "There was nothing to undo, or someone has answered since.");
       await this.#load();
     };
     await this.#load();
