@@ -20,11 +20,12 @@ from tutelage.features.pool import Pool
 from tutelage.models.head import Head, HeadTrainer
 from tutelage.models.ridge import Adjustment
 from tutelage.project.audit import AUDIT_EVERY, reserved
+from tutelage.project.searching import MeaningIndex
 from tutelage.reporting import Reporter
 from tutelage.texts import text_key
 
 BATCH = 50
-SEARCH = "free"
+SEARCH = "You have won a free prize, call now"
 
 
 class Corpus:
@@ -141,7 +142,7 @@ def review(corpus: Corpus, seed: int) -> dict:
 
 
 def hunt(folder: Path, seed: int) -> dict:
-    """The rarest label is cut to 0.5%. The person answers ten hits of one search, and then hunts."""
+    """The rarest label is cut to 0.5%. The person answers ten hits of a search by meaning, then hunts."""
     rows = list({text_key(row["text"]): row for row in read_rows(train_file(folder))}.values())
     rare = Counter(row["label"] for row in rows).most_common()[-1][0]
     others, own = ([row for row in rows if (row["label"] == rare) == side] for side in (False, True))
@@ -150,12 +151,12 @@ def hunt(folder: Path, seed: int) -> dict:
     rows = rng.permutation(others + kept).tolist()
     learner = ActiveLearner([row["text"] for row in rows], sorted({row["label"] for row in rows}), seed=seed)
     learner._pool.hold()
-    asked = [at for at, row in enumerate(rows) if SEARCH in row["text"].lower()][:10]
+    asked = np.argsort(-MeaningIndex(learner._pool).likeness(SEARCH))[:10].tolist()
     learner.teach(asked, [rows[at]["label"] for at in asked])
     found_by_search = sum(rows[at]["label"] == rare for at in asked)
     while len(asked) < 150:
-        asked += learner.hunt(rare)
-        learner.teach(asked[-1:], [rows[asked[-1]]["label"]])
+        asked += learner.hunt(rare, 5)
+        learner.teach(asked[-5:], [rows[at]["label"] for at in asked[-5:]])
     share = sum(rows[at]["label"] == rare for at in asked) / len(kept)
     return {"rare texts": len(kept), "found by the search": found_by_search, "found": share, "80% found": share >= 0.8}
 

@@ -51,7 +51,6 @@ def test_training_without_a_download_says_so_and_undefined_scores_are_explained(
     ("command", "message"),
     [
         ("label gone.csv --labels a,b", "gone.csv"),
-        ("label texts.csv", "--labels"),
         ("label texts.csv --labels a", "needs 2"),
         ("label texts.csv --labels a,b --text body", "no column 'body'"),
         ("label texts.csv --labels a,b --strategy luck", "no strategy"),

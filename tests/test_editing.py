@@ -154,6 +154,60 @@ def test_overlap_majority_agreement_and_settling(project):
     assert project.team.agreement() == {"label": {"alpha": 0, "texts": 1}}
 
 
+@pytest.fixture
+def jokes(project):
+    project.add_question("fun=rating:0..5")
+    project.edit.ask_only_if("fun", "label", ["a"])
+    return project
+
+
+@pytest.mark.parametrize(
+    ("votes", "expected"),
+    [
+        ([{"label": "a", "fun": 4}, {"label": "a"}, {"label": "b"}], {"label": "a", "fun": 4}),
+        ([{"label": "b"}, {"label": "b"}, {"label": "a", "fun": 3}], {"label": "b"}),
+        ([{"label": "a", "fun": 2}, {"label": "b"}, {"label": "a", "fun": 5}], {"label": "a", "fun": 3.5}),
+    ],
+)
+def test_a_dependent_question_follows_the_verdict(jokes, votes, expected):
+    jokes.team.set_overlap(3)
+    for name, vote in zip("xyz", votes, strict=True):
+        jokes._as(name).answer(4, vote)
+    assert jokes.answers()[4] == expected
+
+
+def test_conditions_close_and_open_only_what_they_should(jokes):
+    jokes.answer(2, {"fun": 3})
+    jokes.answer(2, {"label": "b"}, reason="review")
+    assert jokes.answers()[2] == {"label": "b", "fun": 3}
+    jokes.answer(4, {"label": "c"}, not_applicable=["fun"], reason="random")
+    jokes.edit.ask_only_if("fun", "label", ["a", "c"])
+    assert 4 in jokes.search(state="open")
+    jokes.edit.ask_only_if("fun", "label", ["a"])
+    jokes.undo()
+    assert jokes._store.log.standing(4) == []
+
+
+def test_an_imported_answer_is_no_vote_and_other_cells_survive_a_rename(project):
+    project.add(write_csv(project.path.parent / "more.csv", ["text", "label", "n"], [["x", own, 1] for own in "aab"]))
+    project.add_question("n=rating:0..5")
+    project.team.set_overlap(2)
+    project.answer(5, {"n": 5})
+    project.edit.rename_label("c", "d", "label")
+    assert (project.answers()[5]["n"], exported(project)[2:]) == (5, ["d", "", "a", "a", "b"])
+
+
+@pytest.mark.parametrize("format", ["label-studio", "argilla", "prodigy", "doccano", "fasttext"])
+def test_a_tools_file_holds_the_answer_that_stands(project, tmp_path, format):
+    for name in "xy":
+        project._as(name).answer(4, {"label": "a"})
+    project.answer(4, {"label": "b"}, reason="settled")
+    project.answer(3, {}, not_applicable=["label"])
+    project.export(tmp_path / "out", format=format)
+    with Project.create(tmp_path / "again", tmp_path / "out") as again:
+        assert again.answers() == project.answers() == {1: {"label": "a"}, 2: {"label": "b"}, 4: {"label": "b"}}
+
+
 def test_tokens_are_not_stored(project, run):
     token = run("team p --invite first --overlap 2").out.strip().split("token=")[1]
     assert token.encode() not in (project.path / "project.db").read_bytes()

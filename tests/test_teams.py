@@ -132,3 +132,14 @@ def test_a_second_opinion_is_blind_and_asked_of_one_other_person(session):
     assert 3 not in ids(session.next(4))
     session.undo(3, None, THIRD)
     assert 3 in ids(session.next(4, THIRD))
+
+
+def test_an_owners_correction_stands_and_the_annotator_can_still_answer(session):
+    session.project.team.set_overlap(2)
+    for person in (FIRST, SECOND):
+        session.answer(1, {"label": "a"}, [], None, None, person)
+    session.answer_many([1], {"label": "b"}, None, session.owner)
+    assert session.project.answers() == {1: {"label": "b"}}
+    session.project.team.set_overlap(1)
+    session.status()
+    assert session.recent(1, FIRST)[0]["reason"] == "manual"

@@ -162,6 +162,25 @@ def test_fasttext(create):
     assert project.answers() == {1: {"label": ["a", "b"]}, 2: {"label": ["a"]}, 4: {"label": ["b"]}}
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "label"),
+    [
+        ("in.csv", "text,label,survey.responses\none,a,good\ntwo,b,bad\n", "a"),
+        ("in.csv", "text,label,annotation,annotation_agent\none,a,x,me\ntwo,b,y,me\n", "a"),
+        ("in.csv", "id,text,label,Comments\n1,one,Issue #1,\n2,two,Issue #2,\n", "Issue #1"),
+        ("in.jsonl", [{"text": own, "label": own, "answer": "accept"} for own in "ab"], "a"),
+        ("in.jsonl", [{"text": own, "label": own, "fields": {"x": 1}, "responses": {}} for own in "ab"], "a"),
+    ],
+)
+def test_ordinary_files_that_resemble_an_export(create, name, content, label):
+    assert create(content, name).answers()[1] == {"label": label}
+
+
+@pytest.mark.parametrize("first", ['[{"a": 1}] is what I got', "<html> is shown"])
+def test_a_text_may_begin_like_code(create, first):
+    assert create(f"{first}\nand another\n", "in.txt").texts()[1] == first
+
+
 def test_a_misshapen_record_names_its_place(create):
     with pytest.raises(InputError, match=r"record 2: this is not shaped like a record of Label Studio.*--from"):
         create([{"data": {"text": "a"}, "annotations": []}, {"data": {"text": "b"}, "annotations": [7]}])

@@ -1,5 +1,6 @@
 """The one way in: from whatever a user names to a table."""
 
+import json
 import os
 import re
 from pathlib import Path
@@ -19,7 +20,7 @@ _REFUSED = {
     rb"SQLite format 3\x00": "an SQLite database",
     rb"%PDF-\d": "a PDF document",
     rb"\{\\rtf1": "a rich-text document",
-    rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml |!doctype html|html[ >])": "an HTML or XML document",
+    rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml |!doctype html)": "an HTML or XML document",
     rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|\x1f\x8b": "compressed in a way other than gzip or zip, or twice",
     rb"(?s).{257}ustar[\x00 ][\x00 0]": "a tar archive",
 }
@@ -84,6 +85,14 @@ def _read_text(text: Text, file: File) -> Table:
     return lines.read_lines_or_table(text, file)
 
 
+def _goes_on_in_words(head: str) -> bool:
+    """A text may begin by quoting some JSON."""
+    try:
+        return head.lstrip()[json.JSONDecoder().raw_decode(head.lstrip())[1] :].lstrip()[:1].isalpha()
+    except (ValueError, RecursionError):
+        return False
+
+
 def _format_of(text: Text) -> str | None:
     """The content counts for more than the name."""
     suffix, head = extension(text.path), text.head
@@ -93,7 +102,9 @@ def _format_of(text: Text) -> str | None:
         return "jsonl"
     if named in ("json", "jsonl"):
         return named
-    if (_DOCUMENT if named is None and suffix != ".txt" else _LIST_OF_OBJECTS).match(head):
+    if (_DOCUMENT if named is None and suffix != ".txt" else _LIST_OF_OBJECTS).match(head) and not _goes_on_in_words(
+        head
+    ):
         return "json"
     if fasttext.recognises(head, named is not None):
         return "fasttext"

@@ -23,6 +23,7 @@ class Response:
     annotator: str | None
     question: str | None = None
     value: Any = None
+    final: bool = False  # It stands, whatever the others say.
 
 
 @dataclass(slots=True)

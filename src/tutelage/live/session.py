@@ -75,9 +75,21 @@ class Session:
         person: Person | None = None,
     ) -> dict[str, Any]:
         person = person or self.owner
-        reason, project = reason or self._reason(person, text_id), self.project._as(person.name)
+        reason = self._settling(reason or self._reason(person, text_id), [text_id], person)
+        project = self.project._as(person.name)
         project.answer(text_id, answers, not_applicable=not_applicable, reason=reason, request_id=request_id)
         return self._after_change(text_id, person)
+
+    def answer_many(self, text_ids: list[int], answers: dict[str, Any], request_id: str | None, person: Person) -> None:
+        reason = self._settling("list", text_ids, person)
+        self.project._as(person.name).answer_many(text_ids, answers, reason=reason, request_id=request_id)
+
+    def _settling(self, reason: str, text_ids: list[int], person: Person) -> str:
+        """An owner who looks a text up and changes other people's answer is correcting it, not voting."""
+        if person.role != OWNER or reason not in ("manual", "list"):
+            return reason
+        opinions = (own for text_id in text_ids for own in self._store.log.opinions(self.project._known(text_id)))
+        return "settled" if any(own.action == "answer" and own.annotator != person.name for own in opinions) else reason
 
     def skip(self, text_id: int, reason: str | None, request_id: str | None, person: Person) -> dict[str, Any]:
         self.project._as(person.name).skip(
@@ -179,6 +191,7 @@ class Session:
             texts, self._questions = self.project.texts(), self._store.catalogue.questions()
             encoder, self._sources = self._store.catalogue.setting("encoder"), self._store.corpus.sources()
             self._audit_order = self._store.corpus.in_audit_order(audit.MOST_AUDITED)
+            self._begun_with = self._shape()
         self._pool = Pool(list(texts.values()))
         self._coach = Coach(
             self._pool, self._questions, self._strategy, encoder, self._store.cache_folder, self._reporter
@@ -189,6 +202,9 @@ class Session:
         self._last_entry = 0
         self._read_log()
         self._coach.start([text_id - 1 for text_id in self._audit_order[: audit.reserved(len(texts))]])
+
+    def _shape(self) -> object:
+        return [(own.question, own.names) for own in self._store.catalogue.stored()]
 
     def _follow_log(self) -> Coach:
         with self._lock:
@@ -203,7 +219,7 @@ class Session:
         with self._store.transaction():
             overlap, wanted = catalogue.setting("overlap") or (1, 1.0), catalogue.setting("audits_wanted") or 0
             self._rules = Rules(overlap[0], overlap[1], wanted, self._hunted is not None)
-            if self._store.corpus.sources() != self._sources or catalogue.questions() != self._questions:
+            if self._store.corpus.sources() != self._sources or self._shape() != self._begun_with:
                 return False
             entries = log.since(self._last_entry)
             for text_id, opinions in self._opinions(entries):

@@ -5,7 +5,7 @@ from typing import Any
 from tutelage.learner import Proposal
 from tutelage.questions.cells import label_key
 from tutelage.store import Store
-from tutelage.store.log import State
+from tutelage.store.log import CONDITION, FINAL, State
 from tutelage.store.people import OWNER, Person
 
 
@@ -21,13 +21,14 @@ def view(store: Store, text_id: int, person: Person, served: Proposal | None, *,
                 {entry.question: entry for entry in [*(e for e in entries if e.reason == "import"), *own]}.values()
             )
     mine = next((own for own in notes if own["annotator"] == person.name), {})
+    reason = served.reason if served else entries[0].reason if entries else "manual"
     suggestions = served.suggestions if served else {}
     return {
         "id": text_id,
         "text": text,
         "columns": {name: cell for name, cell in cells.items() if label_key(name) not in answer_columns},
         "copies": copies,
-        "reason": served.reason if served else entries[0].reason if entries else "manual",
+        "reason": "manual" if reason == CONDITION or (reason in FINAL and person.role != OWNER) else reason,
         "answers": {entry.question: entry.value for entry in entries if entry.state == State.ANSWERED},
         "not_applicable": [entry.question for entry in entries if entry.state == State.NOT_APPLICABLE],
         "skipped": any(entry.state == State.SKIPPED for entry in entries),

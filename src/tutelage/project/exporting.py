@@ -1,5 +1,6 @@
 """A project's rows out: the user's own columns, then the answers, then the predictions."""
 
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -15,6 +16,7 @@ from tutelage.models.model import Model
 from tutelage.project.importing import recognise
 from tutelage.project.output import Guess, Output, as_cell, guess_cells, guesses, with_predictions
 from tutelage.questions import DEFAULT_NAME, Choice, LabelQuestion, Question
+from tutelage.questions.cells import as_label, label_key, split_labels
 from tutelage.reporting import Reporter
 from tutelage.store import Store
 from tutelage.store.corpus import Row
@@ -123,13 +125,19 @@ class Export:
 
 
 def _responses(opinions: Sequence[Entry], standing: Sequence[Entry]) -> dict[int, list[Response]]:
-    """By text, with the answers that stand last."""
+    """By text. Where anyone differs from what stands, that comes last, as final."""
     responses: dict[int, list[Response]] = {}
-    settled = {(entry.text_id, entry.question): entry.value for entry in standing}
-    for own in sorted(opinions, key=lambda own: own.value == settled.get((own.text_id, own.question))):
-        if own.state != State.NOT_APPLICABLE and (own.text_id, own.question) in settled:
-            question = own.question if own.state == State.ANSWERED else None
-            responses.setdefault(own.text_id, []).append(Response(own.annotator, question, own.value))
+    settled, disputed = {(entry.text_id, entry.question): entry for entry in standing}, set()
+    for own in opinions:
+        stands = settled.get((own.text_id, own.question))
+        if stands and own.state == State.SKIPPED:
+            responses.setdefault(own.text_id, []).append(Response(own.annotator))
+        elif stands and stands.value is not None and own.value is not None:
+            responses.setdefault(own.text_id, []).append(Response(own.annotator, own.question, own.value))
+            disputed |= {own.text_id} if own.value != stands.value else set()
+    for own in standing:
+        if own.text_id in disputed and own.value is not None:
+            responses[own.text_id].append(Response("(settled)", own.question, own.value, final=True))
     return responses
 
 
@@ -138,11 +146,19 @@ def _without_former(question: LabelQuestion, retired: tuple[str, ...]) -> LabelQ
     return replace(question, former=(), retired=retired)
 
 
+def _has_a_former_name(cell: object, question: LabelQuestion) -> bool:
+    if not question.former:
+        return False
+    pieces = (piece for label in split_labels(cell) for piece in (label, *re.split("[,|]", label)))
+    names = {label_key(as_label(own, question.names)) for own in (cell, *pieces)}
+    return any(label_key(old) in names for old, _ in question.former)
+
+
 def _keeps_own_cell(cells: dict[str, Any], column: str, question: Question, entry: Entry | None) -> bool:
     """A column that answers were read from comes back as it was, except where someone has since changed the answer."""
     if question.is_blank(cells.get(column)):
         return entry is None and column in cells
-    if isinstance(question, LabelQuestion) and question.former and entry:  # The cell may hold a label's old name.
+    if isinstance(question, LabelQuestion) and entry and _has_a_former_name(cells[column], question):
         try:
             return _without_former(question, question.retired).read_cell(cells[column]) == entry.value
         except InputError:

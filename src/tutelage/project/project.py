@@ -202,7 +202,9 @@ class Project:
         """Take back the annotator's last answer or skip, on any text or this one. Returns the text's id, or None."""
         text_id, of = None if text_id is None else self._known(text_id), of_request and _digest(of_request)
         key = _request_key(request_id, self.annotator, "undo", text_id)
-        return next(iter(self._store.log.undo(self.annotator, text_id, key, of)), None)
+        with self._store.transaction(write=True):
+            answering.reconsider(self._store, undone := self._store.log.undo(self.annotator, text_id, key, of))
+        return next(iter(undone), None)
 
     def mark(self, text_id: int, *, flagged: bool | None = None, note: str | None = None) -> None:
         """Set the annotator's flag or note on a text. None leaves one as it is, and "" removes the note."""

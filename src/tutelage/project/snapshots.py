@@ -19,7 +19,7 @@ _VERSION = version("tutelage")
 def stamp(store: Store) -> str:
     """Differs once anything that an assessment rests on does."""
     with store.transaction():
-        questions = [(own.question.to_json(), str(own.only_if)) for own in store.catalogue.stored()]
+        questions = [(own.question.to_json(), str(own.only_if), own.names) for own in store.catalogue.stored()]
         state = [_VERSION, store.log.last_id(), store.corpus.size(), questions, store.catalogue.setting("encoder")]
     return hashlib.sha256(json.dumps(state).encode()).hexdigest()[:24]
 

@@ -10,7 +10,7 @@ from tutelage.evaluation.agreement import alpha
 from tutelage.questions import Rating
 from tutelage.questions.base import is_name
 from tutelage.store import Store
-from tutelage.store.log import FINAL, Entry, State
+from tutelage.store.log import CONDITION, FINAL, Entry, State
 from tutelage.store.people import ANNOTATOR, OWNER
 
 _MOST_OVERLAP, _LONGEST_NAME = 20, 100
@@ -101,6 +101,6 @@ class Team:
     def _units(opinions: list[Entry]) -> dict[tuple[int, str], list[Entry]]:
         units: dict[tuple[int, str], list[Entry]] = {}
         for own in opinions:
-            if own.state != State.SKIPPED:
+            if own.state != State.SKIPPED and own.reason != CONDITION:
                 units.setdefault((own.text_id, own.question), []).append(own)
         return units

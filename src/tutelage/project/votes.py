@@ -35,7 +35,8 @@ class Votes:
                 if own.question is None and text_id:
                     self._votes.extend((text_id, _SKIP, self._number_of(own.annotator)))
                 elif column is not None and own.question == column:
-                    self._add(text_id, self._read(record.line, own.value), own.annotator)
+                    for _ in range(len(record.responses) if own.final else 1):  # So that it outvotes the others.
+                        self._add(text_id, self._read(record.line, own.value), own.annotator)
                     attributed = True
             if column is not None and not attributed:
                 self._add(text_id, self._read(record.line, record.cells.get(column)), None)

@@ -13,6 +13,7 @@ from tutelage.store.catalogue import Catalogue
 from tutelage.store.database import Database, insert_many
 
 FINAL = ("review", "settled")  # The reasons of answers that overrule those of others.
+CONDITION = "condition"  # The reason why a question that depends on another is closed or opened.
 
 
 class State(StrEnum):

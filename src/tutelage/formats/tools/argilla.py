@@ -14,17 +14,31 @@ from tutelage.questions import DEFAULT_NAME, Multi, Rating
 
 _TOOL = "Argilla"
 _LONGEST_LABEL = 100
+_SHARED_KEYS = {"id", "metadata", "vectors", "status"}
+_NESTED_KEYS = _SHARED_KEYS | {
+    "fields",
+    "responses",
+    "suggestions",
+    "_server_id",
+    "external_id",
+    "inserted_at",
+    "updated_at",
+}
+_VERSION_1_KEYS = _SHARED_KEYS | {"text", "inputs", "annotation", "annotation_agent", "prediction", "prediction_agent"}
+_VERSION_1_KEYS |= {"multi_label", "explanation", "event_timestamp", "metrics", "search_keywords"}
 
 
 def recognises(table: Table) -> bool:
     columns = set(table.columns)
-    if {"annotation", "annotation_agent"} <= columns or _flat_questions(table):
+    if {"annotation", "annotation_agent"} <= columns <= _VERSION_1_KEYS or _flat_questions(table):
         return True
-    return {"fields", "responses"} <= columns and all(isinstance(row.get("fields"), dict) for row in table.sample)
+    nested = {"fields", "responses"} <= columns <= _NESTED_KEYS
+    return nested and all(isinstance(row.get("fields"), dict) for row in table.sample)
 
 
 def _flat_questions(table: Table) -> list[str]:
-    return [column.removesuffix(".responses") for column in table.columns if column.endswith(".responses")]
+    columns = [own for own in table.columns if own.endswith(".responses") and f"{own}.users" in table.columns]
+    return [own.removesuffix(".responses") for own in columns]
 
 
 def read(table: Table) -> Table:
@@ -40,7 +54,7 @@ def read(table: Table) -> Table:
                 (name, *response)
                 for name in flat
                 for response in zip_longest(
-                    *(in_text(row.get(f"{name}.responses{part}")) or () for part in ("", ".users", ".status"))
+                    *(_listed(row.get(f"{name}.responses{part}")) for part in ("", ".users", ".status"))
                 )
             ]
             its_own = ("_server_id", *(f"{name}.{part}" for name in flat for part in ("responses", "suggestion")))
@@ -82,6 +96,16 @@ def read(table: Table) -> Table:
     return result
 
 
+def _listed(cell: object) -> list[Any]:
+    """A CSV file holds a list as Python or JSON writes it."""
+    value = in_text(cell) or []
+    if isinstance(value, str) and value.startswith("['"):
+        value = in_text(value.replace("'", '"'))
+    if not isinstance(value, list):
+        raise TypeError(value)
+    return value
+
+
 def _id(row: Cells) -> Cells:
     return {} if row.get("id") is None else {"id": row["id"]}
 
@@ -101,7 +125,9 @@ def write(stream: TextIO, layout: Layout, rows: Iterable[Outgoing]) -> list[str]
     def records() -> Iterator[Cells]:
         for row in rows:
             responses: dict[str, list[Cells]] = {}
-            for own in row.responses:
+            final = [own for own in row.responses if own.final]
+            losses.add("which of differing answers stands (only that one is written)", final)
+            for own in final or row.responses:
                 losses.add("skips" if own.question is None else "annotators' names (each has a UUID made from it)")
                 if own.question is not None:
                     user = str(uuid.uuid5(uuid.NAMESPACE_OID, own.annotator or ""))

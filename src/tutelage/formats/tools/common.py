@@ -60,7 +60,8 @@ def free_name(name: str, taken: Cells | Sequence[str]) -> str:
 
 
 def _commonest(responses: Sequence[Response], question: str) -> Any:
-    values = [own.value for own in responses if own.question == question]
+    given = [own for own in responses if own.question == question]
+    values = [own.value for own in [own for own in given if own.final] or given]
     votes = Counter(map(str, values))
     return max(values, key=lambda value: votes[str(value)], default=None)
 

@@ -54,7 +54,7 @@ def read(table: Table, annotator_column: str | None = None) -> Table:
         if _numbered(row.get("annotations")):
             return _convert_numbered(cells, remarks)
         labels = in_text(row.get(column))
-        if is_csv and isinstance(labels, str) and "#" in labels and all(labels.split("#")):
+        if is_csv and isinstance(labels, str) and "#" in labels and _are_joined(labels.split("#")):
             remarks["Labels joined by # were read as several. If # is part of a name, give --from csv."] = None
             labels = labels.split("#")
         if labels == []:
@@ -69,6 +69,11 @@ def read(table: Table, annotator_column: str | None = None) -> Table:
     result = rebuilt(table, _TOOL, convert, {})
     result.notes += remarks
     return result
+
+
+def _are_joined(pieces: list[str]) -> bool:
+    """doccano sorts the labels, so `C#` and `Issue #1` are names."""
+    return all(own and own == own.strip() for own in pieces) and pieces == sorted(pieces)
 
 
 def _convert_numbered(cells: Cells, remarks: dict[str, None]) -> Converted:

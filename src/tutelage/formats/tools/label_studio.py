@@ -45,7 +45,7 @@ def _read_tasks(table: Table) -> Table:
                     unsupported[str(result.get("from_name") or result.get("type"))] = None
                     continue
                 known.setdefault(name, {} if isinstance(answer, list) else {"kind": Rating.kind})
-                responses.append(Response(who, name, _single(answer)))
+                responses.append(Response(who, name, _single(answer), annotation.get("ground_truth") is True))
         cells = dict(task["data"])
         return ({"id": task["id"]} | cells if "id" in task else cells), responses
 
@@ -138,6 +138,7 @@ def _tasks(layout: Layout, rows: Iterable[Outgoing]) -> Iterator[dict[str, Any]]
             by_annotator.setdefault(response.annotator, []).append(response)
         annotations = [
             {
+                "ground_truth": responses[0].final,
                 "was_cancelled": all(own.question is None for own in responses),
                 "result": [
                     result(own.question, "text", questions[own.question], own.value)

@@ -25,7 +25,7 @@ _ITS_OWN = {"answer", "accept", "options", "config", "label", "meta", "tutelage_
 def recognises(table: Table) -> bool:
     columns = set(table.columns)
     marked = columns & {"_input_hash", "_task_hash", "_view_id"} or {"answer", "accept", "options"} <= columns
-    binary = {"label", "answer"} <= columns and table.sample[0].get("answer") is not None
+    binary = {"label", "answer"} <= columns and any(row.get("answer") == "reject" for row in table.sample)
     return (
         table.kind.startswith("JSON")
         and "text" in columns

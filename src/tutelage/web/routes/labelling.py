@@ -74,7 +74,7 @@ def answer(session: Live, person: Caller, body: Answers) -> JSONResponse:
 
 @router.post("/answers/many")
 def answer_many(session: Live, person: Caller, body: ManyAnswers) -> JSONResponse:
-    session.project._as(person.name).answer_many(body.text_ids, body.answers, request_id=body.request_id)
+    session.answer_many(body.text_ids, body.answers, body.request_id, person)
     return JSONResponse({"answered": len(set(body.text_ids))})
 
 

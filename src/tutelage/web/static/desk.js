@@ -126,6 +126,8 @@ export class Desk {
       this.#history = this.#history.filter((action) => action.requests.length);
     }
     if (entry.route === "undo" && reply?.text) this.#reconcile(reply.text);
+    if (entry.route === "undo" && reply?.text === null)
+      this.onRemark("Not undone: someone else has answered this text");
     if (entry.route !== "mark") this.#feed.noteSettled(entry.body.text_id);
   }
 
