@@ -6,7 +6,7 @@ leave-one-out scores have a closed form, so each audit text is scored by a fit t
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -86,8 +86,13 @@ class Assessment:
         return self._held_out(stage, self._audit_rows)
 
     def held_out_outputs(self) -> np.ndarray:
-        """For every answer. Outside the audit sample the prior has seen them, which is no matter for finding slips."""
-        return self._held_out(self.stage(), np.array([self._rows[position] for position in self.answers], dtype=int))
+        """For every answer, to find slips. A smoother fit is less misled by the other slips, and a less sure one ranks
+        them above the texts that are merely hard."""
+        fit, ridge = self.stage().fits[0], self.stage().fits[0].problem.ridge
+        smoother = Problem(replace(ridge, noise=3 * ridge.noise), self._features, fit.problem.targets, fit.problem.gram)
+        scores = left_out_scores(smoother, fit.prior, np.arange(len(self._kept)))
+        calibration = Calibration(3.0) if self.question.kind == "choice" else fit.head.calibration
+        return calibration.outputs(self.question, scores[[self._rows[position] for position in self.answers]])
 
     def _stage(self, count: int) -> Stage:
         audited = np.unique(self._audit_rows[self._audit_rows < count])

@@ -6,8 +6,9 @@ from typing import Protocol
 import numpy as np
 
 from tutelage.errors import InputError
+from tutelage.features import ngrams
 from tutelage.features.encoder import EncoderInfo
-from tutelage.features.space import Block, Features, FeatureSpace, stack, unit
+from tutelage.features.space import WORDS, Block, Features, FeatureSpace, stack, unit
 from tutelage.texts import text_key
 
 REFERENCE_SIZE = 2000
@@ -35,11 +36,15 @@ class Featuriser:
     def __call__(self, texts: Sequence[str]) -> Features:
         return self.space.transform(texts, *(self.source.vectors(texts) if self.source else ()))
 
-    def gist(self, texts: Sequence[str]) -> Block:
-        """For searching: the encoder's last layer alone, since the others also match texts by length and style."""
-        if self.source is None:
-            return self(texts).meaning
-        return unit(self.source.vectors(texts)[0][:, -self.source.info.layer_width :].astype(np.float32))
+    def gist(self, texts: Sequence[str]) -> list[Block]:
+        """For searching: the words, and the encoder's last layer. Its other layers match texts by length and style."""
+        space = self.space
+        words = ngrams.tf_idf(ngrams.word_counts(texts), space.rarity[WORDS])
+        if self.source is None or space.mean is None or space.deviation is None:
+            return [words]
+        vectors, found = self.source.vectors(texts)
+        last = vectors[:, -self.source.info.layer_width :].astype(np.float32)
+        return [words, unit((last - space.mean[-1]) / space.deviation[-1]) * found[:, None]]
 
 
 class Pool:

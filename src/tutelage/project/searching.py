@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 STATES = ("open", "answered", "skipped", "flagged", "noted")
 MOST_INDEXED = 50_000
-_STEP = 2000
+_STEP = 1000
 
 
 @dataclass(frozen=True)
@@ -59,10 +59,10 @@ class MeaningIndex:
             )
             for positions in np.split(new, range(_STEP, len(new), _STEP)) if len(new) else ():
                 self._blocks.append((positions, featuriser.gist(pool.take(positions))))
-            if not abs(wanted := featuriser.gist([text])).sum():
+            if not abs((wanted := featuriser.gist([text]))[-1]).sum():
                 raise InputError("That has no features yet to compare by. Search by words, or try again soon.")
             for positions, vectors in self._blocks:
-                found[positions] = inner(vectors, wanted)[:, 0]
+                found[positions] = sum(inner(*pair)[:, 0] for pair in zip(vectors, wanted, strict=True))
         return found
 
 
