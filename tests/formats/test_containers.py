@@ -184,3 +184,15 @@ def test_limits(tmp_path, monkeypatch):
     assert "unpacks to over" in refusal("in.zip", zipped(tmp_path / "z", {"a.csv": "a\n" * 2_000_000}).read_bytes())
     monkeypatch.setattr(limits, "JSON_VALUE_CHARACTERS", 1_000_000)
     assert "one value of over" in refusal("in.json", b'{"text": [' + b'"a",' * 1_000_000)
+
+
+def test_simulate_takes_a_frame_and_a_plan_names_a_sheet(tmp_path):
+    rows = [["text", "label"], *([f"{word} thing {at}", word] for at in range(15) for word in ("good", "bad"))]
+    workbook(tmp_path / "in.xlsx", {"one": TABLE, "two": rows})
+    (tmp_path / "plan.toml").write_text('[[data]]\ntrain = { path = "in.xlsx", sheet = "two" }')
+    settings = {"models": ["svm"], "runs": 1, "initial": 10, "budget": 10, "start": "balanced"}
+    for data in (tmp_path / "plan.toml", pd.DataFrame(rows[1:], columns=rows[0])):
+        assert tutelage.simulate(data, output=tmp_path / "out", **settings)[0]["final"]["mean"] == 1
+    (tmp_path / "plan.toml").write_text('[[data]]\ntrain = { path = "in.xlsx", page = "two" }')
+    with pytest.raises(InputError, match="page"):
+        tutelage.simulate(tmp_path / "plan.toml", **settings)

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from tutelage.errors import InputError
 from tutelage.features.pool import Pool
@@ -13,7 +14,8 @@ from tutelage.store import Store
 
 Footing = tuple[Pool, Reference, bool]  # The last says that the features will get no better.
 _LOOK_EVERY_SECONDS = 0.5
-_REST = 6  # While answers keep coming, it rests so many times as long as it has worked.
+_REST = 8  # While answers keep coming, it rests so many times as long as it has worked.
+_PAUSE_SECONDS = 6  # Longer than most people take for a text.
 
 
 class AssessingJob:
@@ -46,21 +48,23 @@ class AssessingJob:
         self._thread.join(timeout=2)
 
     def _run(self) -> None:
-        seen, rested_at = None, 0.0
+        seen, changed_at, worked, worked_at = None, 0.0, 0.0, 0.0
         while not self._stopped.wait(_LOOK_EVERY_SECONDS):
             try:
-                quiet = seen == (seen := snapshots.stamp(self._store))
-                if (footing := self._footing()) and (quiet or time.monotonic() > rested_at):
-                    began = time.monotonic()
-                    if self._assess(final=footing[2]):
-                        rested_at = time.monotonic() + _REST * (time.monotonic() - began)
+                now, stamp = time.monotonic(), snapshots.stamp(self._store)
+                seen, changed_at = stamp, changed_at if stamp == seen else now
+                due = now - changed_at > _PAUSE_SECONDS or now - worked_at > _REST * worked
+                if due and (footing := self._footing()) and self._assess(final=footing[2]):
+                    worked, worked_at = time.monotonic() - now, time.monotonic()
             except Exception as error:  # Nothing that befalls it may disturb the labelling.
-                if not self._stopped.is_set():
-                    failed = f"The accuracy could not be measured ({error!r}). It is tried again."
-                    self.summary = {
-                        name: snapshots.too_few(own["audit"]["answers"], failed) for name, own in self.summary.items()
-                    }
+                self._fail(error)
                 self._stopped.wait(10)
+
+    def _fail(self, error: Exception) -> None:
+        message = f"The accuracy could not be measured ({error!r}). It is tried again."
+        with suppress(Exception):  # The store may be what failed, or be closed by now.
+            self.summary = {own.name: snapshots.too_few(0, message) for own in self._store.catalogue.questions()}
+            self._summarised = self.stamp = None
 
     def _assess(self, *, final: bool) -> bool:
         if (insight := self.insight()) is self._summarised:

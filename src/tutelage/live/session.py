@@ -148,7 +148,7 @@ class Session:
         coach = self._follow_log()
         hunt = None if label is None else Hunt.of(asked := find(self._questions, question), label)
         with self._lock:
-            self._hunted = hunt and {"question": asked.name, "label": asked.to_json()["labels"][hunt.column]}
+            self._hunted = {"question": asked.name, "label": asked.to_json()["labels"][hunt.column]} if hunt else None
             coach.aim(hunt)
 
     def search(self, query: Query, person: Person) -> np.ndarray:

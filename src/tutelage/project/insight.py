@@ -79,7 +79,7 @@ class Insight:
         }
         weights = np.zeros((len(shown) + 1, len(self._pool.texts)), dtype=np.float32)
         np.add.at(weights, ([shown.get(value, -1) for _, value in cells], [text_id - 1 for text_id, _ in cells]), 1)
-        groups = zip([*shown, "(all others)"], list(weights), strict=True)
+        groups = ((value, weights[at]) for at, value in enumerate([*shown, "(all others)"]))
         return [{"group": value, **self._means(question, own)} for value, own in groups if own.any()]
 
     def _means(self, question: Question, weights: np.ndarray) -> dict[str, Any]:

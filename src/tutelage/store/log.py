@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
 from itertools import islice, pairwise
+from typing import Any
 
 from tutelage.questions import Answer
 from tutelage.store.catalogue import Catalogue
@@ -82,7 +83,7 @@ class AnswerLog:
             action_of = cache(lambda annotator: _new_action(db, "import", annotator, None))
             entries, last = iter(entries), db.execute("SELECT coalesce(max(text_id), 0) FROM answers").fetchone()[0]
             while some := [(action_of(who), text, stored.id, *packed[at]) for text, at, who in islice(entries, 2000)]:
-                texts = [own[1] for own in some]
+                texts: list[Any] = [own[1] for own in some]
                 if all(a < b for a, b in pairwise([last, *texts])):  # None replaces another, as in most files.
                     insert_many(db, _FIRST_IMPORTED, some, ")")
                 else:
