@@ -1,5 +1,6 @@
 import copy
 import json
+import shutil
 from concurrent.futures import Executor, Future
 
 import numpy as np
@@ -167,6 +168,7 @@ def test_a_model_refuses_an_encoder_that_has_changed(tmp_path):
     folder = make_encoder(tmp_path / "encoder")
     FastClassifier(folder).fit(TEXTS[:20], TRUTH[:20]).model_.save(tmp_path / "model")
     make_encoder(folder, intermediate_size=48)
+    shutil.rmtree(tmp_path / "model" / "encoders")  # With its own copy, it would not look.
     with pytest.raises(InputError, match="has changed"):
         tutelage.load(tmp_path / "model")
 

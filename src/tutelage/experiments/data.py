@@ -4,7 +4,7 @@ import hashlib
 import json
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from tutelage.dataset import Examples, examples_to_judge, read_examples
 from tutelage.errors import InputError, listing, quote
 from tutelage.experiments.plan import Source
 from tutelage.formats import File, bare_name
+from tutelage.formats.folder import is_text
 from tutelage.formats.frames import is_frame
 from tutelage.models.priors import name_texts
 from tutelage.questions import Answer, Question, declare
@@ -50,6 +51,8 @@ def read_datasets(source: Source, seed: int, reporter: Reporter) -> list[Dataset
     train, test = source.train, source.test
     if not is_frame(train) and Path(train).is_dir() and (found := _file_in(train, "train")):
         train, test = found, _file_in(train, "test") if test is None else test
+    elif not is_frame(train) and Path(train).is_dir() and not _holds_texts(Path(train)):
+        raise InputError(f"The folder {train} has no train file, such as train.csv. Name a labelled file.")
     examples = read_examples(train, source.text, declare(source.labels, source.question), source.target, reporter)
     path = Path("frame") if is_frame(train) else Path(train)
     name = source.name or (path.resolve().parent.name if bare_name(path) == "train" else "") or bare_name(path)
@@ -67,6 +70,11 @@ def read_datasets(source: Source, seed: int, reporter: Reporter) -> list[Dataset
             datasets.append(_split(own_name, question, texts, hidden, seed))
             reporter.note(f"{own_name} has no test file, so {len(datasets[-1].truth):,} random texts are held out.")
     return datasets
+
+
+def _holds_texts(folder: Path) -> bool:
+    """In sub-folders, which give the labels."""
+    return any(file.is_file() and is_text(PurePosixPath(file.name)) for file in folder.glob("*/**/[!.]*"))
 
 
 def _file_in(folder: Path | File, stem: str) -> File | None:
