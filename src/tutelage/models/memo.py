@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Generic, Self, TypeVar
 
 _Row = TypeVar("_Row")
-_MOST = 200_000
+_MOST, _MOST_CHARACTERS = 200_000, 50_000_000
 
 
 class Memo(Generic[_Row]):
@@ -13,13 +13,15 @@ class Memo(Generic[_Row]):
     def __init__(self, convert: Callable[[Sequence[str]], Sequence[_Row]]) -> None:
         self._convert = convert
         self._rows: dict[str, _Row] = {}
+        self._characters = 0
 
     def __call__(self, texts: Sequence[str]) -> list[_Row]:
-        if len(self._rows) > _MOST:
-            self._rows = {}
+        if len(self._rows) > _MOST or self._characters > _MOST_CHARACTERS:
+            self._rows, self._characters = {}, 0
         rows = self._rows
         if new := list(dict.fromkeys(text for text in texts if text not in rows)):
             rows.update(zip(new, self._convert(new), strict=True))
+            self._characters += sum(map(len, new))
         return [rows[text] for text in texts]
 
     def __deepcopy__(self, _: object) -> Self:
@@ -27,4 +29,4 @@ class Memo(Generic[_Row]):
 
     def __getstate__(self) -> dict[str, object]:
         """The user's texts stay out of a copy that goes to another process."""
-        return {**vars(self), "_rows": {}}
+        return {**vars(self), "_rows": {}, "_characters": 0}
