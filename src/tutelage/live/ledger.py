@@ -3,9 +3,9 @@
 import zlib
 from collections.abc import Iterable
 
-from tutelage.store.log import FINAL, Entry, State
+from tutelage.store.log import CONDITION, FINAL, Entry, State
 
-_NOT_CHOSEN = ("import", "list", "hunt", "condition")  # Answers that call for no audit question.
+_NOT_CHOSEN = ("import", "list", "hunt", CONDITION)  # Answers that call for no audit question.
 
 
 class Ledger:
@@ -22,7 +22,7 @@ class Ledger:
         for entry in entries:
             text_id, closed = entry.text_id, self._closed.setdefault(entry.text_id, set())
             reason = reasons[text_id] = (
-                reasons.get(text_id, entry.reason) if entry.reason == "condition" else entry.reason
+                reasons.get(text_id, entry.reason) if entry.reason == CONDITION else entry.reason
             )
             (closed.discard if entry.state == State.UNANSWERED else closed.add)(entry.question)
             if len(closed) < self._questions:

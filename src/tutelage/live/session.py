@@ -217,8 +217,7 @@ class Session:
         """Pass new entries to the learner, unless the project has outgrown it."""
         catalogue, log = self._store.catalogue, self._store.log
         with self._store.transaction():
-            overlap, wanted = catalogue.setting("overlap") or (1, 1.0), catalogue.setting("audits_wanted") or 0
-            self._rules = Rules(overlap[0], overlap[1], wanted, self._hunted is not None)
+            self._rules = Rules(*catalogue.overlap(), catalogue.setting("audits_wanted") or 0, self._hunted is not None)
             if self._store.corpus.sources() != self._sources or self._shape() != self._begun_with:
                 return False
             entries = log.since(self._last_entry)

@@ -91,7 +91,7 @@ def _verdicts(store: Store, text_id: int, states: States) -> Iterator[Change]:
     opinions = [own for own in store.log.opinions(text_id) if own.action == "answer" and own.state != State.SKIPPED]
     if len({own.annotator for own in opinions}) < 2:
         return
-    voting = (store.catalogue.setting("overlap") or [1])[0] > 1
+    voting = store.catalogue.overlap()[0] > 1
     for stored in store.catalogue.stored():
         name = stored.question.name
         given = [own for own in opinions if own.question == name and own.reason != CONDITION]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tutelage.errors import InputError, counted, listing, quote
+from tutelage.errors import InputError, counted, quote
 from tutelage.evaluation import advice, estimates
 from tutelage.evaluation.assessment import Assessment
 from tutelage.evaluation.estimates import UNKNOWN
@@ -19,7 +19,6 @@ from tutelage.project.audit import FEWEST_AUDITED
 from tutelage.questions import Answer, LabelQuestion, Question, Rating, find
 from tutelage.store import Store
 from tutelage.store.log import FINAL
-from tutelage.texts import column_named
 
 MOST_GROUPS = 30
 _FEWEST_TO_REVIEW = 20
@@ -34,10 +33,8 @@ class Insight:
             self.stamp = snapshots.stamp(store)
             self._stored = {own.question.name: own for own in store.catalogue.stored()}
             self._standing = [own for own in store.log.standing() if own.text_id <= len(pool.texts)]
-            self._closed = {
-                name: {own.text_id for own in self._standing if own.question == name} for name in self._stored
-            }
-            self._audit = {name: audit.sample(store, closed) for name, closed in self._closed.items()}
+            closed = {name: {own.text_id for own in self._standing if own.question == name} for name in self._stored}
+            self._audit = {name: audit.sample(store, own) for name, own in closed.items()}
         self.questions = [own.question for own in self._stored.values()]
         name = source.info.name if (source := reference.featuriser.source) else None
         self.encoder = Path(name).name if name and Path(name).is_absolute() else name
@@ -70,10 +67,7 @@ class Insight:
             for text_id, copies in self._store.corpus.copies().items():
                 weights[text_id - 1 : text_id] = copies
             return [{"group": None, **self._means(question, weights)}]
-        columns = list(dict.fromkeys(own for source in self._store.corpus.sources() for own in source.columns))
-        if (column := column_named(columns, by)) is None:
-            raise InputError(f"The project has no column {quote(by)}. Name one of {listing(columns)}.")
-        cells = [own for own in self._store.corpus.column(column) if own[0] <= len(self._pool.texts)]
+        cells = [own for own in self._store.corpus.column(by) if own[0] <= len(self._pool.texts)]
         shown = {
             value: at for at, (value, _) in enumerate(Counter(value for _, value in cells).most_common(MOST_GROUPS))
         }

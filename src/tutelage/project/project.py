@@ -106,7 +106,7 @@ class Project:
     def add(self, files: Any, *, text: TextOption = None) -> None:
         """Import more files: all of them, or none."""
         sources, taken = self._store.corpus.sources(), list(self.questions)
-        usual, columns = sources[0].text_column, [column for source in sources for column in source.columns]
+        usual, columns = sources[0].text_column, self._store.corpus.columns()
         sheets = [read_sheet(file, text, self._reporter, usual=usual, taken=taken) for file in _paths(files)]
         targets = [name for name in answer_columns(sheets) if not column_named([*columns, *taken], name)]
         with self._store.transaction(write=True):

@@ -87,7 +87,7 @@ def column_values(store: Store) -> dict[str, list[str]]:
         own.name for own in store.catalogue.questions()
     ]
     found = {}
-    for column in dict.fromkeys(own for source in sources for own in source.columns if not column_named(taken, own)):
+    for column in (own for own in store.corpus.columns() if not column_named(taken, own)):
         cells = (row.cells.get(column) for row in rows)
         counts = Counter(cell_as_text(cell).strip() for cell in cells if not isinstance(cell, list | dict))
         found[column] = sorted(
@@ -110,12 +110,9 @@ def _filtered(store: Store, size: int, query: Query) -> np.ndarray:
         return np.isin(np.arange(1, size + 1), list(text_ids))
 
     kept = np.ones(size, dtype=bool)
-    columns = list(dict.fromkeys(own for source in store.corpus.sources() for own in source.columns))
     for name, value in query.where.items():
-        if (column := column_named(columns, name)) is None:
-            raise InputError(f"The project has no column {quote(name)}. Name one of {listing(columns)}.")
         wanted = label_key("" if value is None else str(value))
-        kept &= among(text_id for text_id, cell in store.corpus.column(column) if label_key(cell) == wanted)
+        kept &= among(text_id for text_id, cell in store.corpus.column(name) if label_key(cell) == wanted)
     if query.label is not None:
         question = find(store.catalogue.questions(), query.question)
         if not isinstance(question, LabelQuestion):

@@ -57,7 +57,7 @@ class Team:
 
     @property
     def overlap(self) -> dict[str, Any]:
-        annotators, share = self._store.catalogue.setting("overlap") or (1, 1.0)
+        annotators, share = self._store.catalogue.overlap()
         return {"annotators": annotators, "share": share}
 
     def set_overlap(self, annotators: int, share: float = 1.0) -> None:

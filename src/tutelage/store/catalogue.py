@@ -59,6 +59,11 @@ class Catalogue:
         with self._transaction(write=True) as db:
             db.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (key, json.dumps(value)))
 
+    def overlap(self) -> tuple[int, float]:
+        """How many people answer a text, and for what share of the texts."""
+        annotators, share = self.setting("overlap") or (1, 1.0)
+        return annotators, share
+
     def stored(self) -> tuple[StoredQuestion, ...]:
         with self._transaction() as db:
             questions = db.execute(

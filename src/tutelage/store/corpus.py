@@ -8,8 +8,9 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from tutelage.errors import InputError, listing, quote
 from tutelage.store.database import Database, insert_many
-from tutelage.texts import text_columns, text_of
+from tutelage.texts import column_named, text_columns, text_of
 
 NewRow = tuple[dict[str, Any], str, bytes]  # Its cells, its text and that text's key.
 
@@ -119,10 +120,16 @@ class Corpus:
         with self._transaction() as db:
             return [id_ for (id_,) in db.execute("SELECT id FROM texts ORDER BY key LIMIT ?", (count,))]
 
+    def columns(self) -> list[str]:
+        """Of all files, in order."""
+        return list(dict.fromkeys(column for source in self.sources() for column in source.columns))
+
     def column(self, name: str) -> list[tuple[int, str]]:
         """For each row with a text, that text's id and the row's cell as text. A missing cell is empty."""
         with self._transaction() as db:
-            return db.execute(_COLUMN, (name,)).fetchall()
+            if (column := column_named(columns := self.columns(), name)) is None:
+                raise InputError(f"The project has no column {quote(name)}. Name one of {listing(columns)}.")
+            return db.execute(_COLUMN, (column,)).fetchall()
 
     def copies(self) -> dict[int, int]:
         """How many rows hold each text that several do."""
