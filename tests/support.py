@@ -36,6 +36,11 @@ def example():
 ROWS = [[text, topic, len(text) / 100] for text, topic in zip(*example(), strict=True)]
 
 
+def many_texts(count):
+    """Distinct messages: those of the example, each with a number."""
+    return [f"{ROWS[number % len(ROWS)][0]} {number}" for number in range(count)]
+
+
 def scores_of(results):
     """Results of `simulate` without the times, which never repeat."""
     return [{key: value for key, value in result.items() if key != "seconds"} for result in results]

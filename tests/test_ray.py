@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import psutil
 import pytest
-from support import eventually, example, free_port, scores_of, write_csv
+from support import eventually, example, free_port, many_texts, read_csv, scores_of, write_csv
 
 import tutelage
 from tutelage.experiments.ray_cluster import private_environment
@@ -98,7 +98,8 @@ def test_a_wrong_address_is_refused_at_once(address, data):
         tutelage.simulate(data, executor="ray", address=address.replace("PORT", str(free_port())))
 
 
-def test_a_search_on_a_cluster_equals_a_local_one(cluster, data, tiny_encoder, tmp_path):
+def test_a_search_and_a_cascade_on_a_cluster_equal_local_ones(cluster, data, tiny_encoder, tmp_path, run):
+    """In one test, since a cluster takes long to start."""
     _, address, shared = cluster
     options = ["--model=fast", "--encoder", tiny_encoder, "--method=random", "--trials=3", "--json"]
     tune = [sys.executable, "-m", "tutelage", "tune", data, *options, "-o"]
@@ -107,3 +108,12 @@ def test_a_search_on_a_cluster_equals_a_local_one(cluster, data, tiny_encoder, t
     )
     local = subprocess.check_output([*tune, tmp_path / "local"])
     assert scores_of(json.loads(remote)["label"]["trials"]) == scores_of(json.loads(local)["label"]["trials"])
+
+    write_csv(tmp_path / "many.csv", ["text"], [[text] for text in many_texts(2100)])
+    run(f"train train.csv --model fast --encoder {tiny_encoder} -o model")
+    words = "predict model many.csv --disagreement 0.2 -o"
+    predict = [sys.executable, "-m", "tutelage", *words.split(), "ray.csv", "--executor=ray", "--address", address]
+    subprocess.run(predict, env=os.environ | shared, check=True)
+    assert "Using a cascade" in run(f"{words} local.csv").err
+    assert read_csv("ray.csv") == read_csv("local.csv")
+    assert [path.name for path in (tmp_path / "node" / "cache" / "received").iterdir()] == ["encoders"]

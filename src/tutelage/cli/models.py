@@ -67,17 +67,23 @@ def predict(
     output: options.OutputFile,
     text: options.Text = None,
     format: options.Format = None,
+    cascade: options.Cascade = None,
+    disagreement: options.Disagreement = None,
+    executor: options.Executor = "local",
+    address: options.Address = None,
+    workers: options.Chunks = None,
 ) -> None:
     """Label every row of a file with a saved model."""
     from tutelage.models import saved
     from tutelage.project.output import Output, predict
+    from tutelage.project.predicting import Predicting
     from tutelage.sheet import read_sheet
 
-    destination = Output(output, format)
+    destination, how = Output(output, format), Predicting(cascade, disagreement, executor, address, workers)
     loaded = saved.read(model, terminal, remember=False)
     with terminal.holding():
         sheet = read_sheet(file, text, terminal, usual=loaded._text_column, taken=loaded.questions)
-    predict(loaded, sheet, destination, terminal)
+    predict(loaded, sheet, destination, how, terminal)
     terminal.note(f"Wrote {counted(sheet.table.size, 'row')} to {output}.")
 
 

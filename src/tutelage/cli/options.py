@@ -61,4 +61,13 @@ Port = Annotated[
 Host = Annotated[str, Option(metavar="ADDRESS", help="0.0.0.0 lets other machines in. Traffic is not encrypted.")]
 Executor = Annotated[str, Option(metavar="local|ray", help="Where the work is carried out.")]
 Address = Annotated[str | None, Option(metavar="HOST:PORT", help="A Ray cluster. It is sent the texts.")]
+Cascade = Annotated[
+    bool | None,
+    Option(help="Let cheap students settle the clear texts. By default from 10,000 texts, for a slow model."),
+]
+Disagreement = Annotated[
+    float | None,
+    Option(metavar="SHARE", help="Of the texts that the cascade may answer unlike the full model; by default 0.02."),
+]
+Chunks = Annotated[int | None, Option("--workers", min=1, metavar="N", help="On Ray: chunks of texts at once.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON value.")]

@@ -112,10 +112,26 @@ def export(
         Option(metavar="P", help="Predict only where the fast model is sure enough to reach it, such as 0.95."),
     ] = None,
     format: options.Format = None,
+    cascade: options.Cascade = None,
+    disagreement: options.Disagreement = None,
+    executor: options.Executor = "local",
+    address: options.Address = None,
+    workers: options.Chunks = None,
 ) -> None:
     """Write every row with its answers."""
     from tutelage.project import Project
 
     with Project(project, _reporter=terminal) as opened:
-        opened.export(output, predictions=predictions, format=format, model=model, precision=precision)
+        opened.export(
+            output,
+            predictions=predictions,
+            format=format,
+            model=model,
+            precision=precision,
+            cascade=cascade,
+            disagreement=disagreement,
+            executor=executor,
+            address=address,
+            workers=workers,
+        )
         terminal.note(f"Wrote {counted(opened._store.corpus.counts()['rows'], 'row')} to {output}.")

@@ -13,6 +13,7 @@ from multiprocessing import resource_tracker
 from typing import Any, Protocol
 
 from tutelage.errors import InputError, quote
+from tutelage.experiments.ray_cluster import check_cluster
 from tutelage.experiments.runs import Bench, Figures, Job
 from tutelage.machine import cores, memory
 from tutelage.reporting import Reporter
@@ -27,17 +28,23 @@ class Executor(Protocol):
     def carry_out(self, jobs: Sequence[Job], round_done: RoundDone) -> Finished: ...
 
 
-def find_executor(name: str, address: str | None, workers: int | None, reporter: Reporter) -> Executor:
+def check_executor(name: str, address: str | None, workers: int | None) -> None:
     if name not in ("local", "ray"):
         raise InputError(f"There is no executor {quote(name)}. Use local or ray.")
     if workers is not None and (not isinstance(workers, int) or workers < 1):
         raise InputError(f"Cannot have {quote(workers)} workers. Give a whole number, 1 or more.")
     if name == "ray":
+        check_cluster(address)
+    elif address:
+        raise InputError("--address names a Ray cluster. Add --executor ray, or leave it out.")
+
+
+def find_executor(name: str, address: str | None, workers: int | None, reporter: Reporter) -> Executor:
+    check_executor(name, address, workers)
+    if name == "ray":
         from tutelage.experiments.ray_executor import RayExecutor
 
         return RayExecutor(address, workers, reporter)
-    if address:
-        raise InputError("--address names a Ray cluster. Add --executor ray, or leave it out.")
     return LocalExecutor(workers)
 
 

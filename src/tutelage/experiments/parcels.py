@@ -65,9 +65,13 @@ class Parcel:
         if self.files:
             folder = user_cache() / "received" / hashlib.sha256(job.run.files.encode()).hexdigest()[:24]
             settings = {setting: str(folder / path) for setting, path in self.settings.items()}
-            for path, content in self.files.items():
-                if not (folder / path).exists():
-                    (folder / path).parent.mkdir(parents=True, exist_ok=True)
-                    with new_file(folder / path) as stream:
-                        stream.write(content.data)
+            write_missing(folder, self.files)
         return replace(job, run=replace(job.run, model=str(replace(spec, settings=spec.settings | settings))))
+
+
+def write_missing(folder: Path, files: dict[str, np.ndarray]) -> None:
+    for path, content in files.items():
+        if not (folder / path).exists():
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            with new_file(folder / path) as stream:
+                stream.write(content.data)

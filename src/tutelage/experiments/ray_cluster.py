@@ -60,7 +60,7 @@ def connected(address: str | None, workers: int | None, reporter: Reporter) -> I
     with ExitStack() as stack:
         stack.enter_context(redirect_stdout(sys.stderr))  # Ray prints news of dead workers where the results go.
         private = {} if address else private_environment(Path(stack.enter_context(tempfile.TemporaryDirectory())))
-        with _environment(private), warnings.catch_warnings(action="ignore", category=FutureWarning):
+        with environment(private), warnings.catch_warnings(action="ignore", category=FutureWarning):
             import ray
 
             if not ray.is_initialized():
@@ -79,7 +79,7 @@ def connected(address: str | None, workers: int | None, reporter: Reporter) -> I
 
 
 @contextmanager
-def _environment(values: dict[str, str]) -> Iterator[None]:
+def environment(values: dict[str, str]) -> Iterator[None]:
     before = {name: os.environ.get(name) for name in values}
     os.environ.update(values)
     try:

@@ -9,29 +9,28 @@ from tutelage.errors import InputError
 from tutelage.experiments.data import Dataset
 from tutelage.experiments.executors import Finished, RoundDone
 from tutelage.experiments.parcels import Parcel
-from tutelage.experiments.ray_cluster import check_cluster, connected
+from tutelage.experiments.ray_cluster import connected
 from tutelage.experiments.runs import Bench, Figures, Job, Run
 from tutelage.reporting import Reporter
 
-_RETRIES = 3
+RETRIES = 3
+_LOST = "The cluster lost a run for good ({}). Run the command again; with -o, finished runs are kept."
 _bench = Bench()
 
 
 class RayExecutor:
     def __init__(self, address: str | None, workers: int | None, reporter: Reporter) -> None:
-        check_cluster(address)
         self._address, self._workers, self._reporter = address, workers, reporter
 
     def carry_out(self, jobs: Sequence[Job], round_done: RoundDone) -> Finished:
         """Progress moves a whole run at a time."""
         with connected(self._address, self._workers, self._reporter) as ray:
-            task, queue = ray.remote(max_retries=_RETRIES)(_task), deque(jobs)
+            task, queue = ray.remote(max_retries=RETRIES)(_task), deque(jobs)
             running: dict[Any, Job] = {}
             sent: dict[str, dict[tuple[str, str], tuple[Any, Any]]] = {}
             try:
                 while queue or running:
-                    # A few more than fit, so that no core waits and a cluster that can grow has reason to.
-                    while queue and len(running) < (self._workers or 2 * ray.cluster_resources().get("CPU", 0) + 2):
+                    while queue and len(running) < (self._workers or room(ray)):
                         job = queue.popleft()
                         run = job.run
                         sent = {run.data: sent.get(run.data, {})}  # The cluster may forget earlier data sets.
@@ -47,19 +46,31 @@ class RayExecutor:
                     ray.cancel(unfinished, force=True)
 
 
+def room(ray: Any) -> int:
+    """A few more tasks than fit, so that no core waits and a cluster that can grow has reason to."""
+    return int(2 * ray.cluster_resources().get("CPU", 0) + 2)
+
+
 def needs_of(run: Run, nodes: list[dict[str, Any]]) -> dict[str, int]:
-    """A run that takes a machine gets a GPU if the cluster has any, or else as many cores as its smallest node."""
+    return machine_needs(nodes) if run.takes_a_machine else {"num_cpus": 1}
+
+
+def machine_needs(nodes: list[dict[str, Any]]) -> dict[str, int]:
+    """A task that takes a machine gets a GPU if the cluster has any, or else as many cores as its smallest node."""
     offers = [node["Resources"] for node in nodes if node["Alive"] and node["Resources"].get("CPU")]
-    if not run.takes_a_machine:
-        return {"num_cpus": 1}
     if any(offer.get("GPU") for offer in offers):
         return {"num_cpus": 1, "num_gpus": 1}
     return {"num_cpus": int(min((offer["CPU"] for offer in offers), default=1))}
 
 
 def result_of(ray: Any, finished: Any) -> Figures:
+    return dict(fetch(ray, finished, _LOST))
+
+
+def fetch(ray: Any, task: Any, lost: str) -> Any:
+    """`lost` is the message for a task that cannot be finished, with a place for the cause."""
     try:
-        return dict(ray.get(finished))
+        return ray.get(task)
     except ray.exceptions.RayTaskError as error:
         if isinstance(error.cause, InputError):
             raise InputError(str(error.cause)) from None
@@ -68,14 +79,16 @@ def result_of(ray: Any, finished: Any) -> Figures:
         raise InputError("A node of the cluster lacks Tutelage. Install the same version on every node.") from None
     except ray.exceptions.RayError as error:
         cause = str(error).strip().partition("\n")[0]
-        raise InputError(
-            f"The cluster lost a run for good ({cause}). Run the command again; with -o, finished runs are kept."
-        ) from error
+        raise InputError(lost.format(cause)) from error
+
+
+def check_version(senders_version: str) -> None:
+    if version("tutelage") != senders_version:
+        raise InputError(f"A node has Tutelage {version('tutelage')}. Install {senders_version} on every node.")
 
 
 def prepare_node(run: Run, threads: int, senders_version: str) -> None:
-    if version("tutelage") != senders_version:
-        raise InputError(f"A node has Tutelage {version('tutelage')}. Install {senders_version} on every node.")
+    check_version(senders_version)
     if run.takes_a_machine:
         import torch
 

@@ -12,11 +12,12 @@ from tutelage.reporting import Reporter
 from tutelage.sheet import as_texts
 
 if TYPE_CHECKING:
+    from tutelage.models.cascade.predictor import CascadePredictor
     from tutelage.models.fast import FastPredictor
     from tutelage.models.refitting import EstimatorPredictor
     from tutelage.models.slow.blend import BlendPredictor
 
-Predictor: TypeAlias = "FastPredictor | BlendPredictor | EstimatorPredictor"
+Predictor: TypeAlias = "FastPredictor | BlendPredictor | EstimatorPredictor | CascadePredictor"
 
 DESCRIPTION = "model.json"  # In a saved model's folder.
 _STEP = 256
@@ -58,6 +59,19 @@ class Model:
         """For each text, the probability that `predict` is right."""
         asked = find(self._questions, question)
         return asked.confidence(self._outputs(as_texts(texts, self._text_column))[asked.name])
+
+    def cascade(self, texts: Iterable[str], disagreement: float = 0.02) -> "Model":
+        """A quicker model for these texts, whose answers differ from this one's for at most about that share of them.
+
+        Cheap students learn from this model on a sample, and settle the clear texts. Where that cannot pay, it warns
+        and gives this model.
+        """
+        from tutelage.models.cascade.distilling import check_disagreement, distil
+        from tutelage.models.workers import Workers
+
+        check_disagreement(disagreement)
+        quick = distil(Workers(self._predictor), as_texts(texts, self._text_column), disagreement, Reporter())
+        return Model(quick, self._text_column) if quick.route.stages else self
 
     def save(self, folder: str | Path) -> None:
         """Write the model to a folder that `tutelage.load` reads. An earlier model there is replaced."""

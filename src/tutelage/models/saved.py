@@ -14,6 +14,7 @@ from safetensors import SafetensorError
 from tutelage.errors import InputError
 from tutelage.files import check_destination, digest, new_folder
 from tutelage.models import card, saved_blend, saved_encoders, saved_fast
+from tutelage.models.cascade.predictor import CascadePredictor
 from tutelage.models.fast import FastPredictor
 from tutelage.models.model import DESCRIPTION, Model, Predictor
 from tutelage.models.slow.blend import BlendPredictor
@@ -44,6 +45,8 @@ def _holds_only_ours(folder: Path) -> bool:
 def save(model: Model, folder: Path, record: dict[str, Any] | None = None) -> None:
     """`record` is what a project notes about a model of its own. Such a model is not given copies of its encoders."""
     check_model_destination(folder)
+    if isinstance(model._predictor, CascadePredictor):
+        raise InputError("A cascade holds only for the texts that it was made for. Save the model that it came from.")
     if isinstance(model._predictor, FastPredictor):
         own, arrays = saved_fast.describe(model._predictor)
     elif isinstance(model._predictor, BlendPredictor):
@@ -86,8 +89,18 @@ def load(model: str | os.PathLike[str]) -> Model:
     return read(Path(model), Reporter())
 
 
-def read(folder: Path, reporter: Reporter, cache: Path | None = None, *, remember: bool = True) -> Model:
-    """Without `remember`, the features of the texts that it is given are not cached."""
+def read(
+    folder: Path,
+    reporter: Reporter,
+    cache: Path | None = None,
+    *,
+    remember: bool = True,
+    encoders_in: Path | None = None,
+) -> Model:
+    """Without `remember`, the features of the texts that it is given are not cached.
+
+    `encoders_in` holds the folder of encoders, if the model's own folder does not.
+    """
     if not (folder / DESCRIPTION).is_file():
         problem = "is not a Tutelage model" if folder.exists() else "does not exist"
         raise InputError(f"{folder} {problem}. Name a folder that `tutelage train` wrote.")
@@ -101,7 +114,7 @@ def read(folder: Path, reporter: Reporter, cache: Path | None = None, *, remembe
                 "Upgrade Tutelage to open it."
             )
         arrays = safetensors.numpy.load_file(folder / _ARRAYS)
-        encoders = saved_encoders.Encoders(folder, cache, reporter, remember)
+        encoders = saved_encoders.Encoders(encoders_in or folder, cache, reporter, remember)
         return Model(_predictor(description, arrays, encoders), description["text_column"], description.get("audit"))
     except InputError:
         raise

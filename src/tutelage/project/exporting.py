@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tutelage.errors import InputError, listing
 from tutelage.files import digest, printable_name
@@ -23,8 +23,32 @@ from tutelage.store.corpus import Row
 from tutelage.store.log import Entry, State
 from tutelage.texts import column_named
 
+if TYPE_CHECKING:
+    from tutelage.project.predicting import Predicting
+
 _RECORD_QUESTIONS = ("xlsx", "parquet")
 _PROGRESS_STEP = 50_000
+
+
+def how_to_predict(
+    predictions: bool,
+    precision: float | None,
+    cascade: bool | None,
+    disagreement: float | None,
+    executor: str,
+    address: str | None,
+    workers: int | None,
+) -> "Predicting | None":
+    asked = cascade or disagreement is not None
+    if not predictions and precision is None:
+        if asked or executor != "local" or address or workers:
+            raise InputError("The cascade and the executor are for predictions. Add --predictions, or leave them out.")
+        return None
+    if asked and precision is not None:
+        raise InputError("--precision holds for the fast model only, which the audit judges. Leave out the cascade.")
+    from tutelage.project.predicting import Predicting  # The models take seconds to import.
+
+    return Predicting(precision is None and cascade, disagreement, executor, address, workers)
 
 
 class Export:
@@ -55,27 +79,33 @@ class Export:
         self._spellings |= {(source, column): name for source, name in own.items() if name != column}
         self._answered[column] = question
 
-    def write(self, model: Model | None, floors: dict[str, float]) -> None:
+    def write(self, model: Model | None, floors: dict[str, float], how: "Predicting | None") -> None:
         """A prediction below its question's floor of confidence is left blank."""
         columns, predicted = with_predictions(self._columns, model._questions if model else [], self._reporter)
         text_columns = list(dict.fromkeys(source.text_column for source in self._sources))
         layout = Layout(columns, text_columns[0], self._answered, predicted, self._types)
-        self._output.write(layout, self._rows(self._guesses(model, floors) if model else {}), self._reporter)
+        self._output.write(
+            layout, self._rows(self._guesses(model, floors, how) if model and how else {}), self._reporter
+        )
         if any(source.name == printable_name(self._output.path) for source in self._sources):
             recognise(self._store, digest(self._output.path))
         if self._output.format not in FOR_TOOLS:
             self._say_what_is_lost(text_columns)
 
-    def _guesses(self, model: Model, floors: dict[str, float]) -> dict[str, list[Guess]]:
+    def _guesses(self, model: Model, floors: dict[str, float], how: "Predicting") -> dict[str, list[Guess]]:
         """By question, in the order of the texts' ids."""
-        outputs = model._outputs(list(self._store.corpus.texts().values()), self._reporter)
+        answered = {text_id for text_id, _ in self._entries}
+        by_question: dict[str, list[Guess]] = {question.name: [] for question in model._questions}
+        for outputs in how.of_project(model, self._store.corpus.texts(), answered, self._reporter):
+            for question, own in zip(model._questions, outputs, strict=True):
+                sure = question.confidence(own) >= floors.get(question.name, 0)
+                by_question[question.name] += [
+                    guess if keep else (None, guess[1])
+                    for guess, keep in zip(guesses(question, own), sure, strict=True)
+                ]
         found: dict[str, list[Guess]] = {}
         for question in model._questions:
-            own, condition = outputs[question.name], self._conditions[question.name]
-            sure = question.confidence(own) >= floors.get(question.name, 0)
-            found[question.name] = [
-                guess if keep else (None, guess[1]) for guess, keep in zip(guesses(question, own), sure, strict=True)
-            ]
+            found[question.name], condition = by_question[question.name], self._conditions[question.name]
             for text_id, (other, _) in enumerate(found.get(condition.question, ()) if condition else (), 1):
                 assert condition
                 entry = self._entries.get((text_id, condition.question))

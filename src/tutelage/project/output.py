@@ -1,20 +1,25 @@
 """A file of rows with answers and predictions, written as the rows come."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tutelage.errors import InputError, listing
 from tutelage.formats import output_format, write_records
-from tutelage.formats.table import Labels, Layout, Outgoing
+from tutelage.formats.table import Labels, Layout, Outgoing, Record
 from tutelage.models.model import Model
 from tutelage.questions import Answer, Question
 from tutelage.reporting import Reporter
 from tutelage.sheet import Sheet
 from tutelage.store.database import FILE_NAME
+
+if TYPE_CHECKING:
+    from tutelage.project.predicting import Predicting
 
 Guess = tuple[Answer | None, float | None]
 _BATCH_ROWS = 512
@@ -57,25 +62,35 @@ def guess_cells(name: str, guess: Guess) -> dict[str, Any]:
     return {f"{name}_predicted": as_cell(guess[0]), f"{name}_confidence": guess[1]}
 
 
-def predict(model: Model, sheet: Sheet, output: Output, reporter: Reporter) -> None:
-    """Only one batch of rows is in memory at a time."""
+def predict(model: Model, sheet: Sheet, output: Output, how: "Predicting", reporter: Reporter) -> None:
+    """Only a few batches of rows are in memory at a time."""
     table = sheet.table
     columns, predicted = with_predictions(table.columns, model._questions, reporter)
 
-    def rows() -> Iterator[Outgoing]:
-        done = 0
+    waiting: deque[tuple[list[tuple[Record, str]], list[str]]] = deque()
+
+    def chunks() -> Iterator[list[str]]:
+        if table.size > _BATCH_ROWS:
+            reporter.progress("Predicting", 0, table.size)
         for batch in sheet.batches(_BATCH_ROWS):
-            if len(batch) < table.size:
-                reporter.progress("Predicting", done, table.size)
-            distinct = list(dict.fromkeys(text for _, text in batch if text))
-            outputs = model._outputs(distinct)
-            found = {q.name: dict(zip(distinct, guesses(q, outputs[q.name]), strict=True)) for q in model._questions}
+            waiting.append((batch, distinct := list(dict.fromkeys(text for _, text in batch if text))))
+            yield distinct
+
+    def rows(results: Iterable[list[np.ndarray]]) -> Iterator[Outgoing]:
+        done = 0
+        for outputs in results:
+            batch, distinct = waiting.popleft()
+            found = {
+                question.name: dict(zip(distinct, guesses(question, own), strict=True))
+                for question, own in zip(model._questions, outputs, strict=True)
+            }
             for record, text in batch:
                 cells = dict(record.cells)
                 for name, by_text in found.items():
                     cells |= guess_cells(name, by_text.get(text, (None, None)))
                 yield Outgoing(cells, text, (), {name: own[text] for name, own in found.items() if text})
             done += len(batch)
-        reporter.progress("Predicting", table.size, table.size)
+            reporter.progress("Predicting", done, table.size)
 
-    output.write(Layout(columns, sheet.text_column, {}, predicted, table.types), rows(), reporter)
+    with closing(how.outputs(model, (text for _, text in sheet.scan()), chunks(), reporter)) as results:
+        output.write(Layout(columns, sheet.text_column, {}, predicted, table.types), rows(results), reporter)

@@ -21,7 +21,7 @@ from tutelage.formats.frames import is_frame, is_rows
 from tutelage.models.model import Model
 from tutelage.project import answering, audit, importing, reporting
 from tutelage.project.editing import Editor
-from tutelage.project.exporting import Export
+from tutelage.project.exporting import Export, how_to_predict
 from tutelage.project.output import Output
 from tutelage.project.reporting import SUFFIX
 from tutelage.project.searching import Query, search
@@ -290,12 +290,19 @@ class Project:
         format: str | None = None,
         model: Any = "auto",
         precision: float | None = None,
+        cascade: bool | None = False,
+        disagreement: float | None = None,
+        executor: str = "local",
+        address: str | None = None,
+        workers: int | None = None,
     ) -> None:
         """Write every imported row with its answers, and with `predictions` a label for each from `model`.
 
-        With `precision`, only the predictions that are sure enough to reach it are written.
+        With `precision`, only the predictions that are sure enough to reach it are written. With `cascade`, cheap
+        students settle the clear texts; None allows that only for a large project, as the command does.
         """
         output, trained, floors = Output(Path(path), format), None, dict[str, float]()
+        how = how_to_predict(predictions, precision, cascade, disagreement, executor, address, workers)
         if precision is not None:
             if model not in ("auto", "fast"):
                 raise InputError(
@@ -305,7 +312,7 @@ class Project:
         elif predictions:
             training = self._training(None)
             trained = training.best(training.recipe(model))
-        Export(self._store, output, self._reporter).write(trained, floors)
+        Export(self._store, output, self._reporter).write(trained, floors, how)
 
     def _training(self, questions: Iterable[str] | None) -> "Training":
         from tutelage.project.training import Training  # The models take seconds to import, and `init` needs none.
