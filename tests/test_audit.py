@@ -64,7 +64,7 @@ def assess(texts, answers, audit):
 
 
 def test_left_out_scores_equal_those_of_fitting_again():
-    stage = assess([row[0] for row in ROWS[:40]], ["no", "yes"] * 20, range(10)).stage().fits[0]
+    stage = assess([row[0] for row in ROWS[:40]], ["no", "yes"] * 20, range(10)).stage.fits[0]
     again = stage.problem.subset(np.delete(np.arange(40), 3)).fit(stage.prior)(stage.problem.features[[3]])
     assert left_out_scores(stage.problem, stage.prior, np.array([3])) == pytest.approx(again, abs=1e-4)
 

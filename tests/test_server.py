@@ -1,3 +1,4 @@
+import os
 import random
 import shutil
 import signal
@@ -10,9 +11,9 @@ import psutil
 import pytest
 from support import TOPICS, eventually, example, write_csv
 
-from tutelage import ActiveLearner, Project
+from tutelage import Project
 from tutelage.errors import StorageError
-from tutelage.live import coach
+from tutelage.live import link
 from tutelage.live.session import Session
 from tutelage.reporting import Reporter
 
@@ -120,7 +121,7 @@ def test_token_host_and_origin_are_checked(serve, tickets):
 def test_kill_9_loses_no_acknowledged_answer_and_leaves_no_process(serve, tickets, tiny_encoder):
     server, rng, acknowledged = serve(tickets, *LABELS, "--encoder", tiny_encoder), random.Random(0), {}
     for _ in range(4):
-        workers = psutil.Process(server.process.pid).children()
+        workers = psutil.Process(server.process.pid).children(recursive=True)
         killer = threading.Timer(rng.uniform(0.1, 0.8), server.kill)
         killer.start()
         with suppress(httpx.TransportError):
@@ -165,7 +166,7 @@ def test_without_a_download_labelling_goes_on_and_says_so(serve, tickets):
 
 def test_a_killed_worker_and_a_deleted_cache_mend_themselves(serve, tickets, tiny_encoder):
     server = serve(tickets, *LABELS, "--encoder", tiny_encoder)
-    eventually(psutil.Process(server.process.pid).children)[0].kill()
+    eventually(eventually(psutil.Process(server.process.pid).children)[0].children)[0].kill()
     eventually(lambda: server.status()["encoder"]["state"] == "ready")
     shutil.rmtree((server.project / "cache").rename(server.project / "gone"))  # The server may be writing there.
     label(server, 3)
@@ -174,28 +175,38 @@ def test_a_killed_worker_and_a_deleted_cache_mend_themselves(serve, tickets, tin
     assert caught_up(server)["answers"] == 3
 
 
-@pytest.mark.parametrize("fault", ["raises", "hangs"])
-def test_texts_keep_coming_when_the_model_breaks(tickets, tmp_path, monkeypatch, fault):
-    released = threading.Event()
+BROKEN = """
+import sys, threading
+if sys.orig_argv[-1] == "learn":
+    from tutelage import ActiveLearner
+    ActiveLearner._propose = lambda *_: {}
+"""
 
-    def broken(*_):
-        if fault == "hangs":
-            released.wait()
-        raise ArithmeticError("out of luck")
 
-    monkeypatch.setattr(ActiveLearner, "_propose", broken)
+@pytest.mark.parametrize(("fault", "words"), [("1 / 0", "ZeroDivisionError"), ("threading.Event().wait()", "busy")])
+def test_texts_keep_coming_when_the_model_breaks(tickets, tmp_path, monkeypatch, fault, words):
+    (tmp_path / "sitecustomize.py").write_text(BROKEN.format(fault))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.setattr(link, "_STUCK_SECONDS", 0 if words == "busy" else 60)
     project = Project.create(tmp_path / "p", tickets, labels=TOPICS, encoder="none")
     with project, closing(Session(project, "auto", Reporter())) as session:
         for _ in range(20):
             session.answer(session.next(1)[0]["id"], {"label": "bug"}, [], None, None)
-        monkeypatch.setattr(coach, "_STUCK_SECONDS", 0 if fault == "hangs" else 60)
-        status = session.status()
-        released.set()
-    assert status["answered"] == 20
-    if fault == "raises":
-        assert (status["model"]["state"], "out of luck" in status["model"]["message"]) == ("failed", True)
-    else:
-        assert (status["model"]["behind"], "busy" in status["model"]["message"]) == (20, True)
+        eventually(lambda: words in (session.status()["model"]["message"] or ""))
+        assert (session.status()["answered"], session.status()["model"]["state"]) == (20, "failed")
+
+
+def test_a_frozen_learner_holds_nobody_up_and_a_killed_one_is_replaced(serve, tickets):
+    server = serve(tickets, *LABELS)
+    label(server, 3)
+    caught_up(server)
+    (learner,) = psutil.Process(server.process.pid).children()
+    learner.suspend()
+    label(server, 30)
+    assert server.status()["model"]["behind"] == 30
+    learner.kill()
+    assert caught_up(server)["answers"] == 33
+    assert "process stopped" in server.log.read_text()
 
 
 def test_a_full_disk_is_never_acknowledged(tickets, tmp_path):

@@ -21,6 +21,7 @@ class Examples:
     questions: list[Question]
     answers: dict[str, list[Answer | None]]
     text_column: str | None = None
+    shuffled: bool = False  # The texts are distinct, and begin with a fair sample of a larger corpus.
 
     def answered(self, question: Question) -> tuple[list[int], list[Answer]]:
         """The positions that have an answer to the question, and those answers."""

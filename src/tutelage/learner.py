@@ -86,9 +86,9 @@ class ActiveLearner:
         # Only the live loop tunes in the background: elsewhere results must not depend on timing.
         self._background: Executor | None = None
         self._answers: dict[str, dict[int, Answer]] = {question.name: {} for question in self._questions}
-        askable = np.zeros(len(self._pool.texts), dtype=bool)
-        askable[self._pool.order] = True
-        self._open = {question.name: askable.copy() for question in self._questions}
+        self._askable = np.zeros(len(self._pool.texts), dtype=bool)
+        self._askable[self._pool.order] = True
+        self._open = {question.name: self._askable.copy() for question in self._questions}
         self._reserved: list[int] = []  # For the audit sample. They are proposed last.
         self._taught_since_query = 0
 
@@ -262,7 +262,7 @@ class ActiveLearner:
         ready = left & self._pool.ready
         free = ready.copy()
         free[self._reserved if reserving else []] = False
-        return next((own for own in (free, ready) if own.sum() >= n), left)
+        return next((own for own in (free, ready) if np.count_nonzero(own) >= n), left)
 
     def _at_random(self, n: int) -> np.ndarray:
         left = np.flatnonzero(self._left(n))
@@ -275,7 +275,7 @@ class ActiveLearner:
         for position in positions:
             if isinstance(position, bool) or not isinstance(position, Integral):
                 raise InputError(f"{quote(position)} is not a position. Give whole numbers, as `query` does.")
-            if not 0 <= position < len(self._pool.texts) or not self._pool.texts[position].strip():
+            if not 0 <= position < len(self._pool.texts) or not self._askable[self._pool.original[position]]:
                 raise InputError(f"There is no text at position {position}. Use the positions that `query` gives.")
             originals.append(int(self._pool.original[position]))
         return originals

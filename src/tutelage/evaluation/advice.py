@@ -24,9 +24,9 @@ def curve(assessment: Assessment) -> list[dict[str, Any]]:
     """Every point is judged on today's whole audit sample."""
     question, points = assessment.question, []
     for share in (own for own in _CURVE if own * len(assessment.answers) >= _FEWEST_ON_CURVE):
-        outputs = assessment.audit_outputs_at(stage := assessment.stage(share))
+        own = assessment.after(share)
         points.append(
-            {"answers": stage.answers, **estimates.scores(question, assessment.truth, outputs, False)[question.metric]}
+            {"answers": own.answers, **estimates.scores(question, assessment.truth, own.audit, False)[question.metric]}
         )
     return points
 
@@ -37,7 +37,7 @@ def last_gain(assessment: Assessment) -> float:
     fresh = ~np.isin(reference.positions, list(assessment.answers))
     if not fresh.any():
         return 0.0
-    before, now = (assessment.stage(share).head.outputs(reference.features)[fresh] for share in (0.5, 1))
+    before, now = (assessment.after(share).reference[fresh] for share in (0.5, 1))
     if isinstance(question, Rating):
         error = float(np.mean((assessment.audit_outputs[:, 0] - np.array(assessment.truth)) ** 2))
         return float(np.sqrt(error + np.mean((now[:, 0] - before[:, 0]) ** 2)) - np.sqrt(error))

@@ -42,12 +42,21 @@ class Stage:
         return self.fits[0].head
 
 
+@dataclass(frozen=True)
+class Outlook:
+    """A stage's outputs for the audit sample and for the reference sample."""
+
+    answers: int
+    audit: np.ndarray
+    reference: np.ndarray
+
+
 class Assessment:
     def __init__(
         self,
         question: Question,
         reference: Reference,
-        texts: Sequence[str],
+        texts: Sequence[str] | Mapping[int, str],
         answers: Mapping[int, Answer],
         audit: Sequence[int],
     ) -> None:
@@ -65,30 +74,33 @@ class Assessment:
         self._rows = {position: rows[firsts[key]] for position, key in keys.items()}
         self._features = reference.featuriser([texts[position] for position in self._kept])
         self._audit_rows = np.array([self._rows[position] for position in audit], dtype=int)
-        self._stages: dict[int, Stage] = {}
+        self._outlooks: dict[int, Outlook] = {}
 
     @cached_property
     def audit_outputs(self) -> np.ndarray:
-        return self.audit_outputs_at(self.stage())
+        return self._held_out(self.stage, self._audit_rows)
 
     @property
     def head(self) -> Head:
-        return self.stage().head
+        return self.stage.head
 
-    def stage(self, share: float = 1.0) -> Stage:
-        """After that share of the answers."""
+    @cached_property
+    def stage(self) -> Stage:
+        return self._stage(len(self._kept))
+
+    def after(self, share: float) -> Outlook:
+        """That share of the answers. Only the outputs are kept: with many labels, a model takes hundreds of MB."""
         count = max(1, round(share * len(self._kept)))
-        if count not in self._stages:
-            self._stages[count] = self._stage(count)
-        return self._stages[count]
-
-    def audit_outputs_at(self, stage: Stage) -> np.ndarray:
-        return self._held_out(stage, self._audit_rows)
+        if count not in self._outlooks:
+            stage = self.stage if count == len(self._kept) else self._stage(count)
+            audit = self.audit_outputs if count == len(self._kept) else self._held_out(stage, self._audit_rows)
+            self._outlooks[count] = Outlook(stage.answers, audit, stage.head.outputs(self.reference.features))
+        return self._outlooks[count]
 
     def held_out_outputs(self) -> np.ndarray:
         """For every answer, to find slips. A smoother fit is less misled by the other slips, and a less sure one ranks
         them above the texts that are merely hard."""
-        fit, ridge = self.stage().fits[0], self.stage().fits[0].problem.ridge
+        fit, ridge = self.stage.fits[0], self.stage.fits[0].problem.ridge
         smoother = Problem(replace(ridge, noise=3 * ridge.noise), self._features, fit.problem.targets, fit.problem.gram)
         scores = left_out_scores(smoother, fit.prior, np.arange(len(self._kept)))
         calibration = Calibration(3.0) if self.question.kind == "choice" else fit.head.calibration

@@ -7,6 +7,7 @@ import numpy as np
 
 from tutelage.errors import EncoderError
 from tutelage.features.encoder import Encoder, EncoderInfo, choose_encoder
+from tutelage.features.sketches import Sketches
 from tutelage.files import user_cache
 from tutelage.reporting import Reporter
 from tutelage.store.vectors import VectorCache
@@ -14,8 +15,7 @@ from tutelage.texts import text_key
 
 
 def open_cache(folder: Path, info: EncoderInfo, features: str = Encoder.features) -> VectorCache:
-    variant = f"{info.runtime}-{'prefixed' if info.prefix else 'plain'}"
-    return VectorCache(folder / f"{features}-{info.revision}-{variant}.db", info.layers * info.layer_width)
+    return VectorCache(folder / f"{features}-{info.variant}.db", info.layers * info.layer_width)
 
 
 class Embeddings:
@@ -49,6 +49,21 @@ class Embeddings:
     def _progress(self, done: int, total: int) -> None:
         if total > self._encoder.step:
             self._reporter.progress(self._encoder.task, done, total)
+
+
+class CachedVectors:
+    """What a cache holds, exactly or as sketches. It encodes nothing."""
+
+    def __init__(self, folder: Path, info: EncoderInfo) -> None:
+        self.info, self.exact, self.sketches = info, open_cache(folder, info), Sketches(folder, info)
+
+    def prepare(self, texts: Sequence[str]) -> None:
+        pass
+
+    def vectors(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        vectors, found = self.exact.get(keys := [text_key(text) for text in texts])
+        self.sketches.fill(keys, vectors, found)
+        return vectors, found
 
 
 class PassingEmbeddings(Embeddings):

@@ -36,6 +36,11 @@ class EncoderInfo:
     layers: int  # The input layer counts as one.
     layer_width: int
 
+    @property
+    def variant(self) -> str:
+        """Names the caches."""
+        return f"{self.revision}-{self.runtime}-{'prefixed' if self.prefix else 'plain'}"
+
 
 def choose_encoder(name: str, sample: Sequence[str], reporter: Reporter) -> str:
     """Resolve `auto` to the English encoder, or to the multilingual one where that suits the texts better."""
@@ -68,6 +73,7 @@ class Encoder:
     task = "Encoding texts"
     may_round = True  # To int8.
     step = 256  # Texts per write to it: the most that an interruption costs.
+    most_lanes: int | None = None  # Set to leave cores to other work.
 
     def __init__(self, name: str | hub.EncoderFiles, reporter: Reporter) -> None:
         self.files = hub.fetch(name, reporter) if isinstance(name, str) else name
@@ -102,7 +108,7 @@ class Encoder:
         """What `_run` makes of each row, with the row's index."""
         with loading(self.info.name):
             batches = list(batches_by_length(rows, self._runtime.batch_tokens))
-            lanes = ThreadPoolExecutor(self._runtime.lanes)
+            lanes = ThreadPoolExecutor(self.most_lanes or self._runtime.lanes)
             try:
                 results = lanes.map(self._run, [[rows[index] for index in batch] for batch in batches])
                 for batch, result in zip(batches, results, strict=True):

@@ -9,12 +9,13 @@ from tutelage.errors import InputError
 from tutelage.features import ngrams
 from tutelage.features.encoder import EncoderInfo
 from tutelage.features.space import WORDS, Block, Features, FeatureSpace, stack, unit
+from tutelage.store.texts import StoredTexts
 from tutelage.texts import text_key
 
 REFERENCE_SIZE = 2000
 _MOST_HELD = 60_000  # Texts, at about 30 kB each.
 _STEP = 4096
-_HUGE = 20_000  # Characters. Such a text takes seconds to encode, so it comes last and holds up no others.
+HUGE = 20_000  # Characters. Such a text takes seconds to encode, so it comes last and holds up no others.
 
 
 class VectorSource(Protocol):
@@ -47,17 +48,18 @@ class Featuriser:
         return [words, unit((last - space.mean[-1]) / space.deviation[-1]) * found[:, None]]
 
 
+def shuffled(size: int) -> np.ndarray:
+    return np.random.default_rng(0).permutation(size)
+
+
 class Pool:
-    def __init__(self, texts: list[str]) -> None:
+    def __init__(self, texts: Sequence[str], order: np.ndarray | None = None) -> None:
+        """With an `order`, the texts are taken to be distinct and not blank, and none is read."""
         self.texts = texts
-        firsts: dict[bytes, int] = {}
-        self.original = np.array([firsts.setdefault(text_key(text), at) for at, text in enumerate(texts)], dtype=int)
+        original, order = _distinct(texts) if order is None else (np.arange(len(texts)), order)
+        self.original: np.ndarray = original
         """For each position, the first that holds the same text."""
-        distinct = [position for position in firsts.values() if texts[position].strip()]
-        if not distinct:
-            raise InputError("There is no text to learn from. Give at least one that is not blank.")
-        shuffled = np.random.default_rng(0).permutation(distinct).tolist()
-        self.order = np.array(sorted(shuffled, key=lambda position: len(texts[position]) > _HUGE), dtype=int)
+        self.order = order
         """The positions that can be asked, shuffled: any start of this is a fair sample, but for huge texts."""
         self.ready = np.ones(len(texts), dtype=bool)
         """Which texts have all their features. Only a pool that is being encoded in the background lacks any."""
@@ -70,6 +72,8 @@ class Pool:
         return self.take(self.order[:size])
 
     def take(self, positions: Sequence[int] | np.ndarray) -> list[str]:
+        if isinstance(self.texts, StoredTexts):
+            return self.texts.take(positions)
         return [self.texts[position] for position in positions]
 
     def use(self, source: VectorSource | None, reference_size: int = REFERENCE_SIZE) -> None:
@@ -106,7 +110,7 @@ class Pool:
     def hold(self) -> None:
         """Keep all features in memory, if they fit, for a caller that will look at the whole pool many times."""
         if self._held is None and len(self.texts) <= _MOST_HELD:
-            self._held = self.featuriser(self.texts)
+            self._held = self.featuriser(list(self.texts))
 
     def map(self, function: Callable[[Features], Block], positions: np.ndarray) -> Block:
         """A row per position from a function of features, without copying the features of a whole pool."""
@@ -114,3 +118,13 @@ class Pool:
             return function(self._held)[positions]
         steps = np.split(positions, range(_STEP, len(positions), _STEP))
         return stack([function(self.features(step)) for step in steps])
+
+
+def _distinct(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    firsts: dict[bytes, int] = {}
+    original = np.array([firsts.setdefault(text_key(text), at) for at, text in enumerate(texts)], dtype=int)
+    distinct = np.array([position for position in firsts.values() if texts[position].strip()], dtype=int)
+    if not len(distinct):
+        raise InputError("There is no text to learn from. Give at least one that is not blank.")
+    order = distinct[shuffled(len(distinct))].tolist()
+    return original, np.array(sorted(order, key=lambda position: len(texts[position]) > HUGE), dtype=int)

@@ -1,4 +1,4 @@
-"""Work for the page that needs an encoder or PyTorch, and so another process than the server's."""
+"""Exports and reports for the page. They need an encoder or PyTorch, and so another process than the server's."""
 
 import tempfile
 import threading
@@ -9,7 +9,6 @@ from tutelage.errors import InputError, StorageError
 from tutelage.live.process import WorkerDied, WorkerProcess
 
 _DIED = "Its process stopped, perhaps for lack of memory. Try again."
-_IDLE_SECONDS = 180
 
 
 class Downloads:
@@ -43,42 +42,6 @@ class Downloads:
             self._worker.end()
             self.progress = None
             self._lock.release()
-
-    def stop(self) -> None:
-        self._worker.stop()
-
-
-class QueryEncoder:
-    """Puts a search's features in the cache. Its process stays for a while, since searches come in bursts."""
-
-    def __init__(self, cache: Path) -> None:
-        self._cache, self._worker, self._lock = cache, WorkerProcess(), threading.Lock()
-        self._encoder: str | None = None
-        self._timer: threading.Timer | None = None
-
-    def encode(self, encoder: str, text: str) -> None:
-        with self._lock:
-            if self._timer:
-                self._timer.cancel()
-            try:
-                if self._encoder != encoder:
-                    self._worker.end()
-                    self._worker.start("encode")
-                    self._worker.ask(lambda _: None, encoder=encoder, sample=[], cache=str(self._cache))
-                self._encoder = None
-                self._worker.ask(lambda _: None, texts=[text])
-                self._encoder = encoder
-            except WorkerDied:
-                raise StorageError(f"The search could not be encoded. {_DIED}") from None
-            finally:
-                self._timer = threading.Timer(_IDLE_SECONDS, self._rest)
-                self._timer.daemon = True
-                self._timer.start()
-
-    def _rest(self) -> None:
-        with self._lock:
-            self._encoder = None
-            self._worker.end()
 
     def stop(self) -> None:
         self._worker.stop()

@@ -30,8 +30,12 @@ class Request:
 
     def check(self, questions: Sequence[Question]) -> None:
         """Without a question, the page will ask for one. Until then, any kind may come."""
-        questions = questions or declare(None, ["a=choice:a,b", "b=multi:a,b", "c=rating:0..1"])
-        find_strategy(self.strategy, questions, find_model("auto", questions))
+        check_strategy(self.strategy, questions or declare(None, ["a=choice:a,b", "b=multi:a,b", "c=rating:0..1"]))
+
+
+def check_strategy(strategy: str, questions: Sequence[Question]) -> None:
+    """Refuse questions that it cannot serve."""
+    find_strategy(strategy, questions, find_model("auto", questions))
 
 
 def project_folder(source: Path) -> Path:

@@ -1,10 +1,10 @@
 """Train the slow model in the background whenever the answers have grown enough."""
 
 import threading
-from collections.abc import Callable
 from typing import Any
 
 from tutelage.errors import InputError
+from tutelage.live.link import LearnerLink
 from tutelage.live.process import WorkerDied, WorkerProcess
 from tutelage.project import Project
 from tutelage.reporting import Reporter
@@ -16,8 +16,8 @@ _ANSWERS_BEFORE_RETRYING = 25
 class PolishingJob:
     """The server only starts the worker and reads its progress. The worker itself puts the model on the shelf."""
 
-    def __init__(self, project: Project, may_start: Callable[[], bool], reporter: Reporter, *, wanted: bool) -> None:
-        self._project, self._may_start, self._reporter = project, may_start, reporter
+    def __init__(self, project: Project, learner: LearnerLink, reporter: Reporter, *, wanted: bool) -> None:
+        self._project, self._learner, self._reporter = project, learner, reporter
         self._state = "waiting" if wanted else "off"
         self._task: str | None = None
         self._progress: float | None = None
@@ -41,7 +41,12 @@ class PolishingJob:
         while not self._worker.stopped.wait(_LOOK_EVERY_SECONDS):
             try:
                 # Reading the shelf takes the server's time, so it is done only after a change.
-                now = entry, changed_at, may_start = log.last_id(), shelf.changed_at(), self._may_start()
+                # The slow model needs the texts that the features rest on, and must not compete for them.
+                now = entry, changed_at, may_start = (
+                    log.last_id(),
+                    shelf.changed_at(),
+                    self._learner.encoder_in_full_use,
+                )
                 if now == seen:
                     continue
                 seen, self._served = now, self._served_now()
@@ -57,11 +62,13 @@ class PolishingJob:
     def _train(self) -> None:
         self._state, self._message = "training", None
         try:
+            self._learner.wish(training=True)
             self._worker.start("train")
             self._worker.ask(self._hear, project=str(self._project.path.absolute()))
             self._served, self._state = self._served_now(), "waiting"
         finally:
             self._task = self._progress = None
+            self._learner.wish(training=False)
             self._worker.end()
 
     def _hear(self, reply: dict[str, Any]) -> None:

@@ -1,10 +1,10 @@
-"""The server's end of a worker process: requests and replies as lines of JSON."""
+"""The near end of a worker process: requests and replies as lines of JSON."""
 
 import json
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -31,20 +31,28 @@ class WorkerProcess:
 
     def ask(self, hear: Callable[[dict[str, Any]], None], **request: object) -> dict[str, Any]:
         """The last reply. Those before it, of progress and notes, go to `hear`."""
-        assert self._process and self._process.stdin and self._process.stdout
-        if self.stopped.is_set():
-            raise WorkerDied
-        with suppress(OSError):  # If the worker has gone, its last reply or its silence says why.
-            self._process.stdin.write(json.dumps(request).encode() + b"\n")
-            self._process.stdin.flush()
-        for line in self._process.stdout:
-            reply: dict[str, Any] = json.loads(line)
+        self.send(request)
+        for reply in self.replies():
             if reply["event"] == "done":
                 return reply
             if reply["event"] == "failed":
                 raise InputError(reply["message"])
             hear(reply)
         raise WorkerDied
+
+    def send(self, request: Mapping[str, object]) -> None:
+        # If the worker has gone, its last reply or its silence says why.
+        with suppress(OSError, ValueError):
+            if (process := self._process) and process.stdin:
+                process.stdin.write(json.dumps(request).encode() + b"\n")
+                process.stdin.flush()
+
+    def replies(self) -> Iterator[dict[str, Any]]:
+        """Until the process ends. One that is killed may leave half a line."""
+        assert self._process and self._process.stdout
+        for line in () if self.stopped.is_set() else self._process.stdout:
+            if line.endswith(b"\n"):
+                yield json.loads(line)
 
     def end(self) -> None:
         if process := self._process:

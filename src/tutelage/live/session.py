@@ -1,57 +1,67 @@
 """A project that is being labelled: what to show to whom next, and what the page needs to know."""
 
+import itertools
 import threading
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, groupby
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from tutelage.errors import InputError
-from tutelage.features.pool import Pool
+from tutelage.features.pool import shuffled
 from tutelage.learner import Proposal
-from tutelage.live.assessing import AssessingJob, Footing
-from tutelage.live.coach import Coach
 from tutelage.live.dealer import Dealer, Rules
-from tutelage.live.errands import Downloads, QueryEncoder
+from tutelage.live.errands import Downloads
 from tutelage.live.ledger import Ledger
+from tutelage.live.link import LearnerLink
+from tutelage.live.opening import check_strategy
 from tutelage.live.polishing import PolishingJob
 from tutelage.live.views import view
-from tutelage.models.catalogue import find_model
+from tutelage.live.wishes import LOG_PAGE, shape
 from tutelage.project import Project, audit, reporting, snapshots
-from tutelage.project.searching import MeaningIndex, Query, search
+from tutelage.project.searching import Query, search
 from tutelage.questions import Question, find
 from tutelage.reporting import Reporter
+from tutelage.store.catalogue import StoredQuestion
+from tutelage.store.corpus import Source
 from tutelage.store.log import Entry
 from tutelage.store.people import OWNER, Person
-from tutelage.strategies.catalogue import find_strategy
+from tutelage.store.texts import StoredTexts
 from tutelage.strategies.hunt import Hunt
+
+_MANY_TEXTS = 1000
 
 
 class Session:
-    """The log is the only truth: the learner follows it, whichever process wrote to it."""
+    """The log is the only truth: the session and the learner follow it, whichever process wrote to it."""
 
     def __init__(self, project: Project, strategy: str, reporter: Reporter, *, slow: bool = True) -> None:
-        self.project, self._store = project, project._store
+        self.project, self._store, self._strategy = project, project._store, strategy
         self.owner = Person(project.annotator, OWNER)
-        self._strategy, self._reporter = strategy, reporter
+        self.address: str | None = None  # By which other machines reach it, if they can.
         self._lock = threading.Lock()
         self._served: dict[tuple[str, int], Proposal] = {}
         self._counts: tuple[object, dict[str, Any]] = (None, {})
-        self._dealer = Dealer(Ledger(0), [])
         self._hunted: dict[str, str] | None = None
-        self.address: str | None = None  # By which other machines reach it, if they can.
-        self._begin()
+        self._stored: tuple[StoredQuestion, ...] | None = None
+        self._sources: list[Source] = []
+        self._audit_order: list[int] = []
+        self._shape, self._last_entry, self._imports = "", 0, itertools.count()
+        self._ledger = Ledger([])
+        self._dealer = Dealer(self._ledger, [])
+        self._learner = LearnerLink(self._store, strategy, reporter)
+        self._learner.start()
+        self._follow_log()
         slow = slow and self._store.catalogue.setting("encoder") != "none"
-        self._polishing = PolishingJob(project, self._encoded, reporter, wanted=slow)
-        self.assessing = AssessingJob(self._store, self._footing)
-        self.downloads, self._queries = Downloads(project.path), QueryEncoder(self._store.cache_folder)
+        self._polishing = PolishingJob(project, self._learner, reporter, wanted=slow)
+        self.downloads = Downloads(project.path)
 
     def next(self, count: int, person: Person | None = None, showing: int | None = None) -> list[dict[str, Any]]:
         person = person or self.owner
-        coach = self._follow_log()
-        coach.wait(count + self.held_by_others(person))
+        self._follow_log()
+        self._learner.wait(count, self.held_by_others(person))
         with self._lock:
             hand = (
                 self._dealer.deal(person.name, count, showing, self._proposals(), self._rules)
@@ -118,19 +128,20 @@ class Session:
         return view(self._store, self.project._known(text_id), person, served, blind=blind)
 
     def status(self, person: Person | None = None) -> dict[str, Any]:
-        person, coach, stamp = person or self.owner, self._follow_log(), snapshots.stamp(self._store)
+        person = person or self.owner
         with self._lock:
+            self._read_log()
             self._dealer.renew(person.name)
-        if self._counts[0] != (key := (stamp, self._store.catalogue.stored(), self._sources)):
-            self._counts = key, reporting.counts(self._store)
-        counts, rules = self._counts[1], self._rules
-        summary = {name: snapshots.too_few(0) for name in counts["questions"]} | self.assessing.summary
+            ledger, rules, stamp = self._ledger, self._rules, snapshots.stamp(self._store)
+            if self._counts[0] != (key := (stamp, self._store.catalogue.stored(), self._sources)):
+                self._counts = key, reporting.counts(self._store, ledger)
+        counts, (assessed, summary) = self._counts[1], self._learner.assessment
         return {
-            **reporting.with_summary(counts, summary),
-            **coach.status(),
+            **reporting.with_summary(counts, {name: snapshots.too_few(0) for name in counts["questions"]} | summary),
+            **self._learner.status(),
             "slow": self._polishing.status(),
-            "assessed": self.assessing.stamp == stamp,
-            "audits_asked_for": max(0, rules.audits_wanted - len(self._ledger.audited)),
+            "assessed": assessed == stamp,
+            "audits_asked_for": max(0, rules.audits_wanted - len(ledger.audited)),
             "hunt": self._hunted,
             "overlap": rules.overlap,
             "export": self.downloads.progress,
@@ -145,102 +156,86 @@ class Session:
 
     def hunt(self, label: str | None, question: str | None) -> None:
         """Until it is called with None, everyone is asked about the texts that are likeliest to have the label."""
-        coach = self._follow_log()
-        hunt = None if label is None else Hunt.of(asked := find(self._questions, question), label)
         with self._lock:
+            self._read_log()
+            hunt = None if label is None else Hunt.of(asked := find(self._questions, question), label)
             self._hunted = {"question": asked.name, "label": asked.to_json()["labels"][hunt.column]} if hunt else None
-            coach.aim(hunt)
+            self._learner.aim((hunt.question, hunt.column) if hunt else None)
 
     def search(self, query: Query, person: Person) -> np.ndarray:
-        coach = self._follow_log()
+        self._follow_log()
         if person.role != OWNER:
             query = replace(query, annotator=person.name)
             if query.label is not None and self._rules.overlap > 1:
                 raise InputError("While texts get second opinions, only an owner can search by answer.")
-        pool, index = self._pool, self._index
+        texts = StoredTexts(self._store)
 
         def likeness(text: str) -> np.ndarray:
-            if source := pool.source:
-                if not source.vectors([text])[1][0]:
-                    self._queries.encode(source.info.name, text)
-            elif coach.status()["encoder"]["state"] not in ("off", "failed"):
-                raise InputError(
-                    "Searching by meaning needs the encoder, which is still starting. Search by words meanwhile."
-                )
-            return index.likeness(text, coach.encoded if source else None)
+            positions, values = self._learner.consult("alike", text)
+            found = np.full(self._store.corpus.size(), -np.inf)
+            found[positions] = values
+            return found
 
-        return search(self._store, pool.texts, query, likeness)
+        return search(self._store, texts, query, likeness)
+
+    def consult(self, subject: Literal["shares", "threshold", "review"], *arguments: object) -> Any:
+        """What that method of `Insight` gives for the answers as they stand."""
+        return self._learner.consult(subject, *arguments)
 
     def check(self, questions: list[Question]) -> None:
-        """Refuse questions that the strategy cannot serve."""
-        find_strategy(self._strategy, questions, find_model("auto", questions))
+        check_strategy(self._strategy, questions)
 
     def close(self) -> None:
-        for job in (self._coach, self._polishing, self.assessing, self.downloads, self._queries):
+        for job in (self._learner, self._polishing, self.downloads):
             job.stop()
 
-    def _encoded(self) -> bool:
-        """The slow model needs the texts that the features rest on, and must not compete for them."""
-        return self._coach.encoder_in_full_use
-
-    def _footing(self) -> Footing | None:
-        return self._follow_log().footing()
-
-    def _begin(self) -> None:
-        with self._store.transaction():
-            texts, self._questions = self.project.texts(), self._store.catalogue.questions()
-            encoder, self._sources = self._store.catalogue.setting("encoder"), self._store.corpus.sources()
-            self._audit_order = self._store.corpus.in_audit_order(audit.MOST_AUDITED)
-            self._begun_with = self._shape()
-        self._pool = Pool(list(texts.values()))
-        self._coach = Coach(
-            self._pool, self._questions, self._strategy, encoder, self._store.cache_folder, self._reporter
-        )
-        self._ledger, self._index = Ledger(len(self._questions)), MeaningIndex(self._pool)
-        self._dealer = Dealer(self._ledger, self._audit_order, self._dealer)
-        self._hunted = None
-        self._last_entry = 0
-        self._read_log()
-        self._coach.start([text_id - 1 for text_id in self._audit_order[: audit.reserved(len(texts))]])
-
-    def _shape(self) -> object:
-        return [(own.question, own.names) for own in self._store.catalogue.stored()]
-
-    def _follow_log(self) -> Coach:
+    def _follow_log(self) -> None:
         with self._lock:
-            while not self._read_log():  # The texts, the questions or the labels have changed.
-                self._coach.stop()
-                self._begin()
-            return self._coach
+            self._read_log()
 
-    def _read_log(self) -> bool:
-        """Pass new entries to the learner, unless the project has outgrown it."""
-        catalogue, log = self._store.catalogue, self._store.log
-        with self._store.transaction():
-            self._rules = Rules(*catalogue.overlap(), catalogue.setting("audits_wanted") or 0, self._hunted is not None)
-            if self._store.corpus.sources() != self._sources or self._shape() != self._begun_with:
-                return False
-            entries = log.since(self._last_entry)
-            for text_id, opinions in self._opinions(entries):
-                self._ledger.hear(text_id, opinions)
-        if entries:
-            self._last_entry = entries[-1].id
-            self._ledger.read(entries)
-            self._coach.tell(entries)
-        return True
+    def _read_log(self) -> None:
+        """Take in whatever has changed, and let the learner know."""
+        store, touched = self._store, set[int]()
+        while True:
+            with store.transaction():
+                sources, stored = store.corpus.sources(), store.catalogue.stored()
+                if stored is not self._stored:  # The catalogue gives the same object while nothing has changed.
+                    self._take_questions(stored)
+                if sources != self._sources:
+                    self._take_texts(sources)
+                wanted = store.catalogue.setting("audits_wanted") or 0
+                self._rules = Rules(*store.catalogue.overlap(), wanted, self._hunted is not None)
+                entries = store.log.since(self._last_entry, LOG_PAGE)
+            if entries:
+                touched.update(entry.text_id for entry in entries if entry.action != "import")
+                self._last_entry = entries[-1].id
+                self._ledger.read(entries)
+                self._learner.tell(entries)
+            if len(entries) < LOG_PAGE:
+                break
+        all_at_once = _by_text(store.log.opinions()) if len(touched) > _MANY_TEXTS else None
+        for text_id in sorted(touched):
+            self._ledger.hear(text_id, store.log.opinions(text_id) if all_at_once is None else all_at_once[text_id])
 
-    def _opinions(self, entries: list[Entry]) -> Iterator[tuple[int, list[Entry]]]:
-        """About the texts that people have dealt with in these entries."""
-        touched = dict.fromkeys(entry.text_id for entry in entries if entry.action != "import")
-        if self._last_entry or not touched:
-            return ((text_id, self._store.log.opinions(text_id)) for text_id in touched)
-        ordered = sorted(self._store.log.opinions(), key=lambda own: own.text_id)
-        return ((text_id, list(own)) for text_id, own in groupby(ordered, lambda own: own.text_id))
+    def _take_questions(self, stored: tuple[StoredQuestion, ...]) -> None:
+        self._stored, self._questions = stored, [own.question for own in stored]
+        if (now := shape(self._store)) != self._shape:
+            self._shape, self._last_entry, self._hunted = now, 0, None
+            self._ledger = Ledger(self._questions)
+            self._dealer = Dealer(self._ledger, self._audit_order, self._dealer)
+            self._learner.reshape(now)
+
+    def _take_texts(self, sources: list[Source]) -> None:
+        self._sources, self._spares = sources, shuffled(self._store.corpus.size())
+        self._audit_order = self._store.corpus.in_audit_order(audit.MOST_AUDITED)
+        self._dealer = Dealer(self._ledger, self._audit_order, self._dealer)
+        self._learner.wish(sources=next(self._imports))
 
     def _proposals(self) -> Iterator[Proposal]:
         """The learner's proposals, and should they run out, the rest of the pool in its shuffled order."""
-        spares = (Proposal(int(position), "random", {}) for position in self._pool.order)
-        return chain(self._coach.proposals, spares)
+        yield from (own for own in self._learner.proposals if own.position < len(self._spares))
+        spares = (position for position in map(int, self._spares) if position + 1 not in self._ledger.done)
+        yield from (Proposal(position, "random", {}) for position in spares)
 
     def _reason(self, person: Person, text_id: int) -> str:
         return own.reason if (own := self._served.get((person.name, text_id))) else "manual"
@@ -250,3 +245,10 @@ class Session:
         with self._lock:
             self._dealer.release(person.name, text_id, passed=passed)
         return self.view(text_id, person)
+
+
+def _by_text(entries: list[Entry]) -> defaultdict[int, list[Entry]]:
+    found = defaultdict(list)
+    for entry in entries:
+        found[entry.text_id].append(entry)
+    return found

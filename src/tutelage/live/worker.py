@@ -1,4 +1,4 @@
-"""A background process that encodes, trains or exports. Requests and replies are lines of JSON."""
+"""A background process that learns, encodes, trains or exports. Requests and replies are lines of JSON."""
 
 import json
 import os
@@ -6,6 +6,7 @@ import queue
 import signal
 import sys
 import threading
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -14,16 +15,18 @@ from tutelage.errors import InputError
 from tutelage.reporting import Reporter
 
 Requests = queue.Queue[dict[str, Any]]
-_SUBJECTS = {"encode": "encoder", "train": "training", "write": "export"}
+_SUBJECTS = {"learn": "model", "encode": "encoder", "train": "training", "write": "export"}
 
 
 class _Replies(Reporter):
     def __init__(self) -> None:
-        self._stream = os.fdopen(os.dup(1), "w")
+        self._stream, self._lock = os.fdopen(os.dup(1), "w"), threading.Lock()
         os.dup2(2, 1)  # Whatever a library prints must not be taken for a reply.
 
     def send(self, event: str, **details: Any) -> None:
-        print(json.dumps({"event": event, **details}), file=self._stream, flush=True)
+        line = json.dumps({"event": event, **details})
+        with self._lock:
+            print(line, file=self._stream, flush=True)
 
     def note(self, message: str) -> None:
         self.send("note", message=message)
@@ -40,18 +43,50 @@ def _listen(requests: Requests) -> None:
         for line in sys.stdin.buffer:
             requests.put(json.loads(line))
     finally:
-        os._exit(0)  # The pipe closes however the server ends, so the worker never outlives it.
+        os._exit(0)  # The pipe closes however its parent ends, so the worker never outlives it.
+
+
+def _learn(requests: Requests, replies: _Replies) -> None:
+    from threadpoolctl import threadpool_limits
+
+    from tutelage.live.learning.school import School
+    from tutelage.live.wishes import Wishes
+    from tutelage.store import Store
+
+    def answer(call: int, subject: str, arguments: list[Any]) -> None:
+        try:
+            replies.send("reply", call=call, result=school.consult(subject, arguments))
+        except Exception as error:
+            replies.send("reply", call=call, error=_explained(error, "model"))
+
+    threadpool_limits(1)
+    sys.setswitchinterval(0.001)  # A thread that waits for its turn may be holding the database.
+    opening = requests.get()
+    school = School(Store(Path(opening["project"])), opening["strategy"], replies, replies.send)
+    while request := requests.get():
+        if "wishes" in request:
+            school.follow(Wishes(**request["wishes"]))
+        else:
+            threading.Thread(target=answer, kwargs=request, daemon=True).start()
 
 
 def _encode(requests: Requests, replies: _Replies) -> None:
-    from tutelage.features.embeddings import open_embeddings
+    from tutelage.features.embeddings import Embeddings
+    from tutelage.features.encoder import Encoder, choose_encoder
+    from tutelage.features.sketches import Sketches
+    from tutelage.texts import text_key
 
     setup = requests.get()
-    embeddings = open_embeddings(setup["encoder"], setup["sample"], replies, Path(setup["cache"]))
-    assert embeddings is not None
-    replies.send("done", info=asdict(embeddings.info))
-    while True:
-        embeddings.prepare(requests.get()["texts"])
+    encoder, cache = Encoder(choose_encoder(setup["encoder"], setup["sample"], replies), replies), Path(setup["cache"])
+    embeddings, sketches = Embeddings(encoder, cache, Reporter()), Sketches(cache, encoder.info)
+    replies.send("done", info=asdict(encoder.info))
+    while request := requests.get():
+        texts, encoder.most_lanes = request["texts"], request.get("lanes")
+        if request.get("sketch"):
+            keys = [text_key(text) for text in texts]
+            sketches.put(keys, encoder.encode(texts), lambda: embeddings.vectors(setup["sample"][:500])[0])
+        else:
+            embeddings.prepare(texts)
         replies.send("done")
 
 
@@ -59,7 +94,9 @@ def _train(requests: Requests, replies: _Replies) -> None:
     from tutelage.project import Project
 
     with Project(requests.get()["project"], _reporter=replies) as project:
-        project.train()
+        training = project._training(None)
+        _yield_to_everything()  # Only now: a reader that gets no time to finish would hold up every answer.
+        training.train(training.recipe("auto"))
     replies.send("done")
 
 
@@ -73,14 +110,25 @@ def _write(requests: Requests, replies: _Replies) -> None:
 
 
 def _step_back(job: str) -> None:
-    """Encoding yields to the server, but not so far that a busy machine starves it. Training yields to everything."""
+    """All yield to the server, and the encoder to the learner too, but not so far that a busy machine starves them."""
     if hasattr(os, "nice"):
-        os.nice(19 if job == "train" else 5)
+        os.nice(2 if job == "learn" else 4)
     if job == "train":
         # Threads that wait by spinning would burn the cores that they had yielded.
         os.environ["OMP_WAIT_POLICY"] = "passive"
         if hasattr(os, "sched_setaffinity") and len(allowed := sorted(os.sched_getaffinity(0))) > 1:
             os.sched_setaffinity(0, allowed[1:])
+
+
+def _yield_to_everything() -> None:
+    threads = [int(own.name) for own in Path("/proc/self/task").glob("*")]  # On Linux each has its own priority.
+    for thread in threads or [0] if hasattr(os, "setpriority") else ():
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, thread, 19)
+
+
+def _explained(error: Exception, subject: str) -> str:
+    return str(error) if isinstance(error, InputError) else f"The {subject} failed ({error!r})."
 
 
 def main() -> None:
@@ -89,11 +137,9 @@ def main() -> None:
     replies, requests = _Replies(), Requests()
     threading.Thread(target=_listen, args=(requests,), daemon=True).start()
     try:
-        {"encode": _encode, "train": _train, "write": _write}[job](requests, replies)
-    except InputError as error:
-        replies.send("failed", message=str(error))
+        {"learn": _learn, "encode": _encode, "train": _train, "write": _write}[job](requests, replies)
     except Exception as error:
-        replies.send("failed", message=f"The {_SUBJECTS[job]} failed ({error!r}).")
+        replies.send("failed", message=_explained(error, _SUBJECTS[job]))
     os._exit(1)  # A normal exit would wait on the thread that holds standard input.
 
 

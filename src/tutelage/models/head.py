@@ -9,7 +9,7 @@ from tutelage.features.space import Features
 from tutelage.models.calibration import Calibration
 from tutelage.models.doubts import Doubts
 from tutelage.models.priors import Reference
-from tutelage.models.ridge import Adjustment, LinearMap, Problem
+from tutelage.models.ridge import EXACT_UP_TO, Adjustment, LinearMap, Problem
 from tutelage.models.score import Score
 from tutelage.models.tuning import Tuner, Tuning
 from tutelage.questions import Answer, Question
@@ -47,6 +47,7 @@ class HeadTrainer:
         self._gram: np.ndarray | None = None
         self._gram_ids: list[int] = []
         self._problem: Problem | None = None
+        self._duals: dict[int, np.ndarray] = {}  # By text, of the last fit that had to iterate.
 
     def fit(self, answers: dict[int, Answer], features: Features) -> Head:
         """`answers` are by text, in the order of the rows of `features`. They must not change afterwards."""
@@ -62,7 +63,17 @@ class HeadTrainer:
         self._gram = tuning.ridge.gram(features, self._gram if ids[: len(self._gram_ids)] == self._gram_ids else None)
         self._gram_ids = ids
         self._problem = Problem(tuning.ridge, features, targets, self._gram)
-        return Head(self._question, self._problem.fit(tuning.prior), tuning.calibration, len(answers), tuning.score)
+        resume = self._background and self._gram is None
+        scores = self._resumed(self._problem, tuning.prior, ids) if resume else self._problem.fit(tuning.prior)
+        return Head(self._question, scores, tuning.calibration, len(answers), tuning.score)
+
+    def _resumed(self, problem: Problem, prior: LinearMap, ids: list[int]) -> LinearMap:
+        """One more answer moves the solution little, so the last one is the best start."""
+        unknown = np.zeros(problem.targets.shape[1])
+        start = np.array([self._duals.get(at, unknown) for at in ids])
+        duals = problem.ridge.iterate(problem.features, problem.targets - prior(problem.features), start)
+        self._duals = dict(zip(ids, duals, strict=True))
+        return prior + problem.ridge.expand(problem.features, duals)
 
     def doubts(self, features: Features) -> Doubts:
         """How else the latest fit might have scored these texts. There must be an answer."""
@@ -78,11 +89,17 @@ class HeadTrainer:
         if self._coming and self._coming.done():
             finished, self._coming = self._coming, None
             known.insert(0, finished.result())
-        # A prior has absorbed the answers that it was tuned on, so it goes if one of them is changed or taken back.
-        tuning = next((t for t in known if all(answers.get(at) == given for at, given in t.answers.items())), None)
+        tuning = next((own for own in known if self._holds(own, answers)), None)
         if tuning and len(answers) < (1 + _RETUNE_SHARE) * len(tuning.answers) - 1e-9:
             return tuning
         if tuning and self._background:
             self._coming = self._coming or self._background.submit(self._tuner.tune, answers, features)
             return tuning
         return self._tuner.tune(answers, features)
+
+    def _holds(self, tuning: Tuning, answers: dict[int, Answer]) -> bool:
+        """A prior has absorbed the answers that it was tuned on, so it goes if one of them is changed or taken back.
+        Thousands of answers have no prior, and take too long to tune on while someone labels."""
+        if self._background and min(len(answers), len(tuning.answers)) > EXACT_UP_TO:
+            return True
+        return all(answers.get(at) == given for at, given in tuning.answers.items())

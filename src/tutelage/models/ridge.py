@@ -104,7 +104,7 @@ class Ridge:
     def solver(self, features: Features, gram: np.ndarray | None) -> Solver:
         """A function from targets to one coefficient per text. Without a Gram matrix it iterates."""
         if gram is None:
-            return lambda targets: self._iterate(features, targets)
+            return lambda targets: self.iterate(features, targets)
         return self.exact_solver(gram)
 
     def exact_solver(self, gram: np.ndarray) -> Solver:
@@ -121,11 +121,13 @@ class Ridge:
         }
         return LinearMap(coefficients, INTERCEPT * duals.sum(axis=0, dtype=float))
 
-    def _iterate(self, features: Features, targets: np.ndarray) -> np.ndarray:
+    def iterate(self, features: Features, targets: np.ndarray, start: np.ndarray | None = None) -> np.ndarray:
         """Conjugate gradients on all columns at once, since each step is bound by reading the features."""
-        duals, residual, direction = np.zeros_like(targets), targets.copy(), targets.copy()
-        squares = (residual**2).sum(axis=0)
-        enough = 1e-5 * squares.sum()
+        duals, residual = np.zeros_like(targets), targets.copy()
+        if start is not None:
+            duals += start
+            residual -= self.expand(features, duals)(features) + self.noise * duals
+        direction, squares, enough = residual.copy(), (residual**2).sum(axis=0), 1e-5 * (targets**2).sum(axis=0).sum()
         for _ in range(200):
             if squares.sum() <= enough:
                 break

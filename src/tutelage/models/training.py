@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from tutelage.dataset import Examples
 from tutelage.errors import EncoderError, InputError, listing, quote
 from tutelage.features.embeddings import open_embeddings
@@ -39,7 +41,7 @@ def train(
             reporter.warn(f"{quote(question.name)} has no answers yet, so the model leaves it out.")
         elif isinstance(question, LabelQuestion) and (unseen := question.unseen(list(answers[question.name].values()))):
             reporter.warn(f"{quote(question.name)} has no example of {listing(unseen)}. Expect that to be missed.")
-    pool = Pool(examples.texts)
+    pool = Pool(examples.texts, np.arange(len(examples.texts)) if examples.shuffled else None)
     try:
         pool.use(open_embeddings(recipe.encoder, pool.sample(), reporter, cache))
     except EncoderError as error:

@@ -5,7 +5,7 @@ chooses the other questions neither learns its answers nor picks from it: it wou
 leaving one out would then leave a hole that no new text has.
 """
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from itertools import takewhile
 
 from tutelage.store import Store
@@ -15,8 +15,8 @@ FEWEST_AUDITED, MOST_AUDITED = 20, 2000
 _MOST_RESERVED = 400
 
 
-def sample(store: Store, closed: Container[int]) -> list[int]:
-    return list(takewhile(closed.__contains__, store.corpus.in_audit_order(MOST_AUDITED)))
+def sample(order: Iterable[int], closed: Container[int]) -> list[int]:
+    return list(takewhile(closed.__contains__, order))
 
 
 def reserved(texts: int) -> int:

@@ -1,8 +1,10 @@
 """Where a project stands: its accuracy, advice on stopping, the labels' shares and the answers that look wrong."""
 
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,23 +20,41 @@ from tutelage.project import audit, snapshots
 from tutelage.project.audit import FEWEST_AUDITED
 from tutelage.questions import Answer, LabelQuestion, Question, Rating, find
 from tutelage.store import Store
-from tutelage.store.log import FINAL
+from tutelage.store.catalogue import StoredQuestion
+from tutelage.store.log import FINAL, Entry
 
 MOST_GROUPS = 30
 _FEWEST_TO_REVIEW = 20
 
 
-class Insight:
-    """Of the answers as they stand when it is made. A text's position in the pool is its id less one."""
+@dataclass(frozen=True)
+class Moment:
+    """The questions and answers as they stood at one time."""
 
-    def __init__(self, store: Store, pool: Pool, reference: Reference) -> None:
-        self._store, self._pool, self._reference = store, pool, reference
+    stamp: str
+    stored: Sequence[StoredQuestion]
+    standing: list[Entry]
+    audit_order: list[int]
+    passed_over: frozenset[int] = frozenset()  # The ids of answered texts that the model has no room for.
+
+    @classmethod
+    def of(cls, store: Store) -> Self:
         with store.transaction():
-            self.stamp = snapshots.stamp(store)
-            self._stored = {own.question.name: own for own in store.catalogue.stored()}
-            self._standing = [own for own in store.log.standing() if own.text_id <= len(pool.texts)]
-            closed = {name: {own.text_id for own in self._standing if own.question == name} for name in self._stored}
-            self._audit = {name: audit.sample(store, own) for name, own in closed.items()}
+            order = store.corpus.in_audit_order(audit.MOST_AUDITED)
+            return cls(snapshots.stamp(store), store.catalogue.stored(), store.log.standing(), order)
+
+
+class Insight:
+    """A text's position in the pool is its id less one."""
+
+    def __init__(self, store: Store, pool: Pool, reference: Reference, moment: Moment) -> None:
+        self._store, self._pool, self._reference = store, pool, reference
+        self.stamp, self.complete, self._passed_over = moment.stamp, not moment.passed_over, moment.passed_over
+        self._stored = {own.question.name: own for own in moment.stored}
+        self._standing = [own for own in moment.standing if own.text_id <= len(pool.texts)]
+        closed = {name: {own.text_id for own in self._standing if own.question == name} for name in self._stored}
+        self._audit = {name: audit.sample(moment.audit_order, own) for name, own in closed.items()}
+        self._given: dict[str, dict[int, Answer]] = {}
         self.questions = [own.question for own in self._stored.values()]
         name = source.info.name if (source := reference.featuriser.source) else None
         self.encoder = Path(name).name if name and Path(name).is_absolute() else name
@@ -92,7 +112,8 @@ class Insight:
         def weighted(amounts: np.ndarray, positions: Any) -> estimates.Weighted:
             return amounts[weights[positions] > 0], weights[positions][weights[positions] > 0].astype(float)
 
-        known = weighted(estimates.as_amounts(question, list(own.answers.values())), list(own.answers))
+        answers = self._answers(question)
+        known = weighted(estimates.as_amounts(question, list(answers.values())), list(answers))
         errors = estimates.as_amounts(question, own.truth) - estimates.expected_amounts(question, own.audit_outputs)
         guessed, audited = weighted(estimates.expected_amounts(question, outputs), sample), weighted(errors, own.audit)
         rows = float(known[1].sum() + unknown_weights.sum())
@@ -114,17 +135,17 @@ class Insight:
         marks = estimates.right(question, own.truth, own.audit_outputs)
         judged = question.confidence(own.audit_outputs), marks
         found = estimates.threshold(precision, judged, question.confidence(self._open_sample(question)[1]))
-        answered = len(own.answers) / max(1, len(self._pool.texts) - len(self._inapplicable(question)))
+        answered = len(self._answers(question)) / max(1, len(self._pool.texts) - len(self._inapplicable(question)))
         return found | {"covered_with_answers": answered + (1 - answered) * found["covered"]}
 
     def review(self, name: str | None = None) -> list[dict[str, Any]]:
         """The answers that a model without them would not give, the most doubtful first."""
         found = []
         for question in self.questions if name is None else [find(self.questions, name)]:
-            if len(answers := self._answers(question)) < _FEWEST_TO_REVIEW:
+            if len(self._answers(question)) < _FEWEST_TO_REVIEW:
                 continue
             confirmed = {own.text_id for own in self._standing if own.question == question.name and own.reason in FINAL}
-            outputs = self._assessment(question).held_out_outputs()
+            answers, outputs = (assessment := self._assessment(question)).answers, assessment.held_out_outputs()
             doubts = estimates.doubts(question, list(answers.values()), outputs).tolist()
             found += [
                 {"text_id": at + 1, "question": question.name, "answer": answer, "expected": guess, "doubt": doubt}
@@ -139,10 +160,10 @@ class Insight:
         return Model(FastPredictor(self._reference.featuriser, heads))
 
     def _answers(self, question: Question) -> dict[int, Answer]:
-        given = (
-            (own.text_id - 1, question.current(own.value)) for own in self._standing if own.question == question.name
-        )
-        return {position: answer for position, answer in given if answer is not None}
+        if (name := question.name) not in self._given:
+            given = ((own.text_id - 1, question.current(own.value)) for own in self._standing if own.question == name)
+            self._given[name] = {position: answer for position, answer in given if answer is not None}
+        return self._given[name]
 
     def _audited(self, question: Question) -> list[int]:
         answers = self._answers(question)
@@ -150,9 +171,11 @@ class Insight:
 
     def _assessment(self, question: Question) -> Assessment:
         if question.name not in self._assessments:
-            answers, audited = self._answers(question), self._audited(question)
-            self._assessments[question.name] = Assessment(question, self._reference, self._pool.texts, answers, audited)
-            self._assessments[question.name].truth = [self._unprompted(question, at, answers[at]) for at in audited]
+            answers = {at: own for at, own in self._answers(question).items() if at + 1 not in self._passed_over}
+            texts, audited = dict(zip(answers, self._pool.take(list(answers)), strict=True)), self._audited(question)
+            assessment = Assessment(question, self._reference, texts, answers, audited)
+            assessment.truth = [self._unprompted(question, at, answers[at]) for at in audited]
+            self._assessments[question.name] = assessment
         return self._assessments[question.name]
 
     def _unprompted(self, question: Question, position: int, answer: Answer) -> Answer:

@@ -34,6 +34,7 @@ from tutelage.sheet import TextOption, read_sheet
 from tutelage.store import Store
 from tutelage.store.database import FILE_NAME
 from tutelage.store.log import Change, State
+from tutelage.store.texts import StoredTexts
 from tutelage.texts import check_prose, column_named
 
 if TYPE_CHECKING:
@@ -228,7 +229,7 @@ class Project:
         """The ids of the texts that meet all conditions; with `meaning` or `like`, the most alike first."""
         like = None if like is None else self._known(like)
         query = Query(words, meaning, like, where or {}, state, label, question)
-        return list(search(self._store, list(self.texts().values()), query, self._study.likeness).tolist())
+        return list(search(self._store, StoredTexts(self._store), query, self._study.likeness).tolist())
 
     def audit_texts(self, count: int) -> list[int]:
         """The ids of the next texts of the audit sample. Answer them in this order, with `reason="audit"`."""

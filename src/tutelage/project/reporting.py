@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from tutelage.errors import InputError, quote
 from tutelage.files import check_file_destination, printable_name
@@ -10,9 +10,10 @@ from tutelage.models.model import Model
 from tutelage.project.snapshots import Summary
 from tutelage.project.studying import Study
 from tutelage.project.team import Team
-from tutelage.questions import LabelQuestion
+from tutelage.questions import Answer, LabelQuestion
 from tutelage.reporting import Reporter
 from tutelage.store import Store
+from tutelage.store.log import Progress
 
 if TYPE_CHECKING:
     from tutelage.project.insight import Insight
@@ -20,10 +21,18 @@ if TYPE_CHECKING:
 SUFFIX = ".tutelage"
 
 
-def counts(store: Store) -> dict[str, Any]:
+class Tallies(Protocol):
+    def progress(self) -> Progress: ...
+
+    def tally(self) -> dict[str, list[Answer]]: ...
+
+
+def counts(store: Store, tallies: Tallies | None = None) -> dict[str, Any]:
+    """`tallies` are by default the log's."""
+    tallies = tallies or store.log
     with store.transaction():
         sizes, questions = store.corpus.counts(), store.catalogue.stored()
-        uid, progress, given = store.catalogue.setting("uid"), store.log.progress(), store.log.tally()
+        uid, progress, given = store.catalogue.setting("uid"), tallies.progress(), tallies.tally()
     return {
         "name": printable_name(store.folder.resolve()).removesuffix(SUFFIX),
         "uid": uid,
@@ -34,8 +43,8 @@ def counts(store: Store) -> dict[str, Any]:
         "questions": {
             (question := own.question).name: {
                 **question.to_json(),
-                "answered": len(given[question.name]),
-                **question.summarise(given[question.name]),
+                "answered": len(given.get(question.name, [])),
+                **question.summarise(given.get(question.name, [])),
                 "order": own.id,
                 "guidelines": own.guidelines,
                 "only_if": own.only_if and asdict(own.only_if) | {"labels": list(own.only_if.labels)},

@@ -3,7 +3,7 @@
 import re
 import threading
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -15,6 +15,7 @@ from tutelage.questions import LabelQuestion, find
 from tutelage.questions.cells import label_key
 from tutelage.store import Store
 from tutelage.store.log import State
+from tutelage.store.texts import StoredTexts
 from tutelage.texts import cell_as_text, column_named
 
 if TYPE_CHECKING:
@@ -66,11 +67,12 @@ class MeaningIndex:
         return found
 
 
-def search(store: Store, texts: Sequence[str], query: Query, likeness: Callable[[str], np.ndarray]) -> np.ndarray:
+def search(store: Store, texts: StoredTexts, query: Query, likeness: Callable[[str], np.ndarray]) -> np.ndarray:
     """Text ids: the most alike first if the query has a meaning, and otherwise in the files' order."""
     positions = np.flatnonzero(_filtered(store, len(texts), query))
-    for phrase in _phrases(query.words or ""):
-        positions = np.array([at for at in positions.tolist() if phrase in _folded(texts[at])], dtype=int)
+    if phrases := _phrases(query.words or ""):
+        pages = np.split(positions, range(_STEP, len(positions), _STEP))
+        positions = np.concatenate([page[_holding(phrases, texts.take(page))] for page in pages])
     if query.like is not None and query.meaning:
         raise InputError("A search goes by one meaning. Give either the words for it or a text like it.")
     if model := texts[query.like - 1] if query.like is not None else (query.meaning or "").strip():
@@ -94,6 +96,10 @@ def column_values(store: Store) -> dict[str, list[str]]:
             value for value, count in counts.most_common(100) if value and count > 1 and len(value) < 100
         )
     return found
+
+
+def _holding(phrases: list[str], texts: list[str]) -> np.ndarray:
+    return np.array([all(phrase in folded for phrase in phrases) for folded in map(_folded, texts)], dtype=bool)
 
 
 def _folded(text: str) -> str:

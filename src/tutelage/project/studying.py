@@ -36,13 +36,15 @@ class Study:
         return self._index.likeness(text)
 
     def insight(self) -> "Insight":
-        from tutelage.project.insight import Insight
+        from tutelage.project.insight import Insight, Moment
 
         if self._insight is None or self._insight.stamp != snapshots.stamp(self._store):
             _, pool, reference = self._prepare()
+            moment = Moment.of(self._store)
             if pool.source:
-                pool.source.prepare(pool.take(sorted({own.text_id - 1 for own in self._store.log.standing()})))
-            self._insight = Insight(self._store, pool, reference)
+                answered = {own.text_id - 1 for own in moment.standing if own.text_id <= len(pool.texts)}
+                pool.source.prepare(pool.take(sorted(answered)))
+            self._insight = Insight(self._store, pool, reference, moment)
         return self._insight
 
     def summary(self, *, unasked: bool = False) -> snapshots.Summary:
@@ -70,18 +72,18 @@ class Study:
         entries, counts = self._store.log.standing_of(first), Counter[str]()
         for question in self._store.catalogue.questions():
             own: dict[int, Any] = {entry.text_id: entry.value for entry in entries if entry.question == question.name}
-            counts[question.name] = sum(question.current(own[at]) is not None for at in audit.sample(self._store, own))
+            counts[question.name] = sum(question.current(own[at]) is not None for at in audit.sample(first, own))
         return dict(counts)
 
     def _prepare(self) -> tuple[object, "Pool", "Reference"]:
         from tutelage.features.embeddings import open_embeddings
-        from tutelage.features.pool import Pool
         from tutelage.models.priors import Reference
+        from tutelage.project.pooling import stored_pool
 
         store = self._store
         key = store.corpus.sources(), (encoder := store.catalogue.setting("encoder"))
         if self._prepared is None or self._prepared[0] != key:
-            pool = Pool(list(store.corpus.texts().values()))
+            pool = stored_pool(store)
             cache = store.cache_folder if os.access(store.folder, os.W_OK) else None
             try:
                 pool.use(open_embeddings(encoder, pool.sample(), self._reporter, cache))

@@ -147,8 +147,9 @@ class AnswerLog:
             tally[questions[question_id].question.name] += [questions[question_id].unpack(value)] * count
         return tally
 
-    def since(self, entry_id: int) -> list[Entry]:
-        return self._entries("answers", "entry.id > ?", entry_id)
+    def since(self, entry_id: int, most: int = -1) -> list[Entry]:
+        first = "entry.id IN (SELECT id FROM answers WHERE id > ? ORDER BY id LIMIT ?)"
+        return self._entries("answers", first, entry_id, most)
 
     def last_id(self) -> int:
         with self._transaction() as db:

@@ -1,7 +1,7 @@
 """Encoder features on disk, by text. The file can be deleted at any time: it is only a cache."""
 
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
@@ -14,35 +14,33 @@ _Result = TypeVar("_Result")
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
-class VectorCache:
+class BlobCache:
     """Each call opens the file anew, so threads and processes can share it and a deleted file simply starts again."""
 
-    def __init__(self, path: Path, width: int) -> None:
+    def __init__(self, path: Path) -> None:
         self.path = path
-        self.width = width
 
     def has(self, keys: Sequence[bytes]) -> np.ndarray:
-        def look(db: sqlite3.Connection) -> list[bool]:
-            return [db.execute("SELECT 1 FROM vectors WHERE key = ?", (key,)).fetchone() is not None for key in keys]
+        return np.array([found is not None for found in self._select("1", keys)], dtype=bool)
 
-        return np.array(self._run(look), dtype=bool)
+    def read(self, keys: Sequence[bytes]) -> list[bytes | None]:
+        return self._select("vector", keys)
 
-    def get(self, keys: Sequence[bytes]) -> tuple[np.ndarray, np.ndarray]:
-        """The vectors, and which of them were found. The others are zero."""
+    def write(self, blobs: Iterable[tuple[bytes, bytes]]) -> None:
+        """A key that is stored already keeps its value."""
+        rows = list(blobs)
+        self._run(lambda db: db.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows), "BEGIN IMMEDIATE")
 
-        def read(db: sqlite3.Connection) -> tuple[np.ndarray, np.ndarray]:
-            vectors, found = np.zeros((len(keys), self.width), dtype=np.float16), np.zeros(len(keys), dtype=bool)
-            for row, key in enumerate(keys):
-                stored = db.execute("SELECT vector FROM vectors WHERE key = ?", (key,)).fetchone()
-                if stored:
-                    vectors[row], found[row] = np.frombuffer(stored[0], dtype="<f2"), True
-            return vectors, found
+    def _select(self, column: str, keys: Sequence[bytes]) -> list[bytes | None]:
+        def select(db: sqlite3.Connection) -> list[bytes | None]:
+            found: dict[bytes, bytes] = {}
+            for page in (keys[start : start + 500] for start in range(0, len(keys), 500)):
+                found.update(
+                    db.execute(f"SELECT key, {column} FROM vectors WHERE key IN ({','.join('?' * len(page))})", page)
+                )
+            return [found.get(key) for key in keys]
 
-        return self._run(read)
-
-    def put(self, keys: Sequence[bytes], vectors: np.ndarray) -> None:
-        blobs = [(key, vector.tobytes()) for key, vector in zip(keys, vectors.astype("<f2"), strict=True)]
-        self._run(lambda db: db.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", blobs), "BEGIN IMMEDIATE")
+        return self._run(select) if keys and self.path.exists() else [None] * len(keys)
 
     def _run(self, work: Callable[[sqlite3.Connection], _Result], begin: str = "BEGIN") -> _Result:
         try:
@@ -66,3 +64,23 @@ class VectorCache:
             result = work(db)
             db.execute("COMMIT")
             return result
+
+
+class VectorCache(BlobCache):
+    """Vectors of one width, in half precision."""
+
+    def __init__(self, path: Path, width: int) -> None:
+        super().__init__(path)
+        self.width = width
+
+    def get(self, keys: Sequence[bytes]) -> tuple[np.ndarray, np.ndarray]:
+        """The vectors, and which of them were found. The others are zero."""
+        vectors, found = np.zeros((len(keys), self.width), dtype=np.float16), np.zeros(len(keys), dtype=bool)
+        for start in range(0, len(keys), 2000):  # All blobs at once would double the memory.
+            for row, blob in enumerate(self.read(keys[start : start + 2000]), start):
+                if blob is not None:
+                    vectors[row], found[row] = np.frombuffer(blob, dtype="<f2"), True
+        return vectors, found
+
+    def put(self, keys: Sequence[bytes], vectors: np.ndarray) -> None:
+        self.write((key, vector.tobytes()) for key, vector in zip(keys, vectors.astype("<f2"), strict=True))

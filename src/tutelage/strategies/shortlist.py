@@ -16,7 +16,7 @@ class Shortlist:
 
     def __init__(self, pool: Pool, rng: np.random.Generator) -> None:
         self._pool = pool
-        self._tour = rng.permutation(pool.order)
+        self._tour, self._at = rng.permutation(pool.order), 0
         self._kept: tuple[np.ndarray, Features] | None = None
 
     def draw(self, eligible: np.ndarray, new_answers: int, at_least: int) -> tuple[np.ndarray, Features]:
@@ -26,14 +26,22 @@ class Shortlist:
         still = eligible[positions]
         eligible = eligible.copy()
         eligible[positions] = False
-        stops = np.flatnonzero(eligible[self._tour])[: max(fresh, at_least - int(still.sum()))]
-        new = self._tour[stops]
-        if len(stops):
-            self._tour = np.roll(self._tour, -stops[-1] - 1)
+        new = self._walk(eligible, max(fresh, at_least - int(still.sum())))
         positions = np.concatenate([positions[still], new])
         if self._pool.held:  # Stacking would copy them a second time.
             return positions, self._pool.features(positions)
         return positions, features[still] + self._pool.features(new)
+
+    def _walk(self, eligible: np.ndarray, count: int) -> np.ndarray:
+        """The tour's next so many eligible texts. It looks no further ahead than it must."""
+        ahead = count
+        while True:
+            ahead = min(4 * ahead, len(self._tour))
+            stretch = self._tour.take(np.arange(self._at, self._at + ahead), mode="wrap")
+            stops = np.flatnonzero(eligible[stretch])[:count]
+            if len(stops) == count or ahead == len(self._tour):
+                self._at = (self._at + int(stops[-1]) + 1) % len(self._tour) if len(stops) else self._at
+                return stretch[stops]
 
     def keep(self, positions: np.ndarray, features: Features, scores: np.ndarray) -> None:
         best = np.argsort(-scores, kind="stable")[:_KEPT]

@@ -53,17 +53,17 @@ def hunt(session: Live, body: Hunted) -> JSONResponse:
 
 @router.get("/shares")
 def shares(session: Live, question: str | None = None, by: str | None = None) -> JSONResponse:
-    return JSONResponse({"groups": session.assessing.insight().shares(question, by)})
+    return JSONResponse({"groups": session.consult("shares", question, by)})
 
 
 @router.get("/threshold")
 def threshold(session: Live, precision: float, question: str | None = None) -> JSONResponse:
-    return JSONResponse(session.assessing.insight().threshold(precision, question))
+    return JSONResponse(session.consult("threshold", precision, question))
 
 
 @router.get("/review")
 def review(session: Live, person: Caller, count: Annotated[int, Query(ge=1, le=200)] = 25) -> JSONResponse:
-    found = session.assessing.insight().review()
+    found = session.consult("review")
     listed = [own | {"text": shortened(session.view(own["text_id"], person, standing=True))} for own in found[:count]]
     return JSONResponse({"total": len(found), "answers": listed})
 

@@ -1,0 +1,1 @@
+"""The learner's process. Apart from the server, no amount of arithmetic can hold up a request."""

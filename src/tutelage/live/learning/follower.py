@@ -1,0 +1,66 @@
+"""The learner's copy of the log, so that it never has to read all of it while people are answering."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from tutelage.live import wishes
+from tutelage.project import audit, snapshots
+from tutelage.project.insight import Moment
+from tutelage.store import Store
+from tutelage.store.log import Entry, State
+
+MOST_LEARNT = 10_000  # Of the answered texts that it finds at its start. Each takes about 60 kB.
+
+
+class Follower:
+    """It serves for as long as the texts and the questions stay as they are."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        with store.transaction():
+            self.shape, self.sources = wishes.shape(store), store.corpus.sources()
+            self.questions = store.catalogue.questions()
+        self.audit_order = store.corpus.in_audit_order(audit.MOST_AUDITED)
+        self._standing: dict[tuple[int, str], Entry] = {}
+        self._passed_over: set[int] | None = None
+        self._last = 0
+
+    def read(self) -> list[tuple[Entry, bool]] | None:
+        """The new entries, each with whether models learn from it. None once the project has outgrown this."""
+        store, entries = self._store, list[Entry]()
+        while True:
+            with store.transaction():
+                if (wishes.shape(store), store.corpus.sources()) != (self.shape, self.sources):
+                    return None
+                entries += (page := store.log.since(self._last, wishes.LOG_PAGE))
+                self._last = page[-1].id if page else self._last
+                if len(page) < wishes.LOG_PAGE:
+                    self._stamp, self._stored = snapshots.stamp(store), store.catalogue.stored()
+                    break
+        for entry in entries:
+            self._standing.pop((entry.text_id, entry.question), None)
+            if entry.state != State.UNANSWERED:
+                self._standing[entry.text_id, entry.question] = entry
+        if self._passed_over is None:
+            self._passed_over = _surplus(self._standing.values(), self.audit_order)
+        else:
+            self._passed_over.difference_update(entry.text_id for entry in entries)
+        return [(entry, entry.text_id not in self._passed_over) for entry in entries]
+
+    @property
+    def stamp(self) -> str:
+        return self._stamp
+
+    def moment(self) -> Moment:
+        standing, passed_over = list(self._standing.values()), frozenset(self._passed_over or ())
+        return Moment(self._stamp, self._stored, standing, self.audit_order, passed_over)
+
+
+def _surplus(standing: Iterable[Entry], audit_order: list[int]) -> set[int]:
+    """The answered texts that there is no room for. Imported ones go first, at random, since a file may be sorted."""
+    answered = [entry for entry in standing if entry.value is not None]
+    imported = np.random.default_rng(0).permutation([own.text_id for own in answered if own.reason == "import"])
+    given_here = [own.text_id for own in reversed(answered) if own.reason != "import"]
+    audited = sorted({own.text_id for own in answered}.intersection(audit_order))
+    return set(list(dict.fromkeys([*audited, *given_here, *imported.tolist()]))[MOST_LEARNT:])
