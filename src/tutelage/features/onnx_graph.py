@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from onnx import NodeProto, TensorProto, helper, numpy_helper
+from onnx import NodeProto, TensorProto, helper
 
 _CONTRIB = "com.microsoft"
 _ATTENTION = [f"attention.self.{part}" for part in ("query", "key", "value")]
@@ -17,8 +17,13 @@ _ATTENTION = [f"attention.self.{part}" for part in ("query", "key", "value")]
 _INT8_LIMIT = 63
 
 
-def build(config: dict[str, Any], weight: Callable[[str], np.ndarray], *, int8: bool) -> bytes:
-    """Inputs: summed input vectors, a padding mask, and the tokens of each pool. Output: every layer's pooled sums."""
+def build(
+    config: dict[str, Any], weight: Callable[[str], np.ndarray], *, int8: bool
+) -> tuple[bytes, dict[str, np.ndarray]]:
+    """Inputs: summed input vectors, a padding mask, and the tokens of each pool. Output: every layer's pooled sums.
+
+    The constants come beside the graph. Inside it, they would be copied four times over on their way to the runtime.
+    """
     graph = _Graph(weight, config.get("layer_norm_eps", 1e-12), int8)
     hidden = graph.normalise("vectors", "embeddings.LayerNorm")
     sums = [graph.node("MatMul", "pools", hidden)]
@@ -32,17 +37,25 @@ def build(config: dict[str, Any], weight: Callable[[str], np.ndarray], *, int8: 
         helper.make_tensor_value_info("pools", TensorProto.FLOAT, ["texts", "pools", "tokens"]),
     ]
     outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)]
-    return helper.make_model(
-        helper.make_graph(graph.nodes, "encoder", inputs, outputs, graph.constants),
+    model = helper.make_model(
+        helper.make_graph(graph.nodes, "encoder", inputs, outputs, [_stub(*own) for own in graph.constants.items()]),
         opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_CONTRIB, 1)],
         ir_version=8,
-    ).SerializeToString()
+    )
+    return model.SerializeToString(), graph.constants
+
+
+def _stub(name: str, value: np.ndarray) -> TensorProto:
+    kind = helper.np_dtype_to_tensor_dtype(value.dtype)
+    stub = TensorProto(name=name, dims=value.shape, data_type=kind, data_location=TensorProto.EXTERNAL)
+    stub.external_data.add(key="location", value=name)
+    return stub
 
 
 class _Graph:
     def __init__(self, weight: Callable[[str], np.ndarray], epsilon: float, int8: bool) -> None:
         self.nodes: list[NodeProto] = []
-        self.constants: list[TensorProto] = []
+        self.constants: dict[str, np.ndarray] = {}
         self._weight, self._epsilon, self._int8 = weight, epsilon, int8
 
     def node(self, operator: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
@@ -76,5 +89,5 @@ class _Graph:
         return self.node("DynamicQuantizeMatMul", value, quantised, scales, domain=_CONTRIB)
 
     def _constant(self, value: np.ndarray) -> str:
-        self.constants.append(numpy_helper.from_array(np.ascontiguousarray(value), f"constant{len(self.constants)}"))
-        return self.constants[-1].name
+        self.constants[name := f"constant{len(self.constants)}"] = np.ascontiguousarray(value)
+        return name

@@ -37,7 +37,8 @@ class OnnxRuntime:
         # Int8 scales its inputs by batch. One text at a time keeps a text's features independent of its neighbours.
         self.batch_tokens = 1 if int8 else 512
 
-        self._file = safe_open(folder / WEIGHTS, "numpy")
+        self._path = folder / WEIGHTS
+        self._file = safe_open(self._path, "numpy")
         self._names = _plain_names(list(self._file.keys()))
         self._words = self._file.get_slice(self._names[_WORDS])
         first_position = 0 if config["model_type"] == "bert" else config.get("pad_token_id", 1) + 1
@@ -47,15 +48,19 @@ class OnnxRuntime:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # A batch per core beats all cores on one batch.
         options.log_severity_level = 3
+        graph, constants = onnx_graph.build(config, self._weight, int8=int8)
+        values = [onnxruntime.OrtValue.ortvalue_from_numpy(own) for own in constants.values()]
+        options.add_external_initializers(list(constants), values)  # The session takes copies.
         self._session = onnxruntime.InferenceSession(
-            onnx_graph.build(config, self._weight, int8=int8),
+            graph,
             options,
             providers=["CPUExecutionProvider"],
             disabled_optimizers=["SkipLayerNormFusion"],  # The fused kernel is three times slower than its parts.
         )
 
     def _weight(self, name: str) -> np.ndarray:
-        return self._file.get_tensor(self._names[name]).astype(np.float32)
+        with safe_open(self._path, "numpy") as file:  # What has been read stays in memory while the file is open.
+            return file.get_tensor(self._names[name]).astype(np.float32, copy=False)
 
     def layer_sums(self, ids: np.ndarray, mask: np.ndarray, pools: np.ndarray) -> np.ndarray:
         distinct, where = np.unique(ids, return_inverse=True)

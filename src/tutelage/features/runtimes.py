@@ -16,7 +16,7 @@ from tutelage.errors import InputError, listing, quote
 from tutelage.features import onnx_runtime
 from tutelage.features.hub import EncoderFiles
 from tutelage.files import new_file, user_cache
-from tutelage.machine import cores
+from tutelage.machine import cores, release_memory
 
 RUNTIMES = ("onnx-int8", "onnx", "torch")
 _INT8_MUST_GAIN = 1.15
@@ -36,7 +36,9 @@ def start(name: str, config: dict[str, Any], folder: Path) -> Runtime:
         from tutelage.features.torch_runtime import TorchRuntime
 
         return TorchRuntime(folder)
-    return onnx_runtime.OnnxRuntime(config, folder, int8=name == "onnx-int8", lanes=cores())
+    runtime = onnx_runtime.OnnxRuntime(config, folder, int8=name == "onnx-int8", lanes=cores())
+    release_memory()
+    return runtime
 
 
 def choose(config: dict[str, Any], files: EncoderFiles, probe: list[np.ndarray] | None) -> str:
