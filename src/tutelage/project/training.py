@@ -7,7 +7,6 @@ from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
 
-from tutelage.dataset import Examples
 from tutelage.errors import InputError
 from tutelage.models import saved
 from tutelage.models.catalogue import Recipe, find_model
@@ -15,6 +14,7 @@ from tutelage.models.model import Model
 from tutelage.models.slow.blend import BlendPredictor
 from tutelage.models.training import train
 from tutelage.project import snapshots
+from tutelage.project.pooling import stored_examples
 from tutelage.project.shelf import Record, Shelf
 from tutelage.questions import Question
 from tutelage.reporting import Reporter
@@ -26,13 +26,11 @@ class Training:
 
     def __init__(self, store: Store, questions: Sequence[Question], reporter: Reporter) -> None:
         with store.transaction():
-            texts, column = store.corpus.texts(), store.corpus.sources()[0].text_column
-            given = {(entry.text_id, entry.question): entry.value for entry in store.log.standing()}
+            standing = store.log.standing()
             self.encoder = str(store.catalogue.setting("encoder"))
             self._audit = snapshots.load(store)
             self._entry, self._all_questions = store.log.last_id(), set(questions) == set(store.catalogue.questions())
-        answers = {own.name: [own.current(given.get((text_id, own.name))) for text_id in texts] for own in questions}
-        self.examples = Examples(list(texts.values()), list(questions), answers, column)
+        self.examples = stored_examples(store, questions, standing)
         self._shelf, self._cache, self._reporter = Shelf(store), store.cache_folder, reporter
         self._damaged: set[int] = set()
 
