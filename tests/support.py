@@ -3,9 +3,11 @@
 import csv
 import os
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from importlib.resources import files
 from pathlib import Path
 
@@ -44,6 +46,12 @@ def many_texts(count):
 def scores_of(results):
     """Results of `simulate` without the times, which never repeat."""
     return [{key: value for key, value in result.items() if key != "seconds"} for result in results]
+
+
+def check_database(project):
+    with closing(sqlite3.connect(Path(project, "project.db"), timeout=30)) as db:
+        assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+        assert db.execute("PRAGMA foreign_key_check").fetchall() == []
 
 
 def free_port():

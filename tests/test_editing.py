@@ -54,6 +54,16 @@ def test_a_retired_label_keeps_its_answers_but_is_never_predicted(project):
     assert project.status()["questions"]["label"]["counts"] == {"b": 1, "c": 1, "a": 1}
 
 
+def test_a_retired_label_can_be_merged_away_but_not_merged_into(project):
+    project.edit.retire_label("a")
+    with pytest.raises(InputError, match="'a'"):
+        project.edit.merge_labels("b", "a")
+    project.edit.merge_labels("a", "b")
+    question = project.status()["questions"]["label"]
+    assert (question["retired"], question["counts"]) == ([], {"b": 2, "c": 1})
+    assert exported(project) == ["b", "b", "c", ""]
+
+
 def test_merging_multi_labels(project):
     project.add_question("tags=multi:x,y,z")
     project.answer(1, {"tags": ["x", "y", "z"]})

@@ -1,5 +1,6 @@
 """The errors that users are meant to read."""
 
+import errno
 from collections.abc import Iterable
 
 
@@ -17,6 +18,16 @@ class UnknownTextError(InputError):
 
 class StorageError(InputError):
     """The project cannot be read or written just now: a full disk, a read-only folder, a long lock."""
+
+
+def explain_os_error(error: OSError) -> str | None:
+    """None if it is about no file and no disk, and so not the user's to put right."""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        place = error.filename or "the output or a temporary file"
+        return f"Cannot write {place}: {error.strerror}. Make room on the disk, and try again."
+    if "No usable temporary directory" in str(error):
+        return "Cannot write a temporary file. Make room on the disk, or set TMPDIR to a writable folder."
+    return error.filename and f"Cannot use {error.filename}: {error.strerror}. Check the name and its permissions."
 
 
 def quote(value: object, limit: int = 60) -> str:

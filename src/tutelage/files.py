@@ -67,8 +67,12 @@ def new_folder(path: Path, *, replace: bool = False) -> Iterator[Path]:
         _sync_folder(draft)
         if replace and path.exists():
             former = path.rename(draft.with_suffix(".old"))
-            draft.rename(path)
-            shutil.rmtree(former)
+            try:
+                draft.rename(path)
+            except BaseException:
+                former.rename(path)
+                raise
+            shutil.rmtree(former, ignore_errors=True)
         else:
             if path.is_dir():
                 path.rmdir()
@@ -83,7 +87,9 @@ def _draft(path: Path) -> Iterator[Path]:
         yield draft
         _sync_folder(draft.parent)
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}. Put that right and try again.") from error
+        raise StorageError(f"Cannot write {path}: {error.strerror or error}. Put that right and try again.") from error
+    except StorageError as error:  # The draft is about to go, so its name would mean nothing.
+        raise StorageError(str(error).replace(str(draft), str(path))) from error
     finally:
         if draft.is_dir():
             shutil.rmtree(draft, ignore_errors=True)

@@ -9,9 +9,9 @@ from typing import Annotated
 
 import typer
 
-from tutelage.cli import evaluation, labelling, models, projects, quality, simulation, tuning
+from tutelage.cli import backup, evaluation, labelling, models, projects, quality, simulation, tuning
 from tutelage.cli.terminal import terminal
-from tutelage.errors import InputError
+from tutelage.errors import InputError, explain_os_error
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -25,6 +25,7 @@ for command in (
     quality.team,
     projects.models,
     projects.export,
+    backup.backup,
     models.train,
     models.predict,
     models.serve,
@@ -62,9 +63,9 @@ def main() -> None:
         terminal.fail(str(error))
         sys.exit(2)
     except OSError as error:
-        if error.filename is None:  # Not about a path, so not the user's to put right.
+        if (message := explain_os_error(error)) is None:
             raise
-        terminal.fail(f"Cannot use {error.filename}: {error.strerror}. Check the name and its permissions.")
+        terminal.fail(message)
         sys.exit(2)
     finally:
         terminal.close()

@@ -1,5 +1,6 @@
 """Read Excel and ODS workbooks."""
 
+import math
 import re
 import zipfile
 from collections import Counter
@@ -9,6 +10,7 @@ from typing import Any
 
 from tutelage import limits
 from tutelage.errors import InputError, counted, listing, quote
+from tutelage.formats import extents
 from tutelage.formats.grid import as_table
 from tutelage.formats.header import usual_names
 from tutelage.formats.json_values import in_text
@@ -17,7 +19,6 @@ from tutelage.formats.table import Table, empty, take_recorded
 from tutelage.formats.values import plain, temporal_type
 
 RECORD_SHEET = "tutelage"  # Hidden. It holds the questions of an export.
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c\b[^<>]*?\br="([A-Z]+)(\d+)"[^<>]*(?<!/)>(?!</)')
 _ERROR_OR_UNCOMPUTED = re.compile(rb' t="e"|</f>(?:<v ?/>|<v></v>)?</c>|calcext:value-type="error"')
 _FAR_MORE_ROWS = 5
 
@@ -31,13 +32,15 @@ def read(blob: Blob, file: File) -> Table:
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     with blob.open() as stream:
-        notes = _inspect(blob.path, zipfile.ZipFile(stream)) if blob.start.startswith(b"PK") else []
-        stream.seek(0)
+        notes = _inspect(blob.path, zipfile.ZipFile(stream)) if (zipped := blob.start.startswith(b"PK")) else []
         try:
+            if not zipped:
+                _check_extents(blob.path, list(extents.of_xls(stream)))
+            stream.seek(0)
             book = CalamineWorkbook.from_filelike(stream)
             sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
         except BaseException as error:  # A panic in its Rust code is no `Exception`.
-            if isinstance(error, KeyboardInterrupt | SystemExit):
+            if isinstance(error, InputError | KeyboardInterrupt | SystemExit):
                 raise
             raise InputError(
                 f"Cannot read {blob.path}: it is no workbook, a damaged one, or one with a password "
@@ -106,30 +109,24 @@ def _has_usual_header(sheet: Any) -> bool:
     return sheet.height > 1 and any(usual_names(list(map(str, row))) for row in sheet.to_python(nrows=12)[:-1])
 
 
+def _check_extents(path: Path, sheets: list[extents.Extent]) -> None:
+    if sum(height * width for height, width in sheets) > limits.SHEET_CELLS:
+        height, width = max(sheets, key=math.prod)
+        raise InputError(
+            f"Cannot read {path}: its sheets span over {limits.SHEET_CELLS:,} cells, and one has {height:,} rows and "
+            f"{width:,} columns. Delete any stray cell far from the table, or save it as CSV."
+        )
+
+
 def _inspect(path: Path, archive: zipfile.ZipFile) -> list[str]:
-    """The parser holds a whole sheet as a dense grid, and reads an error as an empty cell."""
+    """The parser reads an error as an empty cell."""
     if sum(member.file_size for member in archive.infolist()) > limits.UNPACKED_BYTES:
         raise too_large_unpacked(path, limits.UNPACKED_BYTES)
+    _check_extents(path, list(extents.of_archive(archive)))
     errors = 0
     for member in archive.namelist():
-        if not (member.startswith("xl/worksheets/") or member == "content.xml"):
-            continue
-        height, width, rest = 0, 0, b""
-        with archive.open(member) as stream:
-            while chunk := stream.read(2**22):
-                whole, _, rest = (rest[-(2**22) :] + chunk).rpartition(b"row>")
-                errors += len(_ERROR_OR_UNCOMPUTED.findall(whole))
-                if cells := _FILLED_CELL.findall(whole):
-                    height = max(height, *(int(row[:12]) for row in {row for _, row in cells}))
-                    width = max(width, *map(_column_number, {column for column, _ in cells}))
-        if height * width > limits.SHEET_CELLS:
-            raise InputError(
-                f"Cannot read {path}: a sheet spans {height:,} rows and {width:,} columns, over "
-                f"{limits.SHEET_CELLS:,} cells. Delete any stray cell far from the table, or save it as CSV."
-            )
+        if member.startswith("xl/worksheets/") or member == "content.xml":
+            with archive.open(member) as stream:
+                errors += sum(len(_ERROR_OR_UNCOMPUTED.findall(own)) for own in extents.pieces(stream, b"row>"))
     note = f"The workbook has {counted(errors, 'cell')} with an error such as #NAME? or a formula never computed."
     return [f"{note} Those read as empty."] if errors else []
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters[:8])))

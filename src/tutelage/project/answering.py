@@ -1,10 +1,11 @@
 """Store answers, and what follows from them: questions that no longer apply, and the verdict of several annotators."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
-from tutelage.questions import Question, Rating
+from tutelage.questions import Question, Rating, find
 from tutelage.questions.cells import tidy
 from tutelage.store import Store
 from tutelage.store.catalogue import StoredQuestion
@@ -29,6 +30,14 @@ def record(store: Store, annotator: str, changes: Sequence[Change], request: str
             reconsider(store, list(standing))
 
 
+def overruled(store: Store, text_ids: Sequence[int], answers: Mapping[str, Any]) -> int:
+    """For how many of these texts something else than the given answers stands."""
+    with store.transaction():
+        questions, standing = store.catalogue.questions(), _by_text(store.log.standing_of(text_ids))
+    given = {(asked := find(questions, name)).name: asked.validate(own) for name, own in answers.items()}
+    return sum(any(name not in own or own[name].value != given[name] for name in given) for own in standing.values())
+
+
 def reconsider(store: Store, text_ids: Sequence[int]) -> None:
     """Let stand what all that has been said about these texts comes to."""
     standing = _by_text(store.log.standing_of(text_ids))
@@ -37,10 +46,12 @@ def reconsider(store: Store, text_ids: Sequence[int]) -> None:
     _apply(store, store.log.standing_of(text_ids))
 
 
-def apply_conditions(store: Store) -> None:
-    """To all texts, after an import or a change to the questions."""
+def apply_conditions(store: Store, text_ids: Sequence[int] | None = None) -> None:
+    """To the texts that a file has answered, or to all after a change to the questions."""
     with store.transaction(write=True):
-        if any(own.only_if for own in store.catalogue.stored()) or store.log.has_reason(CONDITION):
+        if text_ids is not None:
+            _apply(store, store.log.standing_of(text_ids))
+        elif any(own.only_if for own in store.catalogue.stored()) or store.log.has_reason(CONDITION):
             _apply(store, store.log.standing())
 
 

@@ -1,12 +1,15 @@
 """Bring files and questions into a project, all or nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
+from tutelage.dataset import answer_columns, settle_questions
 from tutelage.errors import InputError, counted, listing, quote
 from tutelage.files import digest, printable_name
 from tutelage.formats import File, Record, Table
@@ -18,49 +21,104 @@ from tutelage.reporting import Reporter
 from tutelage.sheet import Sheet, read_sheet, require_column
 from tutelage.store import Store
 from tutelage.store.corpus import NewRow, Source
+from tutelage.store.staging import Turns
 from tutelage.texts import column_named, text_columns, text_key
 
 _Batch = tuple[list[Record], list[NewRow]]
 _BATCH_ROWS, _PROGRESS_FROM = 5000, 50_000
 
 
-def add_sheet(store: Store, sheet: Sheet, reporter: Reporter) -> None:
-    """Store a file's rows, and the answers in the columns that are named like a question."""
-    table, before = sheet.table, store.corpus.counts()
-    if any(source.digest == table.identity for source in store.corpus.sources()):
-        raise InputError(f"{table.path} is already in the project. Name only new files.")
+def add_sheets(store: Store, sheets: Sequence[Sheet], reporter: Reporter) -> None:
+    """Store the files' rows, and the answers in the columns that are named like a question, in one transaction."""
+    with store.transaction(write=True):
+        _check_new(store, sheets)
+        _store_sheets(store, sheets, reporter, Turns())
+
+
+def add_in_turns(store: Store, sheets: Sequence[Sheet], reporter: Reporter) -> None:
+    """The same while people go on answering. A column of answers that is new to the project becomes a question."""
+    with store.staging.sole_importer():
+        known = [*store.corpus.columns(), *(question.name for question in store.catalogue.questions())]
+        targets = [name for name in answer_columns(sheets) if not column_named(known, name)]
+        questions = settle_questions(sheets, [], targets, reporter, unfinished=True) if targets else []
+        _check_new(store, sheets)
+        with store.staging.turns(sum(sheet.table.size for sheet in sheets)) as turns:
+            asked = [question.name for question in store.catalogue.questions()]  # Someone may just have added one.
+            for question in questions:
+                if not column_named(asked, question.name):
+                    store.catalogue.save(question)
+            _store_sheets(store, sheets, reporter, turns)
+
+
+def _check_new(store: Store, sheets: Sequence[Sheet]) -> None:
+    digests = {source.digest for source in store.corpus.sources()}
+    for sheet in sheets:
+        if sheet.table.identity in digests:
+            raise InputError(f"{sheet.table.path} is already in the project. Name only new files.")
+        digests.add(sheet.table.identity)
     if id_column := store.catalogue.setting("id_column"):
-        _check_ids(store, table, id_column)
-    if table.types:
-        store.catalogue.set("types", (store.catalogue.setting("types") or {}) | table.types)
+        _check_ids(store, [sheet.table for sheet in sheets], id_column)
+
+
+def _store_sheets(store: Store, sheets: Sequence[Sheet], reporter: Reporter, turns: Turns) -> None:
+    files = [_store_rows(store, sheet, reporter, turns) for sheet in sheets]
+    for _, votes in files:
+        _log_votes(store, votes, turns, above=turns.visible_texts)
+    # This is the last turn: what others can see is changed only now.
+    for sheet, (summary, votes) in zip(sheets, files, strict=True):
+        _log_votes(store, votes, Turns(), up_to=turns.visible_texts)
+        if sheet.table.types:
+            store.catalogue.set("types", (store.catalogue.setting("types") or {}) | sheet.table.types)
+        reporter.note(summary)
+        for own in votes:
+            own.report(reporter)
+
+
+def _store_rows(store: Store, sheet: Sheet, reporter: Reporter, turns: Turns) -> tuple[str, list[Votes]]:
+    """Returns a sentence about them, and their answers."""
+    table, before = sheet.table, store.corpus.counts()
     source = store.corpus.add_source(printable_name(table.path), table.columns, sheet.text_column, table.identity)
     votes, done = [Votes(sheet, question) for question in store.catalogue.questions()], 0
-    for records, rows in _read_ahead(map(_prepared, sheet.batches(_BATCH_ROWS))):
-        text_ids = store.corpus.add_rows(source, rows)
-        for own in votes:
-            own.add(records, text_ids)
+    for records, rows in _read_ahead(map(_prepared, sheet.batches(_BATCH_ROWS)), turns):
+        for part in turns.split(len(rows), _BATCH_ROWS):
+            text_ids = store.corpus.add_rows(source, rows[part])
+            for own in votes:
+                own.add(records[part], text_ids)
         if table.size >= _PROGRESS_FROM:
             reporter.progress(f"Importing {table.path.name}", done := done + len(rows), table.size)
     added = {key: count - before[key] for key, count in store.corpus.counts().items()}
     remarks = [f"{counted(added['duplicates'], 'duplicate')}, asked once"] if added["duplicates"] else []
     remarks += [f"{added['empty']:,} with no text, never asked"] if added["empty"] else []
     detail = f" ({'; '.join(remarks)})" if remarks else ""
-    reporter.note(f"Read {counted(added['rows'], 'row')} from {table.path.name}{detail}.")
+    return f"Read {counted(added['rows'], 'row')} from {table.path.name}{detail}.", votes
+
+
+def _log_votes(store: Store, votes: list[Votes], turns: Turns, above: int = 0, up_to: int = 2**31 - 1) -> None:
+    """One file's answers to the texts with such ids, and what follows from them."""
     for own in votes:
-        own.log(store, reporter)
-    apply_conditions(store)
+        own.log(store, turns, above, up_to)
+    if any(own.only_if for own in store.catalogue.stored()):
+        with turns.aside():
+            texts = np.unique(np.concatenate([own.texts for own in votes]))
+            texts = texts[(texts > above) & (texts <= up_to)]
+        for part in turns.split(len(texts)):
+            apply_conditions(store, texts[part].tolist())
 
 
 def _prepared(batch: list[tuple[Record, str]]) -> _Batch:
     return [record for record, _ in batch], [(record.cells, text, text_key(text)) for record, text in batch]
 
 
-def _read_ahead(batches: Iterator[_Batch]) -> Iterator[_Batch]:
-    """One batch is parsed while SQLite stores the last."""
+def _read_ahead(batches: Iterator[_Batch], turns: Turns) -> Iterator[_Batch]:
+    """One batch is parsed while SQLite stores the last. Not while others wait: it would draw out the turns."""
     with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(next, batches, None)
-        while batch := coming.result():
-            coming = reader.submit(next, batches, None)
+        coming = None
+        while True:
+            with turns.aside():
+                batch = coming.result() if coming else next(batches, None)
+            if not batch:
+                return
+            coming = None if turns.crowded else reader.submit(next, batches, None)
             yield batch
 
 
@@ -93,7 +151,7 @@ def catch_up(store: Store, file: File, reporter: Reporter) -> None:
             f"Run `tutelage label {store.folder}` to go on with the stored texts, or rename the file to start afresh."
         )
     if new.size:
-        add_sheet(store, Sheet(replace(new, digest=lambda: table.identity), sheet.text_column), reporter)
+        add_sheets(store, [Sheet(replace(new, digest=lambda: table.identity), sheet.text_column)], reporter)
     else:
         recognise(store, table.identity)  # Saved again in another encoding, say.
 
@@ -111,8 +169,7 @@ def change_text_column(store: Store, names: str, reporter: Reporter) -> None:
             table = replace(stored.table, scan=stored.table.held.__iter__, digest=partial(str, source.digest))
             sheets.append(Sheet(table, "+".join(columns)))
         store.corpus.clear()
-        for sheet in sheets:
-            add_sheet(store, sheet, reporter)
+        add_sheets(store, sheets, reporter)
         if not store.corpus.size():
             raise InputError(f"The column {quote(names)} is empty. Choose another.")
 
@@ -175,16 +232,18 @@ def _take_stored_answers(store: Store, question: Question, reporter: Reporter) -
             votes = Votes(sheets[source.id], question)
             for number, row in enumerate(store.corpus.rows(source), 1):
                 votes.add([Record(number, row.cells)], [row.text_id])
-            votes.log(store, reporter)
+            votes.log(store, Turns())
+            votes.report(reporter)
 
 
-def _check_ids(store: Store, table: Table, name: str) -> None:
-    column = require_column(table, name, "--id")
+def _check_ids(store: Store, tables: Sequence[Table], name: str) -> None:
     stored = {source.id: column_named(source.columns, name) or name for source in store.corpus.sources()}
     seen = {cell_text(row.cells.get(stored[row.source.id])) for row in store.corpus.rows()}
-    for record in table.scan():
-        row_id = "" if record.cells.get(column) is None else cell_text(record.cells[column])
-        if not row_id or row_id in seen:
-            problem = f"the id {quote(row_id)} is used twice" if row_id else "the id is blank"
-            raise table.problem(record.line, f"{problem}. Give each row its own {quote(column)}.")
-        seen.add(row_id)
+    for table in tables:
+        column = require_column(table, name, "--id")
+        for record in table.scan():
+            row_id = "" if record.cells.get(column) is None else cell_text(record.cells[column])
+            if not row_id or row_id in seen:
+                problem = f"the id {quote(row_id)} is used twice" if row_id else "the id is blank"
+                raise table.problem(record.line, f"{problem}. Give each row its own {quote(column)}.")
+            seen.add(row_id)

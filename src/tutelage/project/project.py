@@ -13,13 +13,14 @@ from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from tutelage.dataset import answer_columns, settle_questions
+from tutelage.dataset import settle_questions
 from tutelage.errors import InputError, UnknownTextError, quote
 from tutelage.features.hub import check_name
 from tutelage.files import check_destination, new_folder
 from tutelage.formats.frames import is_frame, is_rows
 from tutelage.models.model import Model
 from tutelage.project import answering, audit, importing, reporting
+from tutelage.project.backup import back_up
 from tutelage.project.editing import Editor
 from tutelage.project.exporting import Export, how_to_predict
 from tutelage.project.output import Output
@@ -35,7 +36,7 @@ from tutelage.store import Store
 from tutelage.store.database import FILE_NAME
 from tutelage.store.log import Change, State
 from tutelage.store.texts import StoredTexts
-from tutelage.texts import check_prose, column_named
+from tutelage.texts import check_prose
 
 if TYPE_CHECKING:
     from tutelage.project.training import Training
@@ -53,12 +54,14 @@ class Project:
         self.path = Path(path)
         self.annotator = annotator or _login_name()
         self._store = Store(self.path)
+        self._store.staging.tidy()
         self._shelf = Shelf(self._store)
         self._reporter = _reporter or Reporter()
         self._study = Study(self._store, self._reporter)
 
     @property
     def edit(self) -> Editor:
+        self._store.staging.tidy()
         return Editor(self._store)
 
     @property
@@ -100,24 +103,18 @@ class Project:
                 store.catalogue.set(key, value)
             for question in settled:
                 store.catalogue.save(question)
-            for sheet in sheets:
-                importing.add_sheet(store, sheet, reporter)
+            importing.add_sheets(store, sheets, reporter)
         return cls(folder, _reporter=reporter)
 
     def add(self, files: Any, *, text: TextOption = None) -> None:
-        """Import more files: all of them, or none."""
-        sources, taken = self._store.corpus.sources(), list(self.questions)
-        usual, columns = sources[0].text_column, self._store.corpus.columns()
+        """Import more files: all of them, or none. Others can go on answering meanwhile."""
+        usual, taken = self._store.corpus.sources()[0].text_column, list(self.questions)
         sheets = [read_sheet(file, text, self._reporter, usual=usual, taken=taken) for file in _paths(files)]
-        targets = [name for name in answer_columns(sheets) if not column_named([*columns, *taken], name)]
-        with self._store.transaction(write=True):
-            for question in settle_questions(sheets, [], targets, self._reporter, unfinished=True) if targets else ():
-                self._store.catalogue.save(question)
-            for sheet in sheets:
-                importing.add_sheet(self._store, sheet, self._reporter)
+        importing.add_in_turns(self._store, sheets, self._reporter)
 
     def add_question(self, spec: str | Question) -> None:
         """Add a question such as `urgency=rating:0..5`, or repeat one with more labels to add those."""
+        self._store.staging.tidy()
         with self._store.transaction(write=True):
             importing.declare_question(self._store, declare(None, [spec])[0], self._reporter)
 
@@ -314,6 +311,10 @@ class Project:
             training = self._training(None)
             trained = training.best(training.recipe(model))
         Export(self._store, output, self._reporter).write(trained, floors, how)
+
+    def backup(self, path: AnyPath) -> None:
+        """Copy the project as it stands, with its models, to a new folder. Others can go on answering meanwhile."""
+        back_up(self._store, Path(path), self._reporter)
 
     def _training(self, questions: Iterable[str] | None) -> "Training":
         from tutelage.project.training import Training  # The models take seconds to import, and `init` needs none.

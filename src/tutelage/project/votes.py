@@ -1,7 +1,7 @@
 """What a file says about one question, gathered in a few bytes per row."""
 
 from array import array
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from tutelage.reporting import Reporter
 from tutelage.sheet import Sheet
 from tutelage.store import Store
 from tutelage.store.log import State
+from tutelage.store.staging import Turns
 
 _SKIP, _NOBODY = 0, 0
 
@@ -26,6 +27,7 @@ class Votes:
         self._answers: dict[object, int] = {None: _SKIP}
         self._annotators: dict[str | None, int] = {None: _NOBODY}
         self._votes = array("i")  # A text, an answer and an annotator each.
+        self._taken = self._skips = self._conflicts = self._differing = 0
 
     def add(self, records: Iterable[Record], text_ids: Iterable[int | None]) -> None:
         column = self._column
@@ -49,27 +51,57 @@ class Votes:
             code = self._answers.setdefault(tuple(answer) if isinstance(answer, list) else answer, len(self._answers))
             self._votes.extend((text_id, code, self._number_of(annotator)))
 
-    def log(self, store: Store, reporter: Reporter) -> None:
-        """Everyone's answer is logged, the commonest last, so that it stands. The project's own are never replaced."""
+    @property
+    def texts(self) -> np.ndarray:
+        return self._table[:, 0]
+
+    @property
+    def _table(self) -> np.ndarray:
+        return np.frombuffer(self._votes, dtype=np.intc).reshape(-1, 3)
+
+    def log(self, store: Store, turns: Turns, above: int = 0, up_to: int = 2**31 - 1) -> None:
+        """For the texts with such ids. Everyone's answer is logged, the commonest last, so that it stands."""
+        if not self._votes:
+            return
+        with turns.aside():
+            answers: list[Any] = [list(own) if isinstance(own, tuple) else own for own in self._answers]
+            annotators = [own or self._file for own in self._annotators]
+            votes = self._table[(self.texts > above) & (self.texts <= up_to)]
+            winners, conflicts = _winners(votes)
+            others = votes[_other_voices(votes, winners)]
+            winners, others = votes[winners], others[np.argsort(others[:, 0], kind="stable")]
+            other_texts = others[:, 0].copy()
+        self._conflicts += conflicts
+        for part in turns.split(len(winners)):
+            own = winners[part]
+            start, end = np.searchsorted(other_texts, [own[0, 0], own[-1, 0] + 1])
+            settled = {  # The project's own answers are never replaced.
+                entry.text_id: entry.value
+                for entry in store.log.standing_of(own[:, 0].tolist())
+                if entry.question == self._question.name and entry.state != State.SKIPPED
+            }
+            for text, code, _ in own.tolist():
+                if text not in settled:
+                    self._skips, self._taken = self._skips + (code == _SKIP), self._taken + (code != _SKIP)
+                elif code != _SKIP and settled[text] != answers[code]:
+                    self._differing += 1
+            voices = np.concatenate([others[start:end], own]).tolist()
+            new = ((text, code, annotators[who]) for text, code, who in voices if text not in settled)
+            store.log.take_in(self._question.name, answers, new, turns.first_entry)
+
+    def report(self, reporter: Reporter) -> None:
         if not self._votes:
             return
         name = self._question.name
-        answers: list[Any] = [list(own) if isinstance(own, tuple) else own for own in self._answers]
-        votes = np.frombuffer(self._votes, dtype=np.intc).reshape(-1, 3)
-        winners, conflicts = _winners(votes)
-        warn_of_conflicts(conflicts, name, reporter)
-        standing = {own.text_id: own for own in store.log.standing() if own.question == name}
-        settled = {text: own.value for text, own in standing.items() if own.state != State.SKIPPED}
-        known = votes[winners[np.isin(votes[winners, 0], list(settled))]].tolist()
-        if differing := sum(code != _SKIP and settled[text] != answers[code] for text, code, _ in known):
+        warn_of_conflicts(self._conflicts, name, reporter)
+        if self._differing:
             reporter.warn(
-                f"{self._file} differs from the project on {quote(name)} for {counted(differing, 'text')}. "
+                f"{self._file} differs from the project on {quote(name)} for {counted(self._differing, 'text')}. "
                 "The project's answers stand."
             )
-        order = np.concatenate([_other_voices(votes, winners), winners])
-        new = votes[order[~np.isin(votes[order, 0], list(settled))]]
-        store.log.take_in(name, answers, _entries(new, [own or self._file for own in self._annotators]))
-        reporter.note(_summary(name, votes[winners[~np.isin(votes[winners, 0], list(settled))]], self._annotators))
+        also = f", and {counted(self._skips, 'skip')}" if self._skips else ""
+        by = f", by {counted(len(self._annotators) - 1, 'annotator')}" if len(self._annotators) > 1 else ""
+        reporter.note(f"Read {counted(self._taken, 'answer')} to {quote(name)}{also}{by}.")
 
 
 def _winners(votes: np.ndarray) -> tuple[np.ndarray, int]:
@@ -88,15 +120,3 @@ def _other_voices(votes: np.ndarray, winners: np.ndarray) -> np.ndarray:
     order = np.concatenate([winners, np.flatnonzero(votes[:, 2] != _NOBODY)])
     first = np.unique(votes[order, 0].astype(np.int64) << 32 | votes[order, 2], return_index=True)[1]
     return np.sort(order[first[first >= len(winners)]])
-
-
-def _entries(votes: np.ndarray, annotators: list[str]) -> Iterator[tuple[int, int, str]]:
-    for part in np.array_split(votes, 1 + len(votes) // 10_000):
-        yield from ((text, code, annotators[who]) for text, code, who in part.tolist())
-
-
-def _summary(name: str, winners: np.ndarray, annotators: Mapping[str | None, int]) -> str:
-    skips = int((winners[:, 1] == _SKIP).sum())
-    also = f", and {counted(skips, 'skip')}" if skips else ""
-    by = f", by {counted(len(annotators) - 1, 'annotator')}" if len(annotators) > 1 else ""
-    return f"Read {counted(len(winners) - skips, 'answer')} to {quote(name)}{also}{by}."

@@ -1,13 +1,16 @@
 """All SQL: the project database and the cache of encoder features."""
 
+from functools import partial
 from pathlib import Path
 
 from tutelage.store.catalogue import Catalogue
+from tutelage.store.copying import copy_database
 from tutelage.store.corpus import Corpus
 from tutelage.store.database import Database
 from tutelage.store.log import AnswerLog
 from tutelage.store.notes import Notes
 from tutelage.store.people import People
+from tutelage.store.staging import Staging
 
 
 class Store:
@@ -18,5 +21,6 @@ class Store:
         self.folder = folder
         self.cache_folder = folder.absolute() / "cache"
         self.transaction, self.close = database.transaction, database.close
+        self.copy_to = partial(copy_database, database)
         self.catalogue, self.corpus, self.log = Catalogue(database), Corpus(database), AnswerLog(database)
-        self.notes, self.people = Notes(database), People(database)
+        self.notes, self.people, self.staging = Notes(database), People(database), Staging(database)

@@ -75,15 +75,26 @@ class AnswerLog:
                     action_id = action_id or _new_action(db, kind, annotator, None)
                     _new_entry(db, action_id, change.text_id, stored.id, change.state, value, change.reason, replaces)
 
-    def take_in(self, question: str, answers: Sequence[Answer | None], entries: Iterable[tuple[int, int, str]]) -> None:
+    def take_in(
+        self,
+        question: str,
+        answers: Sequence[Answer | None],
+        entries: Iterable[tuple[int, int, str]],
+        first_id: int = 0,
+    ) -> None:
         """Log what a file says: each text's id, the index of its answer, and who gave it. None is a skip."""
         with self._transaction(write=True) as db:
             stored = next(own for own in self._catalogue.stored() if own.question.name == question)
-            packed = [("skipped", None) if own is None else ("answered", stored.pack(own)) for own in answers]
+            packed = cache(
+                lambda at: ("skipped", None) if (own := answers[at]) is None else ("answered", stored.pack(own))
+            )
             action_of = cache(lambda annotator: _new_action(db, "import", annotator, None))
-            entries, last = iter(entries), db.execute("SELECT coalesce(max(text_id), 0) FROM answers").fetchone()[0]
-            while some := [(action_of(who), text, stored.id, *packed[at]) for text, at, who in islice(entries, 2000)]:
-                texts: list[Any] = [own[1] for own in some]
+            numbered = enumerate(entries, max(first_id, self.last_id() + 1))
+            last = db.execute("SELECT coalesce(max(text_id), 0) FROM answers").fetchone()[0]
+            while some := [
+                (id_, action_of(who), text, stored.id, *packed(at)) for id_, (text, at, who) in islice(numbered, 2500)
+            ]:
+                texts: list[Any] = [own[2] for own in some]
                 if all(a < b for a, b in pairwise([last, *texts])):  # None replaces another, as in most files.
                     insert_many(db, _FIRST_IMPORTED, some, ")")
                 else:
@@ -214,11 +225,11 @@ FROM (
 _IN_FORCE = "kind NOT IN ('undo', 'rule') AND NOT EXISTS (SELECT 1 FROM actions AS undo WHERE undo.undoes = actions.id)"
 
 _FIRST_IMPORTED = (
-    "INSERT INTO answers (action_id, text_id, question_id, state, value, reason) SELECT *, 'import' FROM ("
+    "INSERT INTO answers (id, action_id, text_id, question_id, state, value, reason) SELECT *, 'import' FROM ("
 )
 _IMPORTED = """
-INSERT INTO answers (action_id, text_id, question_id, state, value, reason, replaces)
-VALUES (?1, ?2, ?3, ?4, ?5, 'import', (SELECT max(id) FROM answers WHERE text_id = ?2 AND question_id = ?3))
+INSERT INTO answers (id, action_id, text_id, question_id, state, value, reason, replaces)
+VALUES (?1, ?2, ?3, ?4, ?5, ?6, 'import', (SELECT max(id) FROM answers WHERE text_id = ?3 AND question_id = ?4))
 """
 
 _LAST_WORDS = f"""
@@ -287,8 +298,9 @@ def _new_action(
 
 
 def _new_entry(db: sqlite3.Connection, *values: object) -> None:
+    """It follows the last entry in sight, and so comes before those that an import has staged."""
     db.execute(
-        "INSERT INTO answers (action_id, text_id, question_id, state, value, reason, replaces) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO main.answers (id, action_id, text_id, question_id, state, value, reason, replaces) "
+        "VALUES ((SELECT coalesce(max(id), 0) + 1 FROM answers), ?, ?, ?, ?, ?, ?, ?)",
         values,
     )

@@ -71,12 +71,15 @@ SELECT * FROM answers AS entry
 WHERE id = (SELECT max(id) FROM answers WHERE text_id = entry.text_id AND question_id = entry.question_id);
 """
 
-_APPEND_ONLY = "".join(
-    f"CREATE TRIGGER {table}_no_{verb} BEFORE {verb} ON {table} "
-    "BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;"
-    for table in ("actions", "answers")
-    for verb in ("update", "delete")
-)
+
+def append_only(table: str, verb: str) -> str:
+    return (
+        f"CREATE TRIGGER {table}_no_{verb} BEFORE {verb} ON {table} "
+        "BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;"
+    )
+
+
+_APPEND_ONLY = "".join(append_only(table, verb) for table in ("actions", "answers") for verb in ("update", "delete"))
 
 CREATE = f"""
 BEGIN;
@@ -86,6 +89,15 @@ PRAGMA user_version = 1;
 {_APPEND_ONLY}
 COMMIT;
 """
+
+# While a long import runs, the setting `staged` has the last id that counts in each of these. None refers to an
+# earlier one. Temporary views of the same names then hide the rest, so that no query needs to know.
+STAGED_TABLES = ("answers", "rows", "texts", "sources", "labels", "questions")
+HIDING_VIEWS = {
+    name: f"CREATE TEMP VIEW {name} AS SELECT * FROM main.{name} "
+    f"WHERE id <= (SELECT json_extract(value, '$.{table}') FROM main.settings WHERE key = 'staged')"
+    for name, table in [*((own, own) for own in STAGED_TABLES), ("standing", "answers")]
+}
 
 # From each format to the next. A new project takes the same steps as an old one.
 MIGRATIONS = {

@@ -5,12 +5,12 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from tutelage.errors import InputError, StorageError, UnknownTextError, quote
+from tutelage.errors import InputError, StorageError, UnknownTextError, explain_os_error, quote
 from tutelage.web.guard import error_response
 
 
 def explain_errors(app: FastAPI) -> None:
-    for kind in (InputError, RequestValidationError, HTTPException, Exception):
+    for kind in (InputError, RequestValidationError, HTTPException, OSError, Exception):
         app.add_exception_handler(kind, _explain)
 
 
@@ -25,4 +25,8 @@ def _explain(_: Request, error: Exception) -> JSONResponse:
         return error_response(422, f"{quote(first['loc'][1])} is wrong: {first['msg']}.")
     if isinstance(error, HTTPException):
         return error_response(error.status_code, error.detail)
+    if isinstance(error, OSError):
+        if (message := explain_os_error(error)) is None:
+            raise error
+        return error_response(503, message)
     return error_response(500, "The server failed; its terminal has the details. Try again.")

@@ -7,10 +7,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from tutelage.errors import StorageError
 
 # Any port, so that a forwarded one works. The name is what stops DNS rebinding.
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost)(:\d{1,5})?", re.IGNORECASE)
@@ -68,9 +71,9 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        await (self._refusal(scope) or self._app)(scope, receive_limited, send_with_headers)
+        await (await self._refusal(scope) or self._app)(scope, receive_limited, send_with_headers)
 
-    def _refusal(self, scope: Scope) -> JSONResponse | None:
+    async def _refusal(self, scope: Scope) -> JSONResponse | None:
         headers = Headers(scope=scope)
         host = headers.get("host", "").lower()
         if self._rules.loopback and not _LOOPBACK.fullmatch(host):
@@ -80,7 +83,11 @@ class Guard:
             return error_response(403, "Requests from other sites are refused. Use the printed link.")
         if self._rules.is_open(scope["path"]):
             return None
-        if (token := _token(headers)) is None or (caller := self._rules.identify(token)) is None:
+        try:  # Looking a token up may wait for the database, which the event loop must not.
+            caller = await run_in_threadpool(self._rules.identify, token) if (token := _token(headers)) else None
+        except StorageError:  # Its message names a path, and this caller may be anyone.
+            return error_response(503, "The project cannot be read just now. Try again, or tell its owner.")
+        if caller is None:
             return error_response(401, f"The token is missing or wrong. {self._rules.token_help}")
         scope["caller"] = caller
         return None

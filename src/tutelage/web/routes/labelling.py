@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query
 from fastapi.responses import JSONResponse
 from pydantic import Field
 
-from tutelage.project import searching
+from tutelage.project import answering, searching
 from tutelage.store.log import FINAL
 from tutelage.web.routes.common import Body, Caller, Change, Live, Short, TextId, Words, require_owner
 
@@ -75,7 +75,8 @@ def answer(session: Live, person: Caller, body: Answers) -> JSONResponse:
 @router.post("/answers/many")
 def answer_many(session: Live, person: Caller, body: ManyAnswers) -> JSONResponse:
     session.answer_many(body.text_ids, body.answers, body.request_id, person)
-    return JSONResponse({"answered": len(set(body.text_ids))})
+    overruled = answering.overruled(session.project._store, body.text_ids, body.answers)
+    return JSONResponse({"answered": len(set(body.text_ids))} | ({"overruled": overruled} if overruled else {}))
 
 
 @router.post("/skip")

@@ -70,6 +70,7 @@ def preview(session: Live) -> JSONResponse:
 @router.post("/setup")
 def set_up(session: Live, body: Setup) -> JSONResponse:
     store, names = session.project._store, "+".join(body.text)
+    store.staging.tidy()
     with store.transaction(write=True):
         if store.catalogue.questions():
             raise InputError("The project has been set up already. Reload the page.")
@@ -85,6 +86,7 @@ def set_up(session: Live, body: Setup) -> JSONResponse:
 @router.post("/questions")
 def add_question(session: Live, body: NewQuestion) -> JSONResponse:
     question, store = body.question(), session.project._store
+    store.staging.tidy()
     with store.transaction(write=True):
         if column_named(list(session.project.questions), question.name):
             raise InputError(f"There is a question {quote(question.name)} already. Choose another name.")

@@ -228,7 +228,8 @@ export class TextsView {
   async #answerAll(name, value) {
     const ids = [...this.#ticked];
     const body = { text_ids: ids, answers: { [name]: value }, request_id: newId() };
-    if (!(await this.#outcome.run(() => this.#app.change("answers/many", body), "Saving…"))) return;
+    const stored = await this.#outcome.run(() => this.#app.change("answers/many", body), "Saving…");
+    if (!stored) return;
     const id = newId();
     const undo = async () => {
       const reply = await this.#outcome.run(() =>
@@ -240,7 +241,11 @@ export class TextsView {
     };
     await this.#load();
     const back = button("Undo", undo);
-    this.#outcome.say(own(`Saved ${plural(ids.length, "text")} as ${describeAnswer(value)}.`), back);
+    const [texts, answer] = [plural(ids.length, "text"), describeAnswer(value)];
+    const words = stored.overruled
+      ? `Your vote for ${answer} is recorded, but other people’s answers overrule it on ${number(stored.overruled)} of ${texts}.`
+      : `Saved ${texts} as ${answer}.`;
+    this.#outcome.say(own(words), back);
     back.focus({ preventScroll: true });
   }
 }

@@ -1,0 +1,37 @@
+"""A copy of a project as it stood at one moment, made while people go on answering."""
+
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from tutelage.errors import InputError
+from tutelage.files import new_folder
+from tutelage.reporting import Reporter
+from tutelage.store import Store
+
+
+def back_up(store: Store, path: Path, reporter: Reporter) -> None:
+    if path.is_symlink() or (path.exists() and (not path.is_dir() or any(path.iterdir()) or path.samefile("."))):
+        raise InputError(f"{path} already exists. Name a new folder for the copy.")
+    if path.resolve().is_relative_to(store.folder.resolve()):
+        raise InputError(f"{path} is inside the project, and would be lost with it. Name a folder elsewhere.")
+    with new_folder(path) as draft:
+        draft.chmod(store.folder.stat().st_mode | 0o700)  # A private project stays private.
+        # Models first, so that none has learnt an answer that the copy lacks.
+        _copy_models(store.folder / "models", draft / "models")
+        store.copy_to(draft, reporter)
+
+
+def _copy_models(shelf: Path, copy: Path) -> None:
+    """A model never changes once it has its number, and `served` names one that is there already."""
+    if not shelf.is_dir():
+        return
+    copy.mkdir()
+    with suppress(FileNotFoundError):
+        shutil.copyfile(shelf / "served", copy / "served")
+    for model in shelf.iterdir():
+        if model.name.isdigit() and model.is_dir():
+            # `copytree` would hide a full disk in a list of errors.
+            for file in [own for own in model.rglob("*") if own.is_file()]:
+                (target := copy / file.relative_to(shelf)).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file, target)
