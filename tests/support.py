@@ -111,6 +111,13 @@ class Server:
         return self.api.post("/api/answers", json={"text_id": text_id, "answers": answers})
 
 
+def prediction_routes():
+    """The application of `tutelage serve`, to list its routes."""
+    from tutelage.web.predicting import create_app
+
+    return create_app(None, "", "", None)._app
+
+
 def make_encoder(folder, family="Bert", **settings):
     """Save a small random encoder of a Transformers family, with a vocabulary of the example's words."""
     import torch

@@ -3,6 +3,8 @@
 import errno
 from collections.abc import Iterable
 
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
 
 class InputError(ValueError):
     """Something the user can put right. The message names the cause and the way out."""
@@ -22,7 +24,7 @@ class StorageError(InputError):
 
 def explain_os_error(error: OSError) -> str | None:
     """None if it is about no file and no disk, and so not the user's to put right."""
-    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+    if error.errno in NO_ROOM:
         place = error.filename or "the output or a temporary file"
         return f"Cannot write {place}: {error.strerror}. Make room on the disk, and try again."
     if "No usable temporary directory" in str(error):

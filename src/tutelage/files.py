@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 
 import platformdirs
 
-from tutelage.errors import InputError, StorageError
+from tutelage.errors import NO_ROOM, InputError, StorageError
 
 
 def check_destination(path: Path) -> None:
@@ -87,7 +87,8 @@ def _draft(path: Path) -> Iterator[Path]:
         yield draft
         _sync_folder(draft.parent)
     except OSError as error:
-        raise StorageError(f"Cannot write {path}: {error.strerror or error}. Put that right and try again.") from error
+        way_out = "Make room on the disk," if error.errno in NO_ROOM else "Put that right"
+        raise StorageError(f"Cannot write {path}: {error.strerror or error}. {way_out} and try again.") from error
     except StorageError as error:  # The draft is about to go, so its name would mean nothing.
         raise StorageError(str(error).replace(str(draft), str(path))) from error
     finally:

@@ -1,6 +1,7 @@
 """Write an Excel workbook. Every string is stored as a string, so none is ever run as a formula."""
 
 import datetime
+import io
 import json
 import math
 import re
@@ -21,6 +22,16 @@ _OVERLAPPING_ESCAPES = re.compile(f"_x[0-9A-Fa-f]{{4}}({_ESCAPED})")
 _ANOTHER = "Write .csv, .jsonl or .parquet."
 
 
+class _Lent:
+    """A stream that can be taken back. After an error the library's archive would write to it when it is collected."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self.stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.stream, name)
+
+
 def write(stream: IO[bytes], layout: Layout, rows: Iterable[Outgoing]) -> list[str]:
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
@@ -28,13 +39,14 @@ def write(stream: IO[bytes], layout: Layout, rows: Iterable[Outgoing]) -> list[s
     if len(layout.columns) > _MOST_COLUMNS:
         raise InputError(f"Excel holds {_MOST_COLUMNS:,} columns at most. {_ANOTHER}")
     with tempfile.TemporaryDirectory(prefix="tutelage-", ignore_cleanup_errors=True) as folder:
-        book = Workbook(stream, {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
+        book = Workbook(lent := _Lent(stream), {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
         try:
             nested = _fill(book, layout, rows)
         finally:  # Only closing lets go of its temporary files.
             try:
                 book.close()
             except FileCreateError as error:
+                lent.stream = io.BytesIO()
                 raise error.args[0] from None
     return [f"Excel has no lists or objects, so {counted(nested, 'cell')} hold them as JSON text."] if nested else []
 

@@ -14,10 +14,11 @@ from tutelage.texts import column_named, text_columns, text_of
 
 NewRow = tuple[dict[str, Any], str, bytes]  # Its cells, its text and that text's key.
 
+_PAGE_IDS = 5000
 _COLUMN = """
 SELECT text_id, coalesce((
     SELECT CASE WHEN type IN ('true', 'false') THEN type ELSE trim(value) END FROM json_each(cells) WHERE key = ?
-), '') FROM rows WHERE text_id IS NOT NULL
+), '') FROM rows WHERE text_id IS NOT NULL AND id > ? AND id <= ? ORDER BY id
 """
 _PAGE = """
 SELECT rows.id, source_id, text_id, cells, text FROM rows LEFT JOIN texts ON texts.id = text_id
@@ -89,8 +90,7 @@ class Corpus:
         return [text_id for _, text_id, _ in values]
 
     def texts(self) -> dict[int, str]:
-        with self._transaction() as db:
-            return dict(db.execute("SELECT id, text FROM texts ORDER BY id"))
+        return dict(self._paged("SELECT id, text FROM texts WHERE id > ? AND id <= ? ORDER BY id", self.size()))
 
     def text(self, text_id: int) -> str | None:
         if not 0 < text_id < 2**63:
@@ -126,17 +126,23 @@ class Corpus:
 
     def column(self, name: str) -> list[tuple[int, str]]:
         """For each row with a text, that text's id and the row's cell as text. A missing cell is empty."""
-        with self._transaction() as db:
+        with self._transaction():
             if (column := column_named(columns := self.columns(), name)) is None:
                 raise InputError(f"The project has no column {quote(name)}. Name one of {listing(columns)}.")
-            return db.execute(_COLUMN, (column,)).fetchall()
+            last = self.counts()["rows"]
+        return list(self._paged(_COLUMN, last, column))
 
     def copies(self) -> dict[int, int]:
         """How many rows hold each text that several do."""
-        with self._transaction() as db:
-            return dict(
-                db.execute("SELECT text_id, count(*) FROM rows WHERE text_id > 0 GROUP BY 1 HAVING count(*) > 1")
-            )
+        query = "SELECT text_id, count(*) FROM rows WHERE text_id > ? AND text_id <= ? GROUP BY 1 HAVING count(*) > 1"
+        return dict(self._paged(query, self.size()))
+
+    def _paged(self, query: str, last: int, *values: object) -> Iterator[Any]:
+        """Over ranges of ids, with a transaction for each: no answer can be stored during one."""
+        for done in range(0, last, _PAGE_IDS):
+            with self._transaction() as db:
+                page = db.execute(query, (*values, done, min(done + _PAGE_IDS, last))).fetchall()
+            yield from page
 
     def clear(self) -> None:
         """Only while nothing refers to a text."""
