@@ -29,8 +29,9 @@ from tutelage import Project
 
 POOL, FIRST_ANSWERS, ADDED_ROWS = 3000, 60, 10_000
 PATIENCE_SECONDS = 300
-ROUND = ("first import", "import", "answering", "encoding", "export", "fine-tuning")
-ROUND += ("lone import", "import", "answering", "encoding", "export", "saving a model", "backup")
+# Someone is answering in every round that has a server. The tests play the first four.
+ROUND = ("import", "encoding", "saving a model", "export", "answering", "first import", "fine-tuning")
+ROUND += ("import", "encoding", "export", "answering", "lone import", "backup")
 
 
 def require(condition: object, problem: str) -> None:

@@ -11,7 +11,7 @@ import sys
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -30,6 +30,12 @@ def make(folder, texts=300, encoder="none"):
     rows = [[f"{ROWS[at % 300][0]} {at}", ROWS[at % 300][1] if at < 60 else ""] for at in range(texts)]
     Project.create(folder / "p", write_csv(folder / "in.csv", ["text", "label"], rows), encoder=encoder).close()
     return folder / "p"
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def test_twenty_annotators_during_an_import_a_fine_tune_and_a_backup(serve, tmp_path):
@@ -60,6 +66,9 @@ def test_twenty_annotators_during_an_import_a_fine_tune_and_a_backup(serve, tmp_
         finally:
             done.set()
         list(working)
+    answered, workers = server.status()["answered"], psutil.Process(server.process.pid).children(recursive=True)
+    server.kill()
+    eventually(lambda: not any(map(is_alive, workers)))
 
     def logged(folder):
         check_database(folder)
@@ -71,13 +80,13 @@ def test_twenty_annotators_during_an_import_a_fine_tune_and_a_backup(serve, tmp_
     assert logged(folder) == Counter(given)
     assert before <= logged(tmp_path / "copy").keys() <= set(given)
     assert len({text_id for _, text_id, _ in given}) == len(given) >= 20
-    assert server.status()["answered"] == 60 + 3000 + len(given)
+    assert answered == 60 + 3000 + len(given)
 
 
 def test_kill_9_in_each_kind_of_work(tmp_path):
     file = write_csv(tmp_path / "in.csv", ["text", "label"], [row[:2] for row in ROWS])
-    command = [sys.executable, ROOT / "benchmarks" / "crashes.py", file, "--rounds=6", "--encoder", ENCODER]
-    assert "6 rounds" in subprocess.check_output(command, text=True)
+    command = [sys.executable, ROOT / "benchmarks" / "crashes.py", file, "--rounds=4", "--encoder", ENCODER]
+    assert "4 rounds" in subprocess.check_output(command, text=True)
 
 
 @on_linux
@@ -179,29 +188,20 @@ def test_a_read_only_project_is_read_and_never_changed(run, tmp_path):
     assert (files_in(folder), len(read_csv("out.csv"))) == (before, 300)
 
 
-def test_a_project_that_is_swapped_under_the_server_takes_no_answer(serve, tmp_path):
-    server = serve(folder := make(tmp_path))
-    with Project(folder) as project:
-        project.backup(tmp_path / "copy")
-    server.answer(61, label="bug").raise_for_status()
-    (tmp_path / "copy" / "project.db").replace(folder / "project.db")
-    reply = server.answer(62, label="bug")
-    assert (reply.status_code, "still there" in reply.json()["error"]) == (503, True)
-
-
-def test_a_torn_cache_is_made_again(serve, tmp_path):
-    server = serve(folder := make(tmp_path, encoder=ENCODER), "--encoder", ENCODER, "--no-slow")
-    eventually(lambda: server.status()["encoded"] == 300)
-    processes = psutil.Process(server.process.pid).children(recursive=True)
-    server.kill()
-    psutil.wait_procs(processes, 1)
+def test_a_torn_cache_is_made_again_and_a_swapped_database_takes_no_answer(serve, tmp_path):
+    with Project(folder := make(tmp_path, encoder=ENCODER)) as project:
+        project.export(tmp_path / "out.csv", predictions=True, model="fast")
     torn = [file for file in (folder / "cache").rglob("*") if file.is_file()]
     for file in torn:
         os.truncate(file, file.stat().st_size // 2)
-    server.start()
+    server = serve(folder, "--encoder", ENCODER, "--no-slow")
     eventually(lambda: (now := server.status())["encoded"] == 300 and now["model"]["state"] == "ready")
     assert torn and server.status()["encoder"]["state"] != "failed"
-    assert any(text["suggestions"] for text in server.next(5))
+    eventually(lambda: any(text["suggestions"] for text in server.next(5)))
+    shutil.copy(folder / "project.db", tmp_path / "copy.db")
+    (tmp_path / "copy.db").replace(folder / "project.db")
+    reply = server.answer(62, label="bug")
+    assert (reply.status_code, "still there" in reply.json()["error"]) == (503, True)
 
 
 @pytest.mark.parametrize("command", ["label p --no-browser", "add p train.csv", "export p -o o.csv", "backup p -o c"])

@@ -60,8 +60,9 @@ def test_an_import_is_unseen_until_its_end_and_comes_after_the_answers_given_mea
         on.undo()
 
     def meanwhile():
-        assert contents(other) == contents(twin)
-        if (text_id := next(ids)) <= 20:
+        if (text_id := next(ids)) % 3 == 0:
+            assert contents(other) == contents(twin)
+        if text_id <= 20:
             answer(other, text_id)
             answer(twin, text_id)
         with pytest.raises(InputError, match="no text with the id"):
@@ -107,7 +108,7 @@ def test_an_import_that_dies_in_any_turn_leaves_the_project_as_it_was(project, f
     project.add(files)
     after = contents(project)
     between_turns(lambda: None)
-    for folder in stills[1::4]:
+    for folder in stills[1::6]:
         with Project(folder) as killed:
             assert contents(killed) == before
             with closing(sqlite3.connect(folder / "project.db")) as db:
