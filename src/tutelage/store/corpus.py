@@ -14,11 +14,12 @@ from tutelage.texts import column_named, text_columns, text_of
 
 NewRow = tuple[dict[str, Any], str, bytes]  # Its cells, its text and that text's key.
 
-_PAGE_IDS = 5000
+_PAGE_IDS = 2000
+# `main` skips the view that hides an unfinished import: its bound on the id would make each page scan to the end.
 _COLUMN = """
 SELECT text_id, coalesce((
     SELECT CASE WHEN type IN ('true', 'false') THEN type ELSE trim(value) END FROM json_each(cells) WHERE key = ?
-), '') FROM rows WHERE text_id IS NOT NULL AND id > ? AND id <= ? ORDER BY id
+), '') FROM main.rows WHERE text_id IS NOT NULL AND id > ? AND id <= ? ORDER BY id
 """
 _PAGE = """
 SELECT rows.id, source_id, text_id, cells, text FROM rows LEFT JOIN texts ON texts.id = text_id
@@ -90,7 +91,7 @@ class Corpus:
         return [text_id for _, text_id, _ in values]
 
     def texts(self) -> dict[int, str]:
-        return dict(self._paged("SELECT id, text FROM texts WHERE id > ? AND id <= ? ORDER BY id", self.size()))
+        return dict(self._paged("SELECT id, text FROM main.texts WHERE id > ? AND id <= ? ORDER BY id", self.size()))
 
     def text(self, text_id: int) -> str | None:
         if not 0 < text_id < 2**63:

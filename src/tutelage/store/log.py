@@ -237,8 +237,9 @@ SELECT max(answers.id) FROM answers JOIN actions ON actions.id = action_id
 WHERE {{}} AND {_IN_FORCE} GROUP BY text_id, question_id, annotator
 """
 
+# CROSS JOIN makes these start from the actions, of which a million imported answers are only a few.
 _LATEST_UNDOABLE = f"""
-SELECT action_id FROM answers AS mine JOIN actions ON actions.id = action_id
+SELECT action_id FROM actions CROSS JOIN answers AS mine ON actions.id = action_id
 WHERE annotator = :annotator AND kind != 'import' AND {_IN_FORCE} AND (:text IS NULL OR text_id = :text)
 AND (:of IS NULL OR request_id > :of AND request_id < :of || '~')
 AND NOT EXISTS (
@@ -247,7 +248,7 @@ AND NOT EXISTS (
     JOIN actions ON actions.id = later.action_id
     WHERE own.action_id = mine.action_id AND {_IN_FORCE}
 )
-ORDER BY mine.id DESC LIMIT 1
+ORDER BY actions.id DESC LIMIT 1
 """
 
 _BEFORE = """
@@ -257,8 +258,8 @@ FROM answers AS undone LEFT JOIN answers AS former ON former.id = undone.replace
 """
 
 _RECENT = f"""
-SELECT text_id FROM answers JOIN actions ON actions.id = action_id
-WHERE annotator = ? AND kind != 'import' AND {_IN_FORCE} ORDER BY answers.id DESC
+SELECT text_id FROM actions CROSS JOIN answers ON actions.id = action_id
+WHERE annotator = ? AND kind != 'import' AND {_IN_FORCE} ORDER BY actions.id DESC, answers.id DESC
 """
 
 
