@@ -29,13 +29,15 @@ class Examples:
         return list(given), list(given.values())
 
 
-def answer_columns(sheets: Sequence[Sheet]) -> list[str]:
+def answer_columns(sheets: Sequence[Sheet], known: Sequence[str] = ()) -> list[str]:
     """The columns that hold answers without being named: those that the file says do, or `label` and `labels`."""
     return [
         column
         for sheet in sheets
         for column in sheet.table.questions or (own for own in sheet.table.columns if label_key(own) in ANSWER_NAMES)
-        if column not in sheet.text_columns and (sheet.table.questions.get(column) or sheet.tally(column))
+        if column not in sheet.text_columns
+        and not column_named(known, column)
+        and (sheet.table.questions.get(column) or sheet.tally(column))
     ]
 
 

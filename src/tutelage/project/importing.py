@@ -39,7 +39,7 @@ def add_in_turns(store: Store, sheets: Sequence[Sheet], reporter: Reporter) -> N
     """The same while people go on answering. A column of answers that is new to the project becomes a question."""
     with store.staging.sole_importer():
         known = [*store.corpus.columns(), *(question.name for question in store.catalogue.questions())]
-        targets = [name for name in answer_columns(sheets) if not column_named(known, name)]
+        targets = answer_columns(sheets, known)
         questions = settle_questions(sheets, [], targets, reporter, unfinished=True) if targets else []
         _check_new(store, sheets)
         with store.staging.turns(sum(sheet.table.size for sheet in sheets)) as turns:

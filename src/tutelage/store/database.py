@@ -85,6 +85,8 @@ class Database:
                 self._patiently("BEGIN IMMEDIATE" if write else "BEGIN")
                 try:
                     [(staged, hidden)] = self._patiently(_IS_STAGED)
+                    if staged and not staging:
+                        self._knock()
                     if (staged and not staging) != hidden:
                         for name, view in schema.HIDING_VIEWS.items():
                             self._connection.execute(f"DROP VIEW temp.{name}" if hidden else view)
@@ -109,7 +111,7 @@ class Database:
             time.sleep(_POLL_SECONDS)
 
     def _knock(self) -> None:
-        """Tell any import, in any process, that someone is waiting."""
+        """Tell any import, in any process, that someone else wants the database."""
         with suppress(OSError):
             os.utime(self.import_lock)
 

@@ -12,7 +12,8 @@ from tutelage.store import schema
 from tutelage.store.database import Database
 
 TURN_ROWS = 500  # Each dirties a page of the index of the texts' keys, and the commit writes them all twice.
-_CROWDED_SECONDS = 15  # After someone last had to wait.
+_CROWDED_SECONDS = 15  # After someone else last wanted the database.
+_QUIET_SECONDS, _LONGEST_PAUSE_SECONDS = 0.012, 0.15
 _ENTRY_GAP = 100_000_000  # Room in the log for the answers that people give meanwhile. The import's come after them.
 
 
@@ -64,13 +65,19 @@ class _SharedTurns(Turns):
         self._held.close()
         ended = monotonic()
         yield
-        # Others get the database for as long as this turn has had it.
-        sleep(max(0, min(ended - self._began, 0.2) - (monotonic() - ended)))
+        self._await_quiet(ended + _LONGEST_PAUSE_SECONDS)
         self._begin()
+
+    def _await_quiet(self, deadline: float) -> None:
+        """A request is many transactions, and should not wait for a turn before each."""
+        while True:
+            knock = self._database.last_knock()
+            sleep(_QUIET_SECONDS)
+            if knock == self._database.last_knock() or monotonic() > deadline:
+                return
 
     def _begin(self) -> None:
         self.db = self._held.enter_context(self._database.transaction(write=True, staging=True))
-        self._began = monotonic()
 
 
 class Staging:
