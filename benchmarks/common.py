@@ -1,11 +1,14 @@
 """What the benchmarks share. Their data is a folder of sets, each with train.csv (or train.csv.gz) and test.csv."""
 
 import csv
+import json
 import os
 import socket
 import subprocess
 import sys
+import tempfile
 import time
+from collections.abc import Callable
 from itertools import cycle
 from pathlib import Path
 
@@ -14,6 +17,7 @@ import httpx
 from tutelage.formats import read_table
 
 TUTELAGE = [sys.executable, "-m", "tutelage"]
+NO_SPINNING = {"OMP_WAIT_POLICY": "PASSIVE"}  # Or waiting for a core that other work holds counts as processor time.
 
 
 def train_file(folder: Path) -> Path:
@@ -38,6 +42,32 @@ def write_many(rows: list[dict[str, str]], size: int, path: Path, *, labelled: b
         for number, row in zip(range(size), cycle(rows), strict=False):
             writer.writerow([number, f"{row['text']} ({number})", row["label"]][: 2 + labelled])
     return path
+
+
+def run_peer(python: Path, script: str, *arguments: str | Path, **options: object) -> dict:
+    """Run a script of this folder in the peers' environment, and return the JSON on its last line."""
+    words = [word.absolute() if isinstance(word, Path) else word for word in arguments]
+    flags = [f"--{name}" + ("" if value is True else f"={value}") for name, value in options.items() if value]
+    command = [python.absolute(), Path(__file__).absolute().with_name(script), *words, *flags]
+    with tempfile.TemporaryDirectory() as folder:  # SetFit leaves checkpoints where it runs.
+        return json.loads(subprocess.check_output(command, cwd=folder, env=os.environ | NO_SPINNING).splitlines()[-1])
+
+
+class Results:
+    """A folder with the result of each step of a long benchmark, so that it can stop and go on."""
+
+    def __init__(self, folder: Path, minutes: float, forget: str | None) -> None:
+        self.folder, self._deadline = folder, time.monotonic() + 60 * minutes
+        folder.mkdir(parents=True, exist_ok=True)
+        for path in folder.glob(f"{forget}*.json") if forget else ():
+            path.unlink()
+
+    def kept(self, name: str, measure: Callable[[], dict]) -> dict:
+        if not (path := self.folder / f"{name}.json").exists():
+            if time.monotonic() > self._deadline:
+                raise SystemExit("Out of time. Run the command again, without --again, to go on.")
+            path.write_text(json.dumps(measure()))
+        return json.loads(path.read_text())
 
 
 class Server:

@@ -1,13 +1,11 @@
 """One round with a transformer, fit and then choose 25 from the whole pool: Tutelage against small-text."""
 
 import argparse
-import json
-import subprocess
 import time
 from pathlib import Path
 
 import numpy as np
-from common import read_rows
+from common import read_rows, run_peer
 
 import tutelage
 from tutelage.experiments.plan import make_plan
@@ -35,9 +33,9 @@ def ours(data: Path) -> dict:
 
 
 def theirs(data: Path, python: Path) -> dict:
-    options = [f"--encoder={ENCODER}", f"--labels={LABELS}", f"--epochs={EPOCHS}", f"--tokens={TOKENS}"]
-    command = [python, Path(__file__).with_name("small_text_peer.py"), "round", data, *options]
-    return json.loads(subprocess.check_output(command).splitlines()[-1])
+    settings = {"encoder": ENCODER, "labelled": list(range(LABELS)), "epochs": EPOCHS, "tokens": TOKENS}
+    side = run_peer(python, "small_text_peer.py", "round", data, **settings)
+    return {"fit": side["fit"]["wall"], "query": side["query"]["wall"], "accuracy": side["accuracy"]}
 
 
 if __name__ == "__main__":

@@ -152,7 +152,7 @@ def test_predict_uses_it_unasked_on_a_large_file_and_says_so(fast, run, monkeypa
     assert "cascade" not in run("predict model many.csv -o full.csv --no-cascade").err
     quick, full = ([row["label_predicted"] for row in read_csv(name)] for name in ("quick.csv", "full.csv"))
     assert full == ["", *model.predict([*TEXTS, TEXTS[0]])]
-    assert np.mean(np.not_equal(quick, full)) < 0.025
+    assert np.mean(np.not_equal(quick, full)) < 0.02
 
 
 def test_export_keeps_answers_out_of_the_sample_and_texts_out_of_the_cache(run, tiny_encoder, monkeypatch):

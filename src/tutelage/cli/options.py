@@ -67,7 +67,7 @@ Cascade = Annotated[
 ]
 Disagreement = Annotated[
     float | None,
-    Option(metavar="SHARE", help="Of the texts that the cascade may answer unlike the full model; by default 0.02."),
+    Option(metavar="SHARE", help="Of the texts that the cascade may answer unlike the full model; by default 0.01."),
 ]
 Chunks = Annotated[int | None, Option("--workers", min=1, metavar="N", help="On Ray: chunks of texts at once.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON value.")]

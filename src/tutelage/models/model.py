@@ -60,7 +60,7 @@ class Model:
         asked = find(self._questions, question)
         return asked.confidence(self._outputs(as_texts(texts, self._text_column))[asked.name])
 
-    def cascade(self, texts: Iterable[str], disagreement: float = 0.02) -> "Model":
+    def cascade(self, texts: Iterable[str], disagreement: float = 0.01) -> "Model":
         """A quicker model for these texts, whose answers differ from this one's for at most about that share of them.
 
         Cheap students learn from this model on a sample, and settle the clear texts. Where that cannot pay, it warns

@@ -18,9 +18,10 @@ from tutelage.models.slow.mixing import READER, TUNED
 from tutelage.models.workers import Result, Workers, chunked
 from tutelage.reporting import Reporter
 
-DISAGREEMENT = 0.02
+DISAGREEMENT = 0.01
 FEWEST_TEXTS, FEWEST_UNASKED = 2000, 10_000
-_JUDGED_SHARE, _FEWEST_JUDGED, _MOST_JUDGED = 0.05, 500, 2000
+# A judged text costs once, and its better thresholds repay on every text. So their number grows with the root of all.
+_JUDGED_PER_ROOT, _FEWEST_JUDGED, _MOST_JUDGED = 5, 500, 2000
 _MOST_SAMPLED, _MOST_CHARACTERS = 22_000, 6_000_000
 _MOST_COLUMNS = 200  # Of the n-gram student, at 1 MB each. With more labels, it is too seldom sure to pay anyway.
 # Per text, in passes of the fast model's encoder. Timing them here would make the results depend on the machine's load.
@@ -48,7 +49,7 @@ class _Plan:
 
 def check_disagreement(share: object) -> None:
     if not isinstance(share, Real) or not 0.002 <= float(share) <= 0.2:
-        raise InputError(f"The disagreement cannot be {quote(share)}. Give a share from 0.002 to 0.2, such as 0.01.")
+        raise InputError(f"The disagreement cannot be {quote(share)}. Give a share from 0.002 to 0.2, such as 0.02.")
 
 
 def cost_of(predictor: Predictor) -> float:
@@ -85,7 +86,7 @@ class _Distillery:
         self._known: dict[str, tuple[np.ndarray, str]] = {}
 
     def run(self, sample: sampling.Sample, disagreement: float) -> CascadePredictor:
-        size = int(np.clip(_JUDGED_SHARE * sample.distinct, _FEWEST_JUDGED, _MOST_JUDGED))
+        size = int(np.clip(_JUDGED_PER_ROOT * sample.distinct**0.5, _FEWEST_JUDGED, _MOST_JUDGED))
         size = min(size, len(sample.texts) // 2)
         judged, others = sample.texts[:size], sample.texts[size:]
         wanted = self._ask(judged)

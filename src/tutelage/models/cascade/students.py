@@ -14,7 +14,7 @@ from tutelage.models.ridge import INTERCEPT, LinearMap, Ridge
 from tutelage.models.slow.blend import BlendPredictor
 
 # A teacher's scores are far less noisy than answers, so both need less regularisation than the fast model.
-_NGRAM_NOISE, _ENCODER_NOISE = 0.2, 0.3
+_NGRAM_NOISE, _ENCODER_NOISE = 0.1, 0.3
 _MOST_CHARACTERS = 2000  # That the n-gram student reads of a text.
 
 
