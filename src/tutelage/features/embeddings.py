@@ -80,9 +80,18 @@ class PassingEmbeddings(Embeddings):
 
 
 def open_embeddings(
-    name: str, sample: Sequence[str], reporter: Reporter, folder: Path | None = None
+    name: str, sample: Sequence[str], reporter: Reporter, folder: Path | None = None, *, fall_back: bool = False
 ) -> Embeddings | None:
-    """The embeddings that `--encoder` asks for. `sample` decides the language."""
+    """The embeddings that `--encoder` asks for. `sample` decides the language.
+
+    With `fall_back`, an encoder that was left to `auto` and cannot be had gives a warning and none.
+    """
     if name == "none":
         return None
-    return Embeddings(Encoder(choose_encoder(name, sample, reporter), reporter), folder, reporter)
+    try:
+        return Embeddings(Encoder(choose_encoder(name, sample, reporter), reporter), folder, reporter)
+    except EncoderError as error:
+        if name != "auto" or not fall_back:
+            raise
+        reporter.warn(f"{error} Going on with n-grams alone, which is less accurate.")
+        return None

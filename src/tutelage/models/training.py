@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from tutelage.dataset import Examples
-from tutelage.errors import EncoderError, InputError, listing, quote
+from tutelage.errors import InputError, listing, quote
 from tutelage.features.embeddings import open_embeddings
 from tutelage.features.pool import Pool
 from tutelage.models.catalogue import Recipe
@@ -42,12 +42,7 @@ def train(
         elif isinstance(question, LabelQuestion) and (unseen := question.unseen(list(answers[question.name].values()))):
             reporter.warn(f"{quote(question.name)} has no example of {listing(unseen)}. Expect that to be missed.")
     pool = Pool(examples.texts, np.arange(len(examples.texts)) if examples.shuffled else None)
-    try:
-        pool.use(open_embeddings(recipe.encoder, pool.sample(), reporter, cache))
-    except EncoderError as error:
-        if recipe.encoder != "auto" or not fall_back:
-            raise
-        reporter.warn(f"{error} Going on with n-grams alone, which is less accurate.")
+    pool.use(open_embeddings(recipe.encoder, pool.sample(), reporter, cache, fall_back=fall_back))
     if pool.source:
         pool.source.prepare(pool.sample() + pool.take(sorted({at for given in answers.values() for at in given})))
     trainer = start_trainer(recipe, pool, questions, reporter)

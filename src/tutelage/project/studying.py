@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tutelage.errors import EncoderError, InputError
+from tutelage.errors import InputError
 from tutelage.project import audit, snapshots
 from tutelage.project.searching import MOST_INDEXED, MeaningIndex
 from tutelage.reporting import Reporter
@@ -85,11 +85,6 @@ class Study:
         if self._prepared is None or self._prepared[0] != key:
             pool = stored_pool(store)
             cache = store.cache_folder if os.access(store.folder, os.W_OK) else None
-            try:
-                pool.use(open_embeddings(encoder, pool.sample(), self._reporter, cache))
-            except EncoderError as error:
-                if encoder != "auto":
-                    raise
-                self._reporter.warn(f"{error} Going on with n-grams alone, which is less accurate.")
+            pool.use(open_embeddings(encoder, pool.sample(), self._reporter, cache, fall_back=True))
             self._prepared = key, pool, Reference(pool)
         return self._prepared
