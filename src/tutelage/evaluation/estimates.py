@@ -18,10 +18,7 @@ _RESAMPLES = 400
 
 def right(question: Question, truth: Sequence[Any], outputs: np.ndarray) -> np.ndarray:
     """For multi-label the whole set must be right; a rating must lie within a tenth of the scale."""
-    predicted = question.decode(outputs)
-    if isinstance(question, Rating):
-        return np.abs(np.subtract(predicted, truth)) <= question.tolerance * question.span + 1e-9
-    return np.array([guess == answer for guess, answer in zip(predicted, truth, strict=True)], dtype=bool)
+    return question.right(truth, question.decode(outputs))
 
 
 def share(marks: np.ndarray) -> Interval:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tutelage.questions import Choice, Question, Rating
+from tutelage.questions import Choice, Question
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,7 @@ class Verdicts:
 
     @cached_property
     def right(self) -> np.ndarray:
-        """In the sense that a confidence speaks of."""
-        if isinstance(self.question, Rating):
-            return np.abs(self.residuals) <= self.question.tolerance * self.question.span + 1e-9
-        return np.array([guess == answer for guess, answer in zip(self.predicted, self.truth, strict=True)], dtype=bool)
+        return self.question.right(self.truth, self.predicted)
 
     @cached_property
     def positive(self) -> str | None:

@@ -59,6 +59,10 @@ class Question(ABC):
     def confidence(self, outputs: np.ndarray) -> np.ndarray:
         """The probability that each decoded answer is right."""
 
+    def right(self, truth: Sequence[Any], predicted: Sequence[Any]) -> np.ndarray:
+        """Which answers are right, in the sense that a confidence speaks of."""
+        return np.array([guess == answer for guess, answer in zip(predicted, truth, strict=True)], dtype=bool)
+
     @abstractmethod
     def score(self, truth: Sequence[Any], predicted: Sequence[Any]) -> dict[str, Any]:
         """Measures of quality, `metric` among them."""

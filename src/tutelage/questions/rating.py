@@ -69,6 +69,9 @@ class Rating(Question):
     def confidence(self, outputs: np.ndarray) -> np.ndarray:
         return outputs[:, 1]
 
+    def right(self, truth: Sequence[Any], predicted: Sequence[Any]) -> np.ndarray:
+        return np.abs(np.subtract(predicted, truth, dtype=float)) <= self.tolerance * self.span + 1e-9
+
     def score(self, truth: Sequence[Any], predicted: Sequence[Any]) -> dict[str, Any]:
         errors = np.subtract(predicted, truth)
         return {"rmse": float(np.sqrt(np.mean(errors**2))), "mae": float(np.mean(np.abs(errors)))}

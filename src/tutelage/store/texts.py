@@ -33,7 +33,8 @@ class StoredTexts(Sequence[str]):
         texts: list[str] = []
         for page in _pages(positions):
             found = self._one(f"SELECT json_group_object(CAST(id - 1 AS TEXT), text) {_WANTED}", page)
-            texts += [found[str(position)] for position in page]
+            # Choosing another text column can leave fewer texts. Whoever holds these is then about to start anew.
+            texts += [found.get(str(position), "") for position in page]
         return texts
 
     def longer_than(self, characters: int, positions: np.ndarray) -> list[int]:
