@@ -18,7 +18,7 @@ from tutelage.live.ledger import Ledger
 from tutelage.live.link import LearnerLink
 from tutelage.live.opening import check_strategy
 from tutelage.live.polishing import PolishingJob
-from tutelage.live.views import view
+from tutelage.live.views import views
 from tutelage.live.wishes import LOG_PAGE, shape
 from tutelage.project import Project, audit, reporting, snapshots
 from tutelage.project.searching import Query, search
@@ -69,7 +69,7 @@ class Session:
                 else []
             )
             self._served.update({(person.name, own.position + 1): own for own in hand})
-        return [self.view(own.position + 1, person, served=own) for own in hand]
+        return self._views([own.position + 1 for own in hand], person)
 
     def held_by_others(self, person: Person) -> int:
         with self._lock:
@@ -117,15 +117,16 @@ class Session:
         return None if undone is None else self._after_change(undone, person)
 
     def recent(self, count: int, person: Person) -> list[dict[str, Any]]:
-        return [self.view(text_id, person) for text_id in self._store.log.recent_texts(person.name, count)]
+        return self._views(self._store.log.recent_texts(person.name, count), person)
 
-    def view(
-        self, text_id: int, person: Person, *, served: Proposal | None = None, standing: bool = False
-    ) -> dict[str, Any]:
+    def view(self, text_id: int, person: Person, *, standing: bool = False) -> dict[str, Any]:
         """With `standing`, an owner sees the answers that stand, whoever gave them."""
+        return self._views([self.project._known(text_id)], person, standing=standing)[0]
+
+    def _views(self, text_ids: list[int], person: Person, *, standing: bool = False) -> list[dict[str, Any]]:
         blind = self._rules.overlap > 1 and not (standing and person.role == OWNER)
-        served = served or (None if standing else self._served.get((person.name, text_id)))
-        return view(self._store, self.project._known(text_id), person, served, blind=blind)
+        served = {text_id: None if standing else self._served.get((person.name, text_id)) for text_id in text_ids}
+        return views(self._store, served, person, blind=blind)
 
     def status(self, person: Person | None = None) -> dict[str, Any]:
         person = person or self.owner

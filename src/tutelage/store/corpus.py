@@ -21,6 +21,11 @@ SELECT text_id, coalesce((
     SELECT CASE WHEN type IN ('true', 'false') THEN type ELSE trim(value) END FROM json_each(cells) WHERE key = ?
 ), '') FROM main.rows WHERE text_id IS NOT NULL AND id > ? AND id <= ? ORDER BY id
 """
+_CONTEXT = """
+SELECT texts.id, text, cells, source_id, (SELECT count(*) FROM rows WHERE text_id = texts.id)
+FROM texts CROSS JOIN rows ON rows.id = (SELECT min(id) FROM rows WHERE text_id = texts.id)
+WHERE texts.id IN (SELECT value FROM json_each(?))
+"""
 _PAGE = """
 SELECT rows.id, source_id, text_id, cells, text FROM rows LEFT JOIN texts ON texts.id = text_id
 WHERE rows.id > :done AND rows.id <= :last AND (:source IS NULL OR source_id = :source) ORDER BY rows.id LIMIT 2000
@@ -156,16 +161,15 @@ class Corpus:
         with self._transaction() as db:
             return dict(db.execute("SELECT source_id, count(*) FROM rows GROUP BY 1"))
 
-    def context(self, text_id: int) -> tuple[dict[str, Any], int]:
-        """The other cells of the first row that holds a text, and the number of rows that do."""
+    def in_context(self, text_ids: Sequence[int]) -> dict[int, tuple[str, dict[str, Any], int]]:
+        """Each text, the other cells of the first row that holds it, and the number of rows that do."""
         with self._transaction() as db:
-            first, copies = db.execute("SELECT min(id), count(*) FROM rows WHERE text_id = ?", (text_id,)).fetchone()
-            cells, columns, text_column = db.execute(
-                "SELECT cells, columns, text_column FROM rows JOIN sources ON sources.id = source_id WHERE rows.id = ?",
-                (first,),
-            ).fetchone()
-        shown = text_columns(json.loads(columns), text_column)
-        return {column: cell for column, cell in json.loads(cells).items() if column not in shown}, copies
+            shown = {own.id: own.text_columns for own in self.sources()}
+            found = db.execute(_CONTEXT, (json.dumps(list(text_ids)),)).fetchall()
+        return {
+            id_: (text, {name: cell for name, cell in json.loads(cells).items() if name not in shown[source]}, copies)
+            for id_, text, cells, source, copies in found
+        }
 
     def size(self) -> int:
         """The number of distinct texts. Their ids run from 1 without gaps, since none is ever removed."""

@@ -1,5 +1,7 @@
 """Flags and notes: one of each per text and annotator."""
 
+import json
+from collections.abc import Sequence
 from typing import Any
 
 from tutelage.store.database import Database
@@ -20,9 +22,10 @@ class Notes:
             )
             db.execute("DELETE FROM notes WHERE text_id = ? AND NOT flagged AND note = ''", (text_id,))
 
-    def of(self, text_id: int | None = None) -> list[dict[str, Any]]:
-        """Of one text, or of all."""
-        which, values = ("1", ()) if text_id is None else ("text_id = ?", (text_id,))
+    def of(self, text_ids: Sequence[int] | None = None) -> list[dict[str, Any]]:
+        """Of some texts, or of all."""
+        which = "1" if text_ids is None else "text_id IN (SELECT value FROM json_each(?))"
+        values = () if text_ids is None else (json.dumps(list(text_ids)),)
         with self._transaction() as db:
             found = db.execute(
                 f"SELECT text_id, annotator, flagged, note FROM notes WHERE {which} ORDER BY rowid", values
