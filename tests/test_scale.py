@@ -170,7 +170,10 @@ def test_of_too_many_answers_the_audit_and_peoples_are_learnt_and_all_are_counte
         insight = Insight(project._store, pool, Reference(pool), own.moment())
         assert not insight.complete
         assert insight.shares()[0]["shares"] == project.shares()[0]["shares"]
-        project.add_question("size=rating:0..5")
+        others = [text_id for text_id in range(1, 301) if text_id not in learnt]
+        project.answer_many(others[:30], {"label": "bug"})
+        assert [learn for _, learn in own.read()] == [True] * 30
+        project.answer(others[30], {"label": "bug"})
         assert own.read() is None
 
 

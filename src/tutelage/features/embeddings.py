@@ -46,6 +46,9 @@ class Embeddings:
             raise EncoderError(f"{self._cache.path} was deleted while in use. Run the command again.")
         return vectors, found
 
+    def rest(self) -> None:
+        self._encoder.rest()
+
     def _progress(self, done: int, total: int) -> None:
         if total > self._encoder.step:
             self._reporter.progress(self._encoder.task, done, total)

@@ -12,6 +12,7 @@ from tokenizers import Tokenizer
 from tutelage.errors import EncoderError
 from tutelage.features import hub, language, runtimes
 from tutelage.features.tokens import Tokens, batches_by_length, loading, padded, prefix_for
+from tutelage.machine import release_memory
 from tutelage.reporting import Reporter
 
 ENGLISH = "intfloat/e5-small-v2"
@@ -89,6 +90,11 @@ class Encoder:
     @cached_property
     def _runtime(self) -> runtimes.Runtime:
         return runtimes.start(self.info.runtime, self._config, self.files.folder)
+
+    def rest(self) -> None:
+        """Free the runtime's memory. It starts again when it is next needed."""
+        vars(self).pop("_runtime", None)
+        release_memory()
 
     def __getstate__(self) -> dict[str, object]:
         """A running runtime cannot be copied; the copy starts its own."""

@@ -6,12 +6,14 @@ import queue
 import signal
 import sys
 import threading
+import time
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from tutelage.errors import InputError
+from tutelage.machine import release_memory
 from tutelage.reporting import Reporter
 
 Requests = queue.Queue[dict[str, Any]]
@@ -109,6 +111,13 @@ def _write(requests: Requests, replies: _Replies) -> None:
     replies.send("done")
 
 
+def _tidy_memory() -> None:
+    """Arrays of ever new sizes leave gaps that would add up to as much again."""
+    while True:
+        time.sleep(3)
+        release_memory()
+
+
 def _step_back(job: str) -> None:
     """All yield to the server, and the encoder to the learner too, but not so far that a busy machine starves them."""
     if hasattr(os, "nice"):
@@ -136,6 +145,7 @@ def main() -> None:
     _step_back(job := sys.argv[1])
     replies, requests = _Replies(), Requests()
     threading.Thread(target=_listen, args=(requests,), daemon=True).start()
+    threading.Thread(target=_tidy_memory, daemon=True).start()
     try:
         {"learn": _learn, "encode": _encode, "train": _train, "write": _write}[job](requests, replies)
     except Exception as error:

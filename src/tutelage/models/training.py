@@ -49,6 +49,7 @@ def train(
     trainer.update({question.name: answers[question.name] for question in questions})
     trainer.judge()
     predictor = trainer.predictor()
+    del trainer  # It holds the features of all answered texts.
     if recipe.slow and pool.source and isinstance(predictor, FastPredictor):
         slow = slow or train_slow(recipe, pool, predictor, answers, reporter, cache=cache, fall_back=fall_back)
         predictor = blended(predictor, slow)

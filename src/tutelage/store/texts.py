@@ -8,7 +8,7 @@ import numpy as np
 
 from tutelage.store import Store
 
-_PAGE = 500  # A reader holds up every answer for as long as its transaction lasts.
+_PAGE = 200  # A reader holds up every answer for as long as its transaction lasts.
 _WANTED = "FROM texts WHERE id IN (SELECT value + 1 FROM json_each(?))"
 
 

@@ -22,7 +22,7 @@ from tutelage.texts import text_key
 
 FIRST_SAMPLE = 200  # Enough encoded texts to start using the encoder.
 _BATCH_TEXTS, _BATCH_CHARACTERS = 64, 20_000  # About half a second's work, so that urgent texts soon get their turn.
-_SURVEY_TEXTS = 2000  # Looked up in the cache before each batch.
+_SURVEY_TEXTS = 2000  # Looked up in the cache at a time.
 _RESTARTS = 3
 _IDLE_SECONDS = 2
 _LINGER_SECONDS = 180  # Searches come in bursts.
@@ -41,6 +41,7 @@ class EncodingJob:
         self._reporter, self._changed = reporter, changed
         self._surveyed = np.zeros_like(self.encoded)
         self._looked = self._done = 0  # How far along the pool's order it has looked, and found all encoded.
+        self._finding = True
         self._phrases: dict[str, bool] = {}  # Texts from outside the pool, and whether they are encoded.
         self._markers: dict[Path, tuple[BlobCache, bytes]] = {}  # If a file's first entry is gone, it was deleted.
         self._asked, self._linger_until = threading.Event(), 0.0
@@ -135,8 +136,11 @@ class EncodingJob:
         """Look a little further, and encode one batch. False once there is nothing left to do."""
         assert self.source
         order, urgent = self._pool.order, self.urgent
-        self._survey(self.source, np.concatenate([urgent, order[self._looked : self._looked + _SURVEY_TEXTS]]))
-        self._looked = min(self._looked + _SURVEY_TEXTS, len(order))
+        self._survey(self.source, urgent)
+        # It runs ahead only while it finds texts from earlier, so that those are counted and used.
+        if self._finding or self._looked - self._done < _SURVEY_TEXTS:
+            self._finding = self._survey(self.source, order[self._looked : self._looked + _SURVEY_TEXTS])
+            self._looked = min(self._looked + _SURVEY_TEXTS, len(order))
         while self._done < self._looked and self.encoded[order[self._done]]:
             self._done += 1
         ahead = order[self._done : min(self._looked, self._done + 50 * _BATCH_TEXTS)]
@@ -161,15 +165,16 @@ class EncodingJob:
             self._mark(self.source.sketches.cache, text_key(texts[0]))
         self.encoded[batch[:size]], self._deaths = True, 0
 
-    def _survey(self, source: CachedVectors, positions: np.ndarray) -> None:
-        """Find out which of these texts the cache holds from earlier."""
-        positions = positions[~self._surveyed[positions]]
+    def _survey(self, source: CachedVectors, positions: np.ndarray) -> bool:
+        """Find out which of these texts the cache holds from earlier, and say whether it holds any."""
+        positions = positions[~self._surveyed[positions] & ~self.encoded[positions]]
         keys = [text_key(text) for text in self._pool.take(positions)]
         for cache in (source.exact, source.sketches.cache):
             if (found := cache.has(keys)).any():
                 self.encoded[positions[found]] = True
                 self._mark(cache, keys[int(found.argmax())])
         self._surveyed[positions] = True
+        return not len(positions) or bool(self.encoded[positions].any())
 
     def _missing(self, positions: np.ndarray) -> np.ndarray:
         return positions[~self.encoded[positions]]

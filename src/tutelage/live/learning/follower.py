@@ -10,11 +10,12 @@ from tutelage.project.insight import Moment
 from tutelage.store import Store
 from tutelage.store.log import Entry, State
 
-MOST_LEARNT = 10_000  # Of the answered texts that it finds at its start. Each takes about 60 kB.
+MOST_LEARNT = 5000  # Of the answered texts that it finds at its start. Each takes about 100 kB.
+_OUTGROWN = 1.3
 
 
 class Follower:
-    """It serves for as long as the texts and the questions stay as they are."""
+    """It serves until the texts or the questions change, or the answers to learn from become too many."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -44,8 +45,11 @@ class Follower:
                 self._standing[entry.text_id, entry.question] = entry
         if self._passed_over is None:
             self._passed_over = _surplus(self._standing.values(), self.audit_order)
-        else:
+        elif entries:
             self._passed_over.difference_update(entry.text_id for entry in entries)
+            answered = {own.text_id for own in self._standing.values() if own.value is not None}
+            if len(answered) - len(self._passed_over) > _OUTGROWN * MOST_LEARNT:
+                return None
         return [(entry, entry.text_id not in self._passed_over) for entry in entries]
 
     @property
