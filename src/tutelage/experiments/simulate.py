@@ -48,7 +48,7 @@ def simulate(
     figures = _carry_out(_jobs(cells), runner, _RunStore(folder), reporter)
     results = summarise(cells, figures)
     if folder:
-        from tutelage.reports.simulation import write_results
+        from tutelage.experiments.report import write_results
 
         write_results(folder, plan, cells, figures, results)
         reporter.note(f"The report is {folder / 'report.html'}.")

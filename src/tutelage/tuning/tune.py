@@ -98,7 +98,7 @@ def tune(
             failures += filter(None, [search.failure()])
     results = {search.question.name: search.result() for search in searches if not search.failure()}
     if results:
-        from tutelage.reports.tuning import write_results
+        from tutelage.tuning.report import write_results
 
         arguments = [f"--target={name}" for name in results]
         if not is_project(source):  # A file does not record what its columns mean.
