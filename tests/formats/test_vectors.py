@@ -55,6 +55,7 @@ def test_words_with_spaces_and_a_filter(tmp_path):
         (b"a 1 2\nb 1 2 3\n", "entry 2 has 3 numbers"),
         (b"3 2\na 1 2\n", "promises 3 vectors and has 1"),
         (b"2 2\na " + bytes(8) + b"b " + bytes(3), "promises 2 vectors and has 1"),
+        (b"a 1 2\rb 3 4\r", "carriage return"),
         (b"a nan 2\n", "not all numbers"),
         (b"text,label\n", "does not start with a word"),
     ],

@@ -36,6 +36,8 @@ def read_vectors(path: Path, wanted: Wanted) -> Entries:
 def _entries(stream: IO[bytes], wanted: Wanted) -> Entries:
     lines = filter(bytes.strip, iter(lambda: stream.readline(_LONGEST_LINE), b""))
     first = next(lines, b"").removeprefix(b"\xef\xbb\xbf")
+    if b"\r" in first.strip():
+        raise ValueError("its lines end in a carriage return, not a line feed")
     fields = first.split()
     if len(fields) != 2 or not all(field.isdigit() for field in fields):
         return _text(chain([first], lines), len(fields) - 1, None, wanted)
