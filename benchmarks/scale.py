@@ -81,7 +81,7 @@ def store_answers(folder: Path, truth: list[str], count: int) -> None:
             project.answer(text_id, {"label": truth[(text_id - 1) % len(truth)]}, reason=reason)
 
 
-def measure(name: str, corpus: Corpus, folder: Path, answers: int, pause: float) -> None:
+def measure(name: str, corpus: Corpus, folder: Path, answers: int, pause: float, most_seconds: float) -> None:
     size, many, stored = CASES[name]
     truth, project = corpus.classes if many else corpus.sets, folder / f"{name}.tutelage"
     shutil.rmtree(project, ignore_errors=True)
@@ -92,7 +92,7 @@ def measure(name: str, corpus: Corpus, folder: Path, answers: int, pause: float)
             server.kill()
             store_answers(project, truth, stored)
             text, _ = first_text(server)
-        memory, samples, deadline = Memory(server.process.pid), [], time.monotonic() + 900
+        memory, samples, deadline = Memory(server.process.pid), [], time.monotonic() + most_seconds
         while sum(own[0] for own in samples) < answers and time.monotonic() < deadline:
             time.sleep(pause)
             asked = time.perf_counter()
@@ -125,8 +125,9 @@ if __name__ == "__main__":
     parser.add_argument("--case", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--answers", type=int, default=200, help="to give while the slow model trains")
     parser.add_argument("--pause", type=float, default=0.3, help="seconds of thought before an answer")
+    parser.add_argument("--most-seconds", type=float, default=900, help="of answering, per case")
     arguments = parser.parse_args()
     arguments.out.mkdir(exist_ok=True)
     texts = Corpus(arguments.data)
     for case in arguments.case:
-        measure(case, texts, arguments.out, arguments.answers, arguments.pause)
+        measure(case, texts, arguments.out, arguments.answers, arguments.pause, arguments.most_seconds)
