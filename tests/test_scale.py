@@ -17,7 +17,9 @@ from tutelage.features.encoder import Encoder
 from tutelage.features.pool import Pool
 from tutelage.features.sketches import Codebook
 from tutelage.live.learning import encoding, follower
+from tutelage.live.learning.coach import Coach
 from tutelage.live.ledger import Ledger
+from tutelage.live.wishes import Wishes
 from tutelage.models import head, ridge
 from tutelage.models.priors import Reference
 from tutelage.project import pooling
@@ -129,6 +131,24 @@ def test_encoding_leaves_room_for_answers_but_still_serves_those(project, tiny_e
         job.urgent = np.flatnonzero(~job.encoded)[:1]
         assert len(job.urgent)
         eventually(lambda: job.encoded[job.urgent[0]])
+
+
+def test_no_accuracy_rests_on_answers_whose_texts_may_lack_features(project, tiny_encoder):
+    with encoding_job(project, tiny_encoder) as job:
+        steps, questions = [], project._store.catalogue.questions()
+        coach = Coach(pooling.stored_pool(project._store), questions, "auto", job, [], steps.append)
+        eventually(lambda: job.knows(TOPICS))
+        coach.tell([], Wishes(count=1))
+        eventually(lambda: steps)
+        assert coach.footing().final
+        job.stop()
+        job.encoded[6] = False
+        project.answer(7, {"label": "bug"})
+        coach.tell([(entry, True) for entry in project._store.log.since(0)], Wishes(count=1))
+        assert not coach.footing().whole
+        eventually(lambda: steps[-1].answers)
+        assert not coach.footing().whole
+        coach.stop()
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -209,6 +209,25 @@ def test_a_frozen_learner_holds_nobody_up_and_a_killed_one_is_replaced(serve, ti
     assert "process stopped" in server.log.read_text()
 
 
+def test_a_silent_learner_is_replaced_even_with_no_terminal_to_say_so(tickets, tmp_path, monkeypatch):
+    class Gone(Reporter):
+        def warn(self, message):
+            raise BrokenPipeError
+
+    others = psutil.Process().children()
+    project = Project.create(tmp_path / "p", tickets, labels=TOPICS, encoder="none")
+    with project, closing(Session(project, "auto", Gone())) as session:
+        caught_up(session)
+        (learner,) = set(psutil.Process().children()) - set(others)
+        learner.suspend()
+        monkeypatch.setattr(link, "_SILENT_SECONDS", 1)
+        with pytest.raises(StorageError, match=r"no sign of life|process stopped"):
+            session.consult("review")
+        monkeypatch.undo()
+        session.answer(1, {"label": "bug"}, [], None, None)
+        assert caught_up(session)["answers"] == 1
+
+
 def test_a_full_disk_is_never_acknowledged(tickets, tmp_path):
     with Project.create(tmp_path / "p", tickets, labels=TOPICS) as project:
         with project._store.transaction() as db:

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -21,10 +22,12 @@ from tutelage.store.log import Entry
 _QUEUE_LENGTH = 20
 _NEW_LIST_SECONDS, _NEW_AIM_SECONDS = 2, 10
 _STUCK_SECONDS = 60
-_CONSULT_SECONDS = 900
+_SILENT_SECONDS = 45  # It speaks every few seconds, however busy it is.
+_CONSULT_SECONDS = 300
 _LONGEST_REST_SECONDS = 60
 # A script can answer faster than any model learns. A wait that no person notices keeps the model close behind it.
 _CATCH_UP_SECONDS = 0.01
+_FROZE = "The model's process gave no sign of life."
 _DIED = "The model's process stopped, perhaps for lack of memory."
 
 
@@ -35,7 +38,7 @@ class LearnerLink:
         summary = snapshots.load(store)
         self.assessment = (snapshots.stamp(store) if summary else None), summary or {}
         self._opening = {"project": str(store.folder.absolute()), "strategy": strategy}
-        self._reporter = reporter
+        self._reporter, self._warned, self._silence = reporter, "", 0
         state = "off" if store.catalogue.setting("encoder") == "none" else "loading"
         self._status = {"encoded": 0, "encoder": {"state": state, "name": None, "progress": None, "message": None}}
         self._changed = threading.Condition()
@@ -142,6 +145,7 @@ class LearnerLink:
                 if not self._worker.stopped.is_set():
                     self._fail(f"{cause} Texts come in random order until it has started again.")
             rest = 0.5 if time.monotonic() - began > _LONGEST_REST_SECONDS else min(2 * rest, _LONGEST_REST_SECONDS)
+            self._warn()
             self._worker.stopped.wait(rest)
 
     def _converse(self) -> str:
@@ -151,7 +155,9 @@ class LearnerLink:
         try:
             self._worker.start("learn")
             speaker.start()
+            threading.Thread(target=self._watch, args=(ended,), name="watching", daemon=True).start()
             for reply in self._worker.replies():
+                self._silence = 0
                 if reply["event"] == "failed":
                     return str(reply["message"])
                 self._hear(reply)
@@ -163,7 +169,15 @@ class LearnerLink:
             self._worker.end()
             with suppress(RuntimeError):  # It never started.
                 speaker.join()
-        return _DIED
+        return _FROZE if self._silence >= _SILENT_SECONDS else _DIED
+
+    def _watch(self, ended: threading.Event) -> None:
+        """It counts its own seconds, so that a machine that has slept does not take that for silence."""
+        self._silence = 0
+        while not ended.wait(1):
+            self._silence += 1
+            if self._silence >= _SILENT_SECONDS:
+                self._worker.kill()
 
     def _speak(self, ended: threading.Event) -> None:
         """In a thread of its own, since a process that hangs would let the pipe fill up."""
@@ -183,18 +197,20 @@ class LearnerLink:
         match reply["event"]:
             case "step":
                 self._take(reply)
+                self._warn()
             case "status":
                 self._status, self.encoder_in_full_use = reply["status"], reply["in_full_use"]
             case "assessment":
                 self.assessment = reply["stamp"], reply["summary"]
             case "reply" if call := self._calls.get(reply["call"]):
-                call.set_exception(InputError(reply["error"])) if "error" in reply else call.set_result(reply["result"])
+                if "error" in reply:
+                    call.set_exception((InputError if reply["refused"] else StorageError)(reply["error"]))
+                else:
+                    call.set_result(reply["result"])
             case "progress":
-                self._reporter.progress(reply["task"], reply["done"], reply["total"])
-            case "note":
-                self._reporter.note(reply["message"])
-            case "warning":
-                self._reporter.warn(reply["message"])
+                _try(self._reporter.progress, reply["task"], reply["done"], reply["total"])
+            case "note" | "warning":
+                _try(self._reporter.note if reply["event"] == "note" else self._reporter.warn, reply["message"])
 
     def _take(self, step: dict[str, Any]) -> None:
         wishes, proposals = Wishes(**step["wishes"]), [Proposal(*own) for own in step["proposals"]]
@@ -214,10 +230,19 @@ class LearnerLink:
             self._changed.notify_all()
 
     def _fail(self, message: str) -> None:
-        if message != self._message:
-            self._reporter.warn(message)
         self.proposals, self._message = [], message
         self._changed.notify_all()
+
+    def _warn(self) -> None:
+        """Never under the lock: a terminal that is paused would hold up requests."""
+        if (message := self._message or "") not in ("", self._warned):
+            _try(self._reporter.warn, message)
+        self._warned = message
+
+
+def _try(report: Callable[..., None], *details: object) -> None:
+    with suppress(OSError, SystemExit):  # The terminal has gone, which Rich takes for a reason to exit.
+        report(*details)
 
 
 def _rounded(count: int) -> int:

@@ -1,6 +1,7 @@
 """Train the slow model in the background whenever the answers have grown enough."""
 
 import threading
+from collections.abc import Callable, Mapping, Sized
 from typing import Any
 
 from tutelage.errors import InputError
@@ -16,8 +17,17 @@ _ANSWERS_BEFORE_RETRYING = 25
 class PolishingJob:
     """The server only starts the worker and reads its progress. The worker itself puts the model on the shelf."""
 
-    def __init__(self, project: Project, learner: LearnerLink, reporter: Reporter, *, wanted: bool) -> None:
+    def __init__(
+        self,
+        project: Project,
+        learner: LearnerLink,
+        tally: Callable[[], Mapping[str, Sized]],
+        reporter: Reporter,
+        *,
+        wanted: bool,
+    ) -> None:
         self._project, self._learner, self._reporter = project, learner, reporter
+        self._tally = tally
         self._state = "waiting" if wanted else "off"
         self._task: str | None = None
         self._progress: float | None = None
@@ -50,7 +60,7 @@ class PolishingJob:
                 if now == seen:
                     continue
                 seen, self._served = now, self._served_now()
-                if entry >= next_try and may_start and shelf.due():
+                if entry >= next_try and may_start and shelf.due(self._tally()):
                     next_try = entry + _ANSWERS_BEFORE_RETRYING
                     self._train()
                     next_try = next_try if shelf.changed_at() == changed_at else 0

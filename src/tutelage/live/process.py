@@ -60,10 +60,14 @@ class WorkerProcess:
             with suppress(OSError), process:  # Closes the pipes and reaps it.
                 self._process = None
 
+    def kill(self) -> None:
+        """From any thread. The one that uses it sees that it has died."""
+        if process := self._process:
+            process.kill()
+
     def stop(self, user: threading.Thread | None = None) -> None:
         """Also wait for the thread that uses it to notice."""
         self.stopped.set()
-        if process := self._process:
-            process.kill()
+        self.kill()
         if user and user.is_alive():
             user.join(timeout=5)

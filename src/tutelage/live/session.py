@@ -22,7 +22,7 @@ from tutelage.live.views import views
 from tutelage.live.wishes import LOG_PAGE, shape
 from tutelage.project import Project, audit, reporting, snapshots
 from tutelage.project.searching import Query, search
-from tutelage.questions import Question, find
+from tutelage.questions import Answer, Question, find
 from tutelage.reporting import Reporter
 from tutelage.store.catalogue import StoredQuestion
 from tutelage.store.corpus import Source
@@ -55,7 +55,7 @@ class Session:
         self._learner.start()
         self._follow_log()
         slow = slow and self._store.catalogue.setting("encoder") != "none"
-        self._polishing = PolishingJob(project, self._learner, reporter, wanted=slow)
+        self._polishing = PolishingJob(project, self._learner, self._tally, reporter, wanted=slow)
         self.downloads = Downloads(project.path)
 
     def next(self, count: int, person: Person | None = None, showing: int | None = None) -> list[dict[str, Any]]:
@@ -189,6 +189,11 @@ class Session:
     def close(self) -> None:
         for job in (self._learner, self._polishing, self.downloads):
             job.stop()
+
+    def _tally(self) -> dict[str, list[Answer]]:
+        with self._lock:
+            self._read_log()
+            return self._ledger.tally()
 
     def _follow_log(self) -> None:
         with self._lock:

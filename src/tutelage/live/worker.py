@@ -10,9 +10,9 @@ import time
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
-from tutelage.errors import InputError
+from tutelage.errors import InputError, StorageError
 from tutelage.machine import release_memory
 from tutelage.reporting import Reporter
 
@@ -40,9 +40,16 @@ class _Replies(Reporter):
         self.send("progress", task=task, done=done, total=total)
 
 
-def _listen(requests: Requests) -> None:
+def _take_standard_input() -> BinaryIO:
+    """On Windows, loading a library waits for any thread that is reading standard input itself."""
+    pipe = os.fdopen(os.dup(0), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    return pipe
+
+
+def _listen(pipe: BinaryIO, requests: Requests) -> None:
     try:
-        for line in sys.stdin.buffer:
+        for line in pipe:
             requests.put(json.loads(line))
     finally:
         os._exit(0)  # The pipe closes however its parent ends, so the worker never outlives it.
@@ -59,7 +66,8 @@ def _learn(requests: Requests, replies: _Replies) -> None:
         try:
             replies.send("reply", call=call, result=school.consult(subject, arguments))
         except Exception as error:
-            replies.send("reply", call=call, error=_explained(error, "model"))
+            refused = isinstance(error, InputError) and not isinstance(error, StorageError)
+            replies.send("reply", call=call, error=_explained(error, "model"), refused=refused)
 
     threadpool_limits(1)
     sys.setswitchinterval(0.001)  # A thread that waits for its turn may be holding the database.
@@ -111,11 +119,12 @@ def _write(requests: Requests, replies: _Replies) -> None:
     replies.send("done")
 
 
-def _tidy_memory() -> None:
-    """Arrays of ever new sizes leave gaps that would add up to as much again."""
+def _keep_house(job: str, replies: _Replies) -> None:
     while True:
         time.sleep(3)
-        release_memory()
+        release_memory()  # Arrays of ever new sizes leave gaps that would add up to as much again.
+        if job == "learn":
+            replies.send("alive")
 
 
 def _step_back(job: str) -> None:
@@ -144,8 +153,8 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     _step_back(job := sys.argv[1])
     replies, requests = _Replies(), Requests()
-    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
-    threading.Thread(target=_tidy_memory, daemon=True).start()
+    threading.Thread(target=_listen, args=(_take_standard_input(), requests), daemon=True).start()
+    threading.Thread(target=_keep_house, args=(job, replies), daemon=True).start()
     try:
         {"learn": _learn, "encode": _encode, "train": _train, "write": _write}[job](requests, replies)
     except Exception as error:

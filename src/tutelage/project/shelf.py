@@ -1,7 +1,7 @@
 """The models that a project keeps: numbered folders, and a file that names the one that is served."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Sized
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -46,14 +46,17 @@ class Shelf:
             return next((own for own in records if own["number"] == number and self._fits(own)), None)
         return None
 
-    def due(self) -> bool:
-        """Whether some question has enough more answers than any model that still fits has learnt."""
+    def due(self, tally: Mapping[str, Sized] | None = None) -> bool:
+        """Whether some question has enough more answers than any model that still fits has learnt.
+
+        `tally` is the log's, if the caller has it at hand.
+        """
         if self._store.catalogue.setting("encoder") == "none":
             return False
         served = self.served(records := self.records())
         # Those that lost to the served one count too, or each look would train another.
         learnt = [own["answers"] for own in records if self._fits(own)] if served else []
-        for name, given in self._store.log.tally().items():
+        for name, given in (self._store.log.tally() if tally is None else tally).items():
             most = max((own.get(name, 0) for own in learnt), default=0)
             if len(given) >= (_GROWTH * most if most >= FEWEST_ANSWERS else FEWEST_ANSWERS):
                 return True

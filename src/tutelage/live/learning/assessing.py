@@ -13,6 +13,7 @@ from tutelage.store import Store
 
 Look = tuple[str, Footing, Callable[[], Insight]]  # The project's stamp, and a way to an insight into it.
 _LOOK_EVERY_SECONDS = 0.5
+_START_SECONDS = 5
 _REST = 8  # While answers keep coming, it rests so many times as long as it has worked.
 _PAUSE_SECONDS = 6  # Longer than most people take for a text.
 
@@ -30,8 +31,11 @@ class AssessingJob:
 
     def insight(self) -> Insight:
         """Of the answers as they stand now."""
-        if (look := self._look()) is None:
-            raise InputError("The model is still starting. Try again in a moment.")
+        deadline = time.monotonic() + _START_SECONDS
+        while (look := self._look()) is None:
+            if time.monotonic() > deadline:
+                raise InputError("The model is still starting. Try again in a moment.")
+            time.sleep(0.1)
         return self._insight_for(look)
 
     def _insight_for(self, look: Look) -> Insight:

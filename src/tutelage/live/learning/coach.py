@@ -71,7 +71,7 @@ class Coach:
         self._changed = threading.Condition()
         self._pending: list[tuple[Entry, bool]] = []
         self._wishes: Wishes | None = None
-        self._stopped = False
+        self._stopped = self._teaching = False
         job.request(self._names)
         threading.Thread(target=self._run, name="learner", daemon=True).start()
 
@@ -85,7 +85,9 @@ class Coach:
     def footing(self) -> Footing | None:
         if self._footing is None or not self._questions:
             return None
-        whole = self.pool.source is None or bool(self._job.encoded[self._labelled].all())
+        with self._changed:
+            taught = not self._pending and not self._teaching
+        whole = self.pool.source is None or (taught and bool(self._job.encoded[self._labelled].all()))
         return Footing(self._footing.reference, whole, whole and self._footing.final)
 
     @property
@@ -110,9 +112,11 @@ class Coach:
                 if self._stopped or self._wishes is None:
                     return
                 entries, self._pending, wishes = self._pending, [], self._wishes
+                self._teaching = True
             proposals, failure = [], None
             try:
                 self._teach(entries)
+                self._teaching = False
                 proposals = self._propose(wishes, look_far=wishes.aim != (served.aim if served else 0))
             except Exception as error:  # Whatever befalls the model, people must be able to go on labelling.
                 failure = repr(error)

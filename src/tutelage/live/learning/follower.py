@@ -1,5 +1,6 @@
 """The learner's copy of the log, so that it never has to read all of it while people are answering."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
@@ -25,6 +26,8 @@ class Follower:
         self.audit_order = store.corpus.in_audit_order(audit.MOST_AUDITED)
         self._standing: dict[tuple[int, str], Entry] = {}
         self._passed_over: set[int] | None = None
+        self._answered: Counter[int] = Counter()  # By text, its questions that have an answer.
+        self._moment: Moment | None = None
         self._last = 0
 
     def read(self) -> list[tuple[Entry, bool]] | None:
@@ -40,25 +43,28 @@ class Follower:
                     self._stamp, self._stored = snapshots.stamp(store), store.catalogue.stored()
                     break
         for entry in entries:
-            self._standing.pop((entry.text_id, entry.question), None)
-            if entry.state != State.UNANSWERED:
-                self._standing[entry.text_id, entry.question] = entry
+            self._note(entry)
         if self._passed_over is None:
             self._passed_over = _surplus(self._standing.values(), self.audit_order)
-        elif entries:
+        else:
             self._passed_over.difference_update(entry.text_id for entry in entries)
-            answered = {own.text_id for own in self._standing.values() if own.value is not None}
-            if len(answered) - len(self._passed_over) > _OUTGROWN * MOST_LEARNT:
+            if len(self._answered) - len(self._passed_over) > _OUTGROWN * MOST_LEARNT:
                 return None
         return [(entry, entry.text_id not in self._passed_over) for entry in entries]
 
-    @property
-    def stamp(self) -> str:
-        return self._stamp
-
     def moment(self) -> Moment:
-        standing, passed_over = list(self._standing.values()), frozenset(self._passed_over or ())
-        return Moment(self._stamp, self._stored, standing, self.audit_order, passed_over)
+        if self._moment is None or self._moment.stamp != self._stamp:
+            standing, passed_over = list(self._standing.values()), frozenset(self._passed_over or ())
+            self._moment = Moment(self._stamp, self._stored, standing, self.audit_order, passed_over)
+        return self._moment
+
+    def _note(self, entry: Entry) -> None:
+        former = self._standing.pop((entry.text_id, entry.question), None)
+        if entry.state != State.UNANSWERED:
+            self._standing[entry.text_id, entry.question] = entry
+        self._answered[entry.text_id] += (entry.value is not None) - (former is not None and former.value is not None)
+        if not self._answered[entry.text_id]:
+            del self._answered[entry.text_id]
 
 
 def _surplus(standing: Iterable[Entry], audit_order: list[int]) -> set[int]:

@@ -25,7 +25,7 @@ from tutelage.store import Store
 class School:
     def __init__(self, store: Store, strategy: str, reporter: Reporter, send: Callable[..., None]) -> None:
         self._store, self._strategy, self._reporter, self._send = store, strategy, reporter, send
-        self._lock = threading.RLock()
+        self._lock, self._telling = threading.RLock(), threading.Lock()
         self._wishes = Wishes()
         self._told: object = None
         self._follower = Follower(store)
@@ -77,8 +77,8 @@ class School:
             self._catch_up()
             if (footing := self._coach.footing()) is None:
                 return None
-            make = partial(Insight, self._store, self._pool, footing.reference, self._follower.moment())
-            return self._follower.stamp, footing, make
+            moment = self._follower.moment()
+            return moment.stamp, footing, partial(Insight, self._store, self._pool, footing.reference, moment)
 
     def _alike(self, text: str) -> list[list[Any]]:
         """Positions, and their likeness to the text."""
@@ -101,10 +101,11 @@ class School:
         self._publish_status()
 
     def _publish_status(self) -> None:
-        status = self._job.status(), self._coach.encoder_in_full_use
-        if status != self._told:
-            self._told = status
-            self._send("status", status=status[0], in_full_use=status[1])
+        with self._telling:  # Or an older status could arrive last.
+            status = self._job.status(), self._coach.encoder_in_full_use
+            if status != self._told:
+                self._told = status
+                self._send("status", status=status[0], in_full_use=status[1])
 
     def _publish_step(self, step: Step) -> None:
         self._publish_status()
