@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from support import TOPICS, eventually, example, write_csv
 
 from tutelage import ActiveLearner, Project
+from tutelage.features.embeddings import open_embeddings
 from tutelage.features.encoder import Encoder
 from tutelage.features.pool import Pool
 from tutelage.features.sketches import Codebook
@@ -21,6 +22,7 @@ from tutelage.live.learning.coach import Coach
 from tutelage.live.ledger import Ledger
 from tutelage.live.wishes import Wishes
 from tutelage.models import head, ridge
+from tutelage.models.passing import _Borrowed
 from tutelage.models.priors import Reference
 from tutelage.project import pooling
 from tutelage.project.insight import Insight
@@ -120,6 +122,8 @@ def test_beyond_the_core_texts_are_sketched_found_again_and_mended(project, tiny
         job.encode("a search")
         vectors, found = job.source.vectors([*texts, "a search", "never seen"])
     assert found.tolist() == [True] * 301 + [False]
+    borrowed = _Borrowed(open_embeddings(tiny_encoder, [], Reporter(), project.path / "cache"))
+    assert (borrowed.vectors(texts)[0] == vectors[:300]).all()
     assert ((vectors[:300] - exact.astype(float)) ** 2).mean() < 0.12 * exact.astype(float).var(axis=0).mean()
 
 
@@ -152,7 +156,8 @@ def test_no_accuracy_rests_on_answers_whose_texts_may_lack_features(project, tin
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_ledger_counts_as_the_log_does(project, seed):
+def test_the_ledger_and_the_pages_say_what_the_log_does(project, seed, monkeypatch):
+    monkeypatch.setattr("tutelage.store.log.PAGE", 7)
     project.add_question("size=rating:0..5")
     rng, log, last = random.Random(seed), project._store.log, 0
     ledger = Ledger(project._store.catalogue.questions())
@@ -170,14 +175,23 @@ def test_the_ledger_counts_as_the_log_does(project, seed):
         ledger.read(log.since(last))
         last = log.last_id()
         assert ledger.progress() == log.progress()
+        assert log.standing() == log.standing_of(range(1, 7))
         assert {name: sorted(own) for name, own in ledger.tally().items()} == {
             name: sorted(own) for name, own in log.tally().items()
         }
 
 
+def test_what_stands_is_fixed_before_it_is_read(project):
+    project.answer(1, {"label": "bug"})
+    standing = project._store.log.standing_now()
+    project.edit.rename_label("bug", "fault")
+    project.answer_many([1, 2], {"label": "other"})
+    assert [(entry.text_id, entry.value) for entry in standing] == [(1, "bug")]
+
+
 def test_of_too_many_answers_the_audit_and_peoples_are_learnt_and_all_are_counted(tmp_path, monkeypatch):
     monkeypatch.setattr(follower, "MOST_LEARNT", 100)
-    monkeypatch.setattr("tutelage.live.wishes.LOG_PAGE", 70)
+    monkeypatch.setattr(follower, "PAGE", 70)
     monkeypatch.setattr("tutelage.project.audit.MOST_AUDITED", 30)
     file = write_csv(tmp_path / "in.csv", ["text", "label"], sorted(zip(TEXTS, TRUTH, strict=True), key=lambda r: r[1]))
     with Project.create(tmp_path / "p", file, encoder="none") as project:

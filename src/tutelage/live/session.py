@@ -19,14 +19,14 @@ from tutelage.live.link import LearnerLink
 from tutelage.live.opening import check_strategy
 from tutelage.live.polishing import PolishingJob
 from tutelage.live.views import views
-from tutelage.live.wishes import LOG_PAGE, shape
+from tutelage.live.wishes import shape
 from tutelage.project import Project, audit, reporting, snapshots
 from tutelage.project.searching import Query, search
 from tutelage.questions import Answer, Question, find
 from tutelage.reporting import Reporter
 from tutelage.store.catalogue import StoredQuestion
 from tutelage.store.corpus import Source
-from tutelage.store.log import Entry
+from tutelage.store.log import PAGE, Entry
 from tutelage.store.people import OWNER, Person
 from tutelage.store.texts import StoredTexts
 from tutelage.strategies.hunt import Hunt
@@ -211,13 +211,13 @@ class Session:
                     self._take_texts(sources)
                 wanted = store.catalogue.setting("audits_wanted") or 0
                 self._rules = Rules(*store.catalogue.overlap(), wanted, self._hunted is not None)
-                entries = store.log.since(self._last_entry, LOG_PAGE)
+                entries = store.log.since(self._last_entry, PAGE)
             if entries:
                 touched.update(entry.text_id for entry in entries if entry.action != "import")
                 self._last_entry = entries[-1].id
                 self._ledger.read(entries)
                 self._learner.tell(entries)
-            if len(entries) < LOG_PAGE:
+            if len(entries) < PAGE:
                 break
         all_at_once = _by_text(store.log.opinions()) if len(touched) > _MANY_TEXTS else None
         for text_id in sorted(touched):

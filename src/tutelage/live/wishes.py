@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 
 from tutelage.store import Store
 
-LOG_PAGE = 2000  # Entries read in one transaction. Every answer waits for as long as one lasts.
-
 
 @dataclass(frozen=True)
 class Wishes:

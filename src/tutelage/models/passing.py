@@ -6,7 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from tutelage.features.embeddings import Embeddings, PassingEmbeddings
+from tutelage.features.encoder import Encoder
 from tutelage.features.pool import Featuriser
+from tutelage.features.sketches import Sketches
 from tutelage.models.fast import FastPredictor
 from tutelage.models.model import Predictor
 from tutelage.models.slow.blend import BlendPredictor
@@ -18,9 +20,12 @@ class _Borrowed(PassingEmbeddings):
     def __init__(self, source: Embeddings) -> None:
         super().__init__(source._encoder)
         self._cache = source._cache
+        self._sketches = Sketches(source._cache.path.parent, source.info) if type(source._encoder) is Encoder else None
 
     def vectors(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        vectors, found = self._cache.get([text_key(text) for text in texts])
+        vectors, found = self._cache.get(keys := [text_key(text) for text in texts])
+        if self._sketches:
+            self._sketches.fill(keys, vectors, found)
         if not found.all():
             vectors[~found], found[~found] = super().vectors([texts[at] for at in np.flatnonzero(~found).tolist()])
         return vectors, found

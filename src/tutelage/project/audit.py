@@ -8,8 +8,6 @@ leaving one out would then leave a hole that no new text has.
 from collections.abc import Container, Iterable
 from itertools import takewhile
 
-from tutelage.store import Store
-
 AUDIT_EVERY = 5
 FEWEST_AUDITED, MOST_AUDITED = 20, 2000
 _MOST_RESERVED = 400
@@ -22,7 +20,3 @@ def sample(order: Iterable[int], closed: Container[int]) -> list[int]:
 def reserved(texts: int) -> int:
     """How far into that order no text is chosen for being hard."""
     return min(_MOST_RESERVED, texts // AUDIT_EVERY)
-
-
-def upcoming(store: Store, closed: Container[int]) -> list[int]:
-    return [text_id for text_id in store.corpus.in_audit_order(MOST_AUDITED) if text_id not in closed]

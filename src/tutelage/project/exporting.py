@@ -60,8 +60,10 @@ class Export:
             self._questions, self._sources = store.catalogue.questions(), store.corpus.sources()
             self._size, self._types = store.corpus.counts()["rows"], store.catalogue.setting("types") or {}
             self._conditions = {own.question.name: own.only_if for own in store.catalogue.stored()}
-            self._columns, standing = store.corpus.columns(), store.log.standing()
-            self._responses = _responses(store.log.opinions(), standing) if output.format in FOR_TOOLS else {}
+            self._columns, entries = store.corpus.columns(), store.log.standing_now()
+            opinions = store.log.opinions() if output.format in FOR_TOOLS else None
+        standing = list(entries)
+        self._responses = {} if opinions is None else _responses(opinions, standing)
         self._entries = {(entry.text_id, entry.question): entry for entry in standing if entry.state != State.SKIPPED}
         self._blanks = any(entry.value is None for entry in standing)
         self._answered: dict[str, Question] = {}

@@ -40,8 +40,9 @@ class Moment:
     @classmethod
     def of(cls, store: Store) -> Self:
         with store.transaction():
-            order = store.corpus.in_audit_order(audit.MOST_AUDITED)
-            return cls(snapshots.stamp(store), store.catalogue.stored(), store.log.standing(), order)
+            order, standing = store.corpus.in_audit_order(audit.MOST_AUDITED), store.log.standing_now()
+            stamp, stored = snapshots.stamp(store), store.catalogue.stored()
+        return cls(stamp, stored, list(standing), order)
 
 
 class Insight:

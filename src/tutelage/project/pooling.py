@@ -1,6 +1,6 @@
 """A project's texts as a pool, however many they are: none is read until it is needed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -22,7 +22,7 @@ def stored_pool(store: Store) -> Pool:
     return Pool(texts, np.concatenate([order[~huge], order[huge]]))
 
 
-def stored_examples(store: Store, questions: Sequence[Question], standing: Sequence[Entry]) -> Examples:
+def stored_examples(store: Store, questions: Sequence[Question], standing: Iterable[Entry]) -> Examples:
     """All texts; of a large project, the core and those with an answer."""
     column = store.corpus.sources()[0].text_column
     given, pool = {(entry.text_id - 1, entry.question): entry.value for entry in standing}, stored_pool(store)

@@ -231,9 +231,9 @@ class Project:
     def audit_texts(self, count: int) -> list[int]:
         """The ids of the next texts of the audit sample. Answer them in this order, with `reason="audit"`."""
         with self._store.transaction():
-            closed = Counter(own.text_id for own in self._store.log.standing())
-            done = {text_id for text_id, own in closed.items() if own == len(self._store.catalogue.questions())}
-            return audit.upcoming(self._store, done)[: max(0, count)]
+            order, asked = self._store.corpus.in_audit_order(audit.MOST_AUDITED), len(self._store.catalogue.questions())
+            closed = Counter(own.text_id for own in self._store.log.standing_of(order))
+        return [text_id for text_id in order if not 0 < asked == closed[text_id]][: max(0, count)]
 
     def status(self) -> dict[str, Any]:
         """What `tutelage status --json` prints. With audit answers, a call after a change takes seconds."""

@@ -26,7 +26,7 @@ class Training:
 
     def __init__(self, store: Store, questions: Sequence[Question], reporter: Reporter) -> None:
         with store.transaction():
-            standing = store.log.standing()
+            standing = store.log.standing_now()
             self.encoder = str(store.catalogue.setting("encoder"))
             self._audit = snapshots.load(store)
             self._entry, self._all_questions = store.log.last_id(), set(questions) == set(store.catalogue.questions())

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
@@ -10,9 +10,10 @@ from itertools import islice, pairwise
 from typing import Any
 
 from tutelage.questions import Answer
-from tutelage.store.catalogue import Catalogue
+from tutelage.store.catalogue import Catalogue, StoredQuestion
 from tutelage.store.database import Database, insert_many
 
+PAGE = 2000  # Entries to read in one transaction. Every answer waits for as long as one lasts.
 FINAL = ("review", "settled")  # The reasons of answers that overrule those of others.
 CONDITION = "condition"  # The reason why a question that depends on another is closed or opened.
 
@@ -131,8 +132,23 @@ class AnswerLog:
     def standing(self, text_id: int | None = None) -> list[Entry]:
         """What stands for one text, or for all."""
         if text_id is None:
-            return self._entries("standing", "state != 'unanswered'")
+            return list(self.standing_now())
         return self._entries("standing", "state != 'unanswered' AND text_id = ?", text_id)
+
+    def standing_now(self) -> Iterator[Entry]:
+        """What stands at this moment. It is read later, in pages, so that the caller's transaction can end first."""
+        with self._transaction():
+            return self._standing_at(self.last_id(), self._catalogue.stored())
+
+    def _standing_at(self, last: int, stored: Sequence[StoredQuestion]) -> Iterator[Entry]:
+        latest: dict[tuple[int, str], Entry] = {}
+        done, first = 0, "entry.id IN (SELECT id FROM answers WHERE id > ? AND id <= ? ORDER BY id LIMIT ?)"
+        while page := self._entries("answers", first, done, last, PAGE, stored=stored):
+            for entry in page:
+                latest.pop((entry.text_id, entry.question), None)
+                latest[entry.text_id, entry.question] = entry
+            done = page[-1].id
+        yield from (entry for entry in latest.values() if entry.state != State.UNANSWERED)
 
     def standing_of(self, text_ids: Sequence[int]) -> list[Entry]:
         wanted = "state != 'unanswered' AND text_id IN (SELECT value FROM json_each(?))"
@@ -189,9 +205,11 @@ class AnswerLog:
                     break
         return list(recent)
 
-    def _entries(self, table: str, condition: str, *values: object) -> list[Entry]:
+    def _entries(
+        self, table: str, condition: str, *values: object, stored: Sequence[StoredQuestion] = ()
+    ) -> list[Entry]:
         with self._transaction() as db:
-            questions = {stored.id: stored for stored in self._catalogue.stored()}
+            questions = {own.id: own for own in stored or self._catalogue.stored()}
             found = db.execute(
                 "SELECT entry.id, text_id, question_id, state, value, reason, kind, annotator, time, replaces "
                 f"FROM {table} AS entry JOIN actions ON actions.id = action_id WHERE {condition} ORDER BY entry.id",

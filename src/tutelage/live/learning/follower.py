@@ -9,7 +9,7 @@ from tutelage.live import wishes
 from tutelage.project import audit, snapshots
 from tutelage.project.insight import Moment
 from tutelage.store import Store
-from tutelage.store.log import Entry, State
+from tutelage.store.log import PAGE, Entry, State
 
 MOST_LEARNT = 5000  # Of the answered texts that it finds at its start. Each takes about 100 kB.
 _OUTGROWN = 1.3
@@ -37,9 +37,9 @@ class Follower:
             with store.transaction():
                 if (wishes.shape(store), store.corpus.sources()) != (self.shape, self.sources):
                     return None
-                entries += (page := store.log.since(self._last, wishes.LOG_PAGE))
+                entries += (page := store.log.since(self._last, PAGE))
                 self._last = page[-1].id if page else self._last
-                if len(page) < wishes.LOG_PAGE:
+                if len(page) < PAGE:
                     self._stamp, self._stored = snapshots.stamp(store), store.catalogue.stored()
                     break
         for entry in entries:
