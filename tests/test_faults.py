@@ -102,6 +102,9 @@ def test_the_server_on_a_full_disk(serve, tmp_path):
     for route, body in [("skip", {"text_id": 300}), ("undo", {}), ("mark", {"text_id": 1, "note": "odd"})]:
         assert server.api.post(f"/api/{route}", json=body).status_code == 503
     assert server.status()["answered"] == len(stored) and server.next()
+    process.rlimit(psutil.RLIMIT_FSIZE, (0, usual[1]))
+    reply = server.api.post("/api/export", json={})
+    assert (reply.status_code, "Make room" in reply.json()["error"]) == (503, True)
     process.rlimit(psutil.RLIMIT_FSIZE, usual)
     server.answer(text_id, label="bug").raise_for_status()
     server.kill()
@@ -188,16 +191,29 @@ def test_a_read_only_project_is_read_and_never_changed(run, tmp_path):
     assert (files_in(folder), len(read_csv("out.csv"))) == (before, 300)
 
 
-def test_a_torn_cache_is_made_again_and_a_swapped_database_takes_no_answer(serve, tmp_path):
+def test_a_torn_cache_killed_workers_and_a_swapped_database(serve, tmp_path):
+    def kill_worker(job):
+        for process in psutil.Process(server.process.pid).children(recursive=True):
+            with suppress(psutil.Error):
+                if process.cmdline()[-1:] == [job]:
+                    process.kill()
+
     with Project(folder := make(tmp_path, encoder=ENCODER)) as project:
         project.export(tmp_path / "out.csv", predictions=True, model="fast")
     torn = [file for file in (folder / "cache").rglob("*") if file.is_file()]
     for file in torn:
         os.truncate(file, file.stat().st_size // 2)
-    server = serve(folder, "--encoder", ENCODER, "--no-slow")
+    server = serve(folder, "--encoder", ENCODER)
     eventually(lambda: (now := server.status())["encoded"] == 300 and now["model"]["state"] == "ready")
     assert torn and server.status()["encoder"]["state"] != "failed"
     eventually(lambda: any(text["suggestions"] for text in server.next(5)))
+    eventually(lambda: kill_worker("train") or server.status()["slow"]["state"] == "failed")
+    assert "process stopped" in server.status()["slow"]["message"]
+    with ThreadPoolExecutor() as client:
+        export = client.submit(server.api.post, "/api/export", json={"predictions": True})
+        eventually(lambda: kill_worker("write") or export.done())
+    assert (export.result().status_code, "Try again" in export.result().json()["error"]) == (503, True)
+    server.answer(61, label="bug").raise_for_status()
     shutil.copy(folder / "project.db", tmp_path / "copy.db")
     (tmp_path / "copy.db").replace(folder / "project.db")
     reply = server.answer(62, label="bug")

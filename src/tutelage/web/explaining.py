@@ -10,8 +10,15 @@ from tutelage.web.guard import error_response
 
 
 def explain_errors(app: FastAPI) -> None:
-    for kind in (InputError, RequestValidationError, HTTPException, OSError, Exception):
+    for kind in (InputError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _explain)
+    app.add_exception_handler(OSError, _explain_disk)
+
+
+def _explain_disk(_: Request, error: Exception) -> JSONResponse:
+    if isinstance(error, OSError) and (message := explain_os_error(error)):
+        return error_response(503, message)
+    raise error
 
 
 def _explain(_: Request, error: Exception) -> JSONResponse:
@@ -25,8 +32,4 @@ def _explain(_: Request, error: Exception) -> JSONResponse:
         return error_response(422, f"{quote(first['loc'][1])} is wrong: {first['msg']}.")
     if isinstance(error, HTTPException):
         return error_response(error.status_code, error.detail)
-    if isinstance(error, OSError):
-        if (message := explain_os_error(error)) is None:
-            raise error
-        return error_response(503, message)
     return error_response(500, "The server failed; its terminal has the details. Try again.")
