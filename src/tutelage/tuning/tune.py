@@ -13,7 +13,7 @@ from tutelage import specs
 from tutelage.dataset import Examples
 from tutelage.errors import InputError, counted
 from tutelage.experiments.data import Dataset
-from tutelage.experiments.executors import find_executor
+from tutelage.experiments.executors import check_executor
 from tutelage.experiments.grid import pin_files
 from tutelage.experiments.runs import Job, Run
 from tutelage.features import hub
@@ -73,7 +73,7 @@ def tune(
     with reporter.holding():
         given = {"method": method, "trials": trials, "minutes": minutes, "folds": folds, "prune": prune, "seed": seed}
         options = _Options(**specs.check_settings(_Options, given, "tune"))
-        find_executor(executor, address, workers, reporter)
+        check_executor(executor, address, workers)
         check_folder_destination(folder, "trials")
         tracker = None if wandb is None else Tracker(wandb, folder, reporter)
         own = space if isinstance(space, Mapping) else {} if space is None else read_toml(Path(space))
