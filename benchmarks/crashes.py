@@ -10,6 +10,7 @@ import shutil
 import socket
 import sqlite3
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -48,6 +49,7 @@ class Crashes:
         self.processes: list[subprocess.Popen] = []
         self.outcomes: Counter[tuple[str, str]] = Counter()
         self.acknowledgements = 0
+        self.status: dict = {}
         self.begin_again()
 
     def begin_again(self) -> None:
@@ -139,7 +141,7 @@ class Crashes:
         url, headers, dying = f"http://127.0.0.1:{port}/api", {"Authorization": "Bearer crashes"}, threading.Event()
 
         def status() -> dict:
-            found = api.get("/status").raise_for_status().json()
+            self.status = found = api.get("/status").raise_for_status().json()
             require("failed" not in [found[part]["state"] for part in ("encoder", "model", "slow")], str(found))
             return found
 
@@ -234,8 +236,9 @@ def main(options: argparse.Namespace, folder: Path) -> None:
         try:
             crashes.play(kind)
         except Exception as error:
-            error.add_note(f"In round {number} ({kind}). The commands said:\n{(folder / 'log').read_text()}")
+            error.add_note(f"In round {number} ({kind}), after {crashes.status}\n{(folder / 'log').read_text()}")
             raise
+        print(f"Round {number} passed ({kind}).", file=sys.stderr)
     for (kind, outcome), count in sorted(crashes.outcomes.items()):
         print(f"{count:4} {kind}: {outcome}")
     print(f"{options.rounds} rounds, {crashes.acknowledgements:,} acknowledged answers, none lost; every check passed.")
