@@ -1,6 +1,6 @@
 """Every route of both servers: none is open, and no request makes one fail.
 
-`TUTELAGE_TEST_REQUESTS=300` makes a longer run.
+`TUTELAGE_TEST_REQUESTS=150` makes a longer run.
 """
 
 import os
