@@ -105,6 +105,9 @@ class Contest:
         """After a run that is cut short, the last fit is on the texts that scikit-activeml chose."""
         step = partial(run_peer, self._python, "small_text_peer.py", "round", self._data, **SMALL_TEXT[name])
         labelled, rounds, short = self._first, [], self._rounds < ROUNDS
+        if name == "setfit":  # It fails unless it starts with every label.
+            examples = {row["label"]: at for at, row in enumerate(self._rows)}
+            labelled = list(dict.fromkeys([*examples.values(), *labelled]))[:BATCH]
         for _ in range(self._rounds):
             rounds.append(
                 self._results.kept(
