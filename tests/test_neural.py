@@ -115,9 +115,9 @@ def test_cached_frozen_layers_equal_a_plain_pass_in_every_family(family, setting
     fitted.fit(TEXTS[:20], TRUTH[:20])
     plain = TransformerClassifier().from_arrays(fitted.to_arrays())
     assert fitted.embed(TEXTS[:40]) == pytest.approx(plain.embed(TEXTS[:40]), abs=1e-4)
-    ids = torch.tensor(plain._rows(TEXTS[:1])[0])[None]
+    ids = torch.tensor(plain._rows(TEXTS[:1])[0], device=plain.network_.device)[None]
     mean = plain.network_.encoder(ids).last_hidden_state[0].mean(dim=0)
-    assert plain.embed(TEXTS[:5])[0] == pytest.approx(mean.detach().numpy(), abs=1e-4)
+    assert plain.embed(TEXTS[:5])[0] == pytest.approx(mean.detach().cpu().numpy(), abs=1e-4)
 
 
 def test_frozen_layers_see_each_text_once(tiny_encoder, monkeypatch):
@@ -176,7 +176,7 @@ def test_dropout_samples_differ_and_leave_the_global_generator_alone(tiny_encode
 
 def test_kimcnn_equals_a_plain_convolution(tiny_encoder):
     fitted = KimCNNClassifier(encoder=tiny_encoder, epochs=2).fit(TEXTS[:30], TRUTH[:30])
-    network = fitted.network_
+    network = fitted.network_.cpu()  # A GPU rounds inside its convolutions.
     assert [(own.kernel_size[0], own.out_channels) for own in network.convolutions] == [(3, 50), (4, 50), (5, 50)]
     assert np.linalg.norm(fitted.coef_, axis=1) == pytest.approx(1)
     words = torch.nn.functional.pad(network._vectors(fitted._rows(TEXTS[:1])[0]).T, (5, 5))

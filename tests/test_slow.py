@@ -10,7 +10,9 @@ from support import ROWS, TOPICS, eventually, make_encoder, read_csv, write_csv
 
 import tutelage
 from tutelage.features import hub
+from tutelage.features.encoder import ENGLISH
 from tutelage.features.reader import GROUPS, Reader
+from tutelage.models.catalogue import find_model
 from tutelage.models.neural import checkpoint
 from tutelage.models.neural.shared_encoder import Part, SharedEncoder, masked_loss
 from tutelage.models.slow import efforts, mixing, reading, training
@@ -118,6 +120,30 @@ def test_an_interrupted_fit_goes_on_to_the_same_weights(tiny_encoder, tmp_path, 
 
 def test_many_texts_get_fewer_epochs():
     assert [NORMAL.epochs(tokens) for tokens in (15_000, 120_000, 10**7)] == [4, 2, 1]
+
+
+def test_high_effort_takes_a_smaller_reader_for_many_answers():
+    def readers(model, encoder=ENGLISH):
+        recipe = find_model(model, [TOPIC])
+        return [training.reader_name(recipe, encoder, tokens).rpartition("-")[2] for tokens in (20_000, 250_000)]
+
+    assert readers("auto(effort=high)") == ["large", "base"]
+    assert readers("auto(effort=high, reader=my-large)") == ["large", "large"]
+    assert readers("auto(effort=high)", "another") == ["none", "none"]
+    assert efforts.for_tuning_reader(efforts.EFFORTS["high"], 250_000, layers=24) is None
+    assert efforts.for_tuning_reader(NORMAL, 250_000, layers=12) is None
+
+
+def test_high_effort_tunes_the_reader_on_many_answers(tiny_encoder, reader, tmp_path, monkeypatch):
+    monkeypatch.setattr(efforts, "_MANY_TOKENS", 100)
+    monkeypatch.setattr(mixing, "best_scaled", lambda scores, *_: scores + 9)  # The blend wins.
+    learner = tutelage.ActiveLearner(TEXTS[:60], TOPICS, encoder=tiny_encoder, model=f"auto(reader={reader!r})")
+    learner.teach(range(60), TRUTH[:60])
+    (model := learner.train("high")).save(tmp_path / "model")
+    tuned = json.loads((tmp_path / "model/model.json").read_bytes())["slow"]["members"]["tuned"]
+    assert (tuned["encoder"]["name"], tuned["frozen_layers"]) == (reader, 2)
+    expected = model.predict_proba(TEXTS[:20])
+    assert tutelage.load(tmp_path / "model").predict_proba(TEXTS[:20]) == pytest.approx(expected, abs=1e-6)
 
 
 @pytest.mark.parametrize("runtime", ["onnx-int8", "torch"])

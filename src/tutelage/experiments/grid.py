@@ -10,6 +10,7 @@ from tutelage.experiments.data import Dataset, read_datasets
 from tutelage.experiments.plan import Plan
 from tutelage.experiments.runs import Run
 from tutelage.experiments.starts import check_start
+from tutelage.features import hub
 from tutelage.features.embeddings import open_embeddings
 from tutelage.features.encoder import fetch_encoder
 from tutelage.features.pool import Pool
@@ -17,7 +18,7 @@ from tutelage.features.reader import Reader
 from tutelage.files import digest
 from tutelage.models.catalogue import NEURAL, Recipe, check_model_name, fast_part, find_model
 from tutelage.models.neural import word_vectors
-from tutelage.models.slow.training import reader_name
+from tutelage.models.slow.training import count_tokens, reader_name
 from tutelage.reporting import Reporter
 from tutelage.stopping import find_rule
 from tutelage.strategies.catalogue import find_strategy, serving
@@ -82,7 +83,7 @@ def prepare_cells(block: Block, plan: Plan, reporting: bool, reporter: Reporter)
     spec = replace(block.spec, settings=block.spec.settings | ({"encoder": encoder} if encoder else {}))
     plain = fast_part(spec) if block.recipe.fast else spec
     slow_at = plan.slow_counts(len(data.texts)) if block.recipe.slow else []
-    slow, slow_files = _pin_slow(block.recipe, str(encoder), reporter) if slow_at else ({}, "")
+    slow, slow_files = _pin_slow(block, str(encoder), max(slow_at), reporter) if slow_at else ({}, "")
     spec = replace(spec, settings=spec.settings | slow) if slow_at else plain
     spec = replace(spec, settings=dict(sorted(spec.settings.items())))
     counts = tuple(plan.label_counts(len(data.texts)))
@@ -115,9 +116,11 @@ def prepare_cells(block: Block, plan: Plan, reporting: bool, reporter: Reporter)
     ]
 
 
-def _pin_slow(recipe: Recipe, encoder: str, reporter: Reporter) -> tuple[dict[str, str], str]:
+def _pin_slow(block: Block, encoder: str, labels: int, reporter: Reporter) -> tuple[dict[str, str], str]:
     """The slow model's settings with `auto` resolved, and what identifies its reader."""
-    settings = {"effort": recipe.effort.name, "reader": reader_name(recipe, encoder)}
+    recipe, sample = block.recipe, Pool(block.data.texts).sample()
+    tokens = count_tokens(hub.fetch(encoder, reporter), sample) * labels // len(sample)
+    settings = {"effort": recipe.effort.name, "reader": reader_name(recipe, encoder, tokens)}
     if settings["reader"] == "none":
         return settings, ""
     return settings, " " + Reader(settings["reader"], reporter).info.revision

@@ -17,7 +17,7 @@ from tutelage.reporting import Reporter
 
 GROUPS = 6  # The text's mean and the two blanks, each in the third and the fourth quarter of the layers.
 _BLANKS = " It was {0}. It is about {0}."
-_MOST_TOKENS = 200  # Of a longer text it reads the start and the end.
+MOST_TOKENS = 200  # Of a longer text it reads the start and the end.
 
 
 class Reader(Encoder):
@@ -43,7 +43,7 @@ class Reader(Encoder):
         self._layers, self.info = self.info.layers, replace(self.info, layers=GROUPS)
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
-        room = min(_MOST_TOKENS, self._tokens.room - len(self._ending))
+        room = min(MOST_TOKENS, self._tokens.room - len(self._ending))
         cut = (np.delete(ids, slice(room - room // 4, max(0, len(ids) - room // 4))) for ids in self._tokens.ids(texts))
         rows = [self._tokens.framed(np.concatenate([ids, self._ending])) for ids in cut]
         vectors = np.zeros((len(texts), GROUPS * self.info.layer_width), dtype=np.float16)

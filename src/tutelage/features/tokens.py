@@ -1,5 +1,6 @@
 """Texts as the token ids that a pretrained encoder expects."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from tutelage.errors import EncoderError, InputError
+from tutelage.features import hub
 from tutelage.texts import normalise
 
 _LONGEST_WINDOW = 512
@@ -46,6 +48,10 @@ class Tokens:
 
     def framed(self, ids: np.ndarray) -> np.ndarray:
         return np.concatenate([self._opening, ids, self._closing]).astype(np.int64)
+
+
+def tokens_of(files: hub.EncoderFiles) -> Tokens:
+    return Tokens(files.read(hub.TOKENIZER), json.loads(files.read(hub.CONFIG)), prefix_for(files.name))
 
 
 def padded(rows: Sequence[np.ndarray], filler: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""A fit's weights and optimiser in the cache, so that an interruption costs half a minute at most."""
+"""A fit's weights and optimiser in the cache, so that an interruption costs little."""
 
 import time
 from contextlib import suppress
@@ -11,6 +11,7 @@ from safetensors import SafetensorError
 from tutelage.files import new_file, sweep_drafts
 
 _EVERY_SECONDS = 30
+_USUAL_WEIGHTS = 11_000_000  # Larger fits are kept less often, in proportion, to spare the disk.
 _MOST_KEPT = 2
 _MOMENTS = ("step", "exp_avg", "exp_avg_sq")
 
@@ -36,7 +37,8 @@ class Checkpoint:
         return int(stored["done"])
 
     def keep_now_and_then(self, optimiser: torch.optim.Optimizer, done: int) -> None:
-        if time.monotonic() - self._kept_at < _EVERY_SECONDS:
+        size = sum(weights.numel() for weights in _weights(optimiser))
+        if time.monotonic() - self._kept_at < _EVERY_SECONDS * max(1, size / _USUAL_WEIGHTS):
             return
         stored = {"done": torch.tensor(done)}
         for index, weights in enumerate(_weights(optimiser)):

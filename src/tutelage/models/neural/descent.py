@@ -52,13 +52,13 @@ class Network(torch.nn.Module):
     def embed(self, rows: Rows, *, dropout: bool = False) -> np.ndarray:
         vectors = np.zeros((len(rows), self.head.in_features), dtype=np.float32)
         self.train(dropout)
-        with torch.no_grad(), self.mixed_precision():
+        with torch.no_grad():
             for indices, batch in self.batches(rows):
                 vectors[indices] = batch.float().cpu().numpy()
         return vectors
 
     def mixed_precision(self) -> torch.autocast:
-        """Only on CUDA. Most CPUs would emulate it, slowly."""
+        """For training, so that a model predicts the same on any machine. Most CPUs would emulate it, slowly."""
         if self.device.type != "cuda":
             return torch.autocast("cpu", enabled=False)
         return torch.autocast("cuda", torch.float16 if _needs_loss_scaling(self.device) else torch.bfloat16)

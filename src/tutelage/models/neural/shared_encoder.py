@@ -13,7 +13,7 @@ import torch
 from scipy import special
 
 from tutelage.features import hub
-from tutelage.features.tokens import Tokens, loading, prefix_for
+from tutelage.features.tokens import loading, tokens_of
 from tutelage.features.torch_runtime import load_encoder
 from tutelage.models.base import Arrays, Kind
 from tutelage.models.neural import descent
@@ -44,7 +44,7 @@ class SharedEncoder:
         self.files, self._parts, self._max_tokens = files, parts, max_tokens
         self._edges = np.cumsum([0, *(part.width for part in parts)]).tolist()
         with loading(files.name):
-            self._tokens = _tokens_of(files)
+            self._tokens = tokens_of(files)
             self._network = TransformerNetwork(load_encoder(files.folder), self._edges[-1])
         self._frozen = min(frozen, len(self._network.layers) - 1)
         self._network.freeze(self._frozen, 0, False)
@@ -63,7 +63,7 @@ class SharedEncoder:
     ) -> Self:
         """`targets` are per question, from `Question.encode`, with a row of NaN for a missing answer."""
         with loading(files.name):
-            tokens = _tokens_of(files)
+            tokens = tokens_of(files)
         covering = int(np.quantile([len(ids) for ids in tokens.ids(texts)], _COVERED, method="inverted_cdf"))
         parts = [_part(kind, own) for kind, own in targets]
         frozen, max_tokens = (
@@ -179,10 +179,6 @@ def masked_loss(columns: Sequence[tuple[Part, int, int]], outputs: torch.Tensor,
                 part.kind, outputs[answered, start:end], targets[answered, start:end]
             )
     return total / len(targets)
-
-
-def _tokens_of(files: hub.EncoderFiles) -> Tokens:
-    return Tokens(files.read(hub.TOKENIZER), json.loads(files.read(hub.CONFIG)), prefix_for(files.name))
 
 
 def _part(kind: Kind, encoded: np.ndarray) -> Part:

@@ -132,7 +132,9 @@ class TransformerNetwork(Network):
         hooks, training = [keep(depth) for depth in later | {self._depth} if 0 < depth <= self._depth], self.training
         try:
             self.eval()
-            with torch.no_grad(), self._replaced(self.layers[self._depth :], None):
+            # Predictions use these outputs too, so they are never in half precision.
+            exact = torch.autocast("cuda" if self.device.type == "cuda" else "cpu", enabled=False)
+            with torch.no_grad(), exact, self._replaced(self.layers[self._depth :], None):
                 self._run(rows)
         finally:
             self.train(training)

@@ -27,6 +27,28 @@ EFFORTS = {
     "high": Effort("high", "FacebookAI/roberta-large", 0.0, 1.0, 4, 1_000_000, 256, 10_000),
 }
 
+# Over many answers the large reader takes hours. Fine-tuning a smaller one makes more of that time.
+_MANY_TOKENS = 100_000
+_HIGH_FOR_MANY = Effort("high", "FacebookAI/roberta-base", 0.5, 2.0, 4, 550_000, 128, 10_000)
+_MOST_LAYERS_TUNED = 12
+_HIGH_FOR_FEW = None
+
+
+def usual_reader(effort: Effort, tokens: int) -> str:
+    """`tokens` are those of all answered texts."""
+    return _HIGH_FOR_MANY.reader if _many(effort, tokens) else effort.reader
+
+
+def for_tuning_reader(effort: Effort, tokens: int, layers: int) -> Effort | None:
+    """How to fine-tune a reader of so many layers in place of the fast model's encoder, if that pays."""
+    if effort.name == "high" and not _many(effort, tokens):
+        return _HIGH_FOR_FEW
+    return _HIGH_FOR_MANY if _many(effort, tokens) and layers <= _MOST_LAYERS_TUNED else None
+
+
+def _many(effort: Effort, tokens: int) -> bool:
+    return effort.name == _HIGH_FOR_MANY.name and tokens > _MANY_TOKENS
+
 
 def find_effort(name: str) -> Effort:
     if name not in list(EFFORTS):

@@ -10,13 +10,15 @@ from tutelage.errors import EncoderError, quote
 from tutelage.features import hub
 from tutelage.features.encoder import ENGLISH
 from tutelage.features.pool import Pool
+from tutelage.features.reader import MOST_TOKENS
+from tutelage.features.tokens import tokens_of
 from tutelage.files import user_cache
 from tutelage.models.calibration import Calibration
 from tutelage.models.catalogue import Recipe
 from tutelage.models.fast import FastPredictor, FastTrainer
 from tutelage.models.slow import mixing
 from tutelage.models.slow.blend import Member, SlowModel
-from tutelage.models.slow.efforts import FEWEST_ANSWERS
+from tutelage.models.slow.efforts import FEWEST_ANSWERS, for_tuning_reader, usual_reader
 from tutelage.models.slow.mixing import FAST, READER, TUNED, Mix, Scores
 from tutelage.models.slow.reading import Reading, apply, fit_head
 from tutelage.models.trainer import Answers
@@ -58,7 +60,9 @@ def train_slow(
         return SlowModel()
     members: dict[str, Member] = {}
     scores = [{FAST: own} for own in _fast_scores(recipe, pool, splits)]
-    if (reader := reader_name(recipe, pool.source.info.name)) != "none":
+    files = hub.fetch(pool.source.info.name if recipe.encoder == "auto" else recipe.encoder, reporter)
+    tokens = count_tokens(files, pool.take(sorted({position for split in splits for position in split.answers})))
+    if (reader := reader_name(recipe, pool.source.info.name, tokens)) != "none":
         try:
             members[READER], found = _read(reader, recipe, pool, splits, cache, reporter)
             scores = [own | {READER: more} for own, more in zip(scores, found, strict=True)]
@@ -66,7 +70,9 @@ def train_slow(
             if recipe.reader != "auto" or not fall_back:
                 raise
             reporter.warn(f"{error} The slow model goes on without it, which is less accurate.")
-    members[TUNED] = tuned = _fine_tune(recipe, pool, splits, cache or user_cache(), reporter)
+    if READER in members and (effort := for_tuning_reader(recipe.effort, tokens, members[READER].files.layers)):
+        recipe, files = replace(recipe, effort=effort), members[READER].files
+    members[TUNED] = tuned = _fine_tune(files, recipe, pool, splits, cache or user_cache(), reporter)
     held_out = sorted({position for split in splits for position in split.held_out})
     for own, split, found_by_tuned in zip(scores, splits, tuned.scores(pool.take(held_out)), strict=True):
         own[TUNED] = found_by_tuned[np.searchsorted(held_out, split.held_out)]
@@ -124,10 +130,15 @@ def _fast_scores(recipe: Recipe, pool: Pool, splits: list[_Split]) -> list[np.nd
     return [head.scores(pool.features(split.held_out)) for head, split in zip(heads, splits, strict=True)]
 
 
-def reader_name(recipe: Recipe, encoder: str) -> str:
+def count_tokens(files: hub.EncoderFiles, texts: list[str]) -> int:
+    """As far as a reader reads each text."""
+    return sum(min(len(ids), MOST_TOKENS) for ids in tokens_of(files).ids(texts))
+
+
+def reader_name(recipe: Recipe, encoder: str, tokens: int) -> str:
     if recipe.reader != "auto":
         return recipe.reader
-    return recipe.effort.reader if encoder == ENGLISH else "none"
+    return usual_reader(recipe.effort, tokens) if encoder == ENGLISH else "none"
 
 
 def _read(
@@ -145,10 +156,11 @@ def _read(
     return replace(reading, heads=heads), scores
 
 
-def _fine_tune(recipe: Recipe, pool: Pool, splits: list[_Split], cache: Path, reporter: Reporter) -> Member:
+def _fine_tune(
+    files: hub.EncoderFiles, recipe: Recipe, pool: Pool, splits: list[_Split], cache: Path, reporter: Reporter
+) -> Member:
     from tutelage.models.neural.shared_encoder import SharedEncoder
 
-    assert pool.source
     positions = sorted({position for split in splits for position in split.seen})
     targets: list[Any] = []
     for split in splits:
@@ -156,7 +168,6 @@ def _fine_tune(recipe: Recipe, pool: Pool, splits: list[_Split], cache: Path, re
         padded = np.full((len(positions), known.shape[1]), np.nan)
         padded[np.searchsorted(positions, split.seen)] = known
         targets.append((split.question.kind, padded))
-    files = hub.fetch(pool.source.info.name if recipe.encoder == "auto" else recipe.encoder, reporter)
     return SharedEncoder.train(files, pool.take(positions), targets, recipe.effort, recipe.seed, cache, reporter)
 
 
