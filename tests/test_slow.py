@@ -13,7 +13,7 @@ from tutelage.features import hub
 from tutelage.features.encoder import ENGLISH
 from tutelage.features.reader import GROUPS, Reader
 from tutelage.models.catalogue import find_model
-from tutelage.models.neural import checkpoint
+from tutelage.models.neural import checkpoint, transformer_network
 from tutelage.models.neural.shared_encoder import Part, SharedEncoder, masked_loss
 from tutelage.models.slow import efforts, mixing, reading, training
 from tutelage.project import shelf
@@ -90,6 +90,29 @@ def test_one_encoder_learns_all_questions_on_their_own_scales(tiny_encoder, tmp_
     wanted = SIZE.encode(SIZES[:64])
     assert np.abs(sizes - wanted)[1::2].mean() < 0.5 * wanted.std()
     assert abs((sizes - wanted)[::2].mean()) < wanted.std(), "the unanswered are not drawn to zero"
+
+
+def test_a_batch_in_portions_learns_what_it_would_whole(tmp_path, monkeypatch):
+    steady = str(make_encoder(tmp_path / "encoder", hidden_dropout_prob=0, attention_probs_dropout_prob=0))
+    network, once = transformer_network.TransformerNetwork, replace(NORMAL, most_epochs=1)
+    monkeypatch.setattr(network, "mixed_precision", lambda _: torch.autocast("cpu", enabled=False))
+    whole = fine_tune(steady, tmp_path, effort=once).scores(TEXTS[:20])
+    monkeypatch.setattr(network, "portions", lambda _, rows: transformer_network.batches_by_length(rows, 70))
+    assert np.hstack(fine_tune(steady, tmp_path, effort=once).scores(TEXTS[:20])) == pytest.approx(
+        np.hstack(whole), abs=1e-3
+    )
+
+
+def test_it_learns_in_bfloat16_and_predicts_in_float32(tiny_encoder, tmp_path, monkeypatch):
+    monkeypatch.setattr(transformer_network, "_NARROWEST_IN_BFLOAT16", 0)
+    monkeypatch.setattr(transformer_network, "_has_bfloat16", lambda: True)
+    tuned = fine_tune(tiny_encoder, tmp_path, effort=replace(NORMAL, most_epochs=25))
+    topics = tuned.scores(TEXTS[:64])[0]
+    assert np.mean(np.equal(TOPIC.decode(topics), TRUTH[:64])) > 0.8
+    with tuned._network.mixed_precision():
+        assert tuned._network.head(tuned._network(tuned._rows(TEXTS[:2]))).dtype == torch.bfloat16
+    monkeypatch.undo()
+    assert np.array_equal(tuned.scores(TEXTS[:64])[0], topics)
 
 
 def test_an_interrupted_fit_goes_on_to_the_same_weights(tiny_encoder, tmp_path, monkeypatch):

@@ -1,6 +1,6 @@
 """The training loop that all networks share: length buckets, a validation split and early stopping."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -58,7 +58,7 @@ class Network(torch.nn.Module):
         return vectors
 
     def mixed_precision(self) -> torch.autocast:
-        """For training, so that a model predicts the same on any machine. Most CPUs would emulate it, slowly."""
+        """Only for training, so that a model predicts the same on any machine."""
         if self.device.type != "cuda":
             return torch.autocast("cpu", enabled=False)
         return torch.autocast("cuda", torch.float16 if _needs_loss_scaling(self.device) else torch.bfloat16)
@@ -132,7 +132,7 @@ def descend(
             with network.mixed_precision():
                 scores = network.head(network([rows[row] for row in batch])).float()
             loss = loss_of(task.kind, scores, targets[batch])
-            stepper.step(loss)
+            stepper.step([loss])
             loss_sum += loss.item() * len(batch)
             right += _right(task.kind, scores.detach(), targets[batch])
             task.reporter.progress("Training, at most", stepper.done, steps)
@@ -184,12 +184,14 @@ class Stepper:
         self._rates = [group["lr"] for group in optimiser.param_groups]
         self._scaler = torch.amp.GradScaler("cuda", enabled=_needs_loss_scaling(network.device))
 
-    def step(self, loss: torch.Tensor) -> None:
+    def step(self, losses: Iterable[torch.Tensor]) -> None:
+        """One step on the sum. A generator of losses holds the memory of only one at a time."""
         if self._warm_up is not None:
             for group, rate in zip(self._optimiser.param_groups, self._rates, strict=True):
                 group["lr"] = rate * slanted_triangle(self.done, self._steps, self._warm_up)
         self._optimiser.zero_grad()
-        self._scaler.scale(loss).backward()
+        for loss in losses:
+            self._scaler.scale(loss).backward()
         self._scaler.unscale_(self._optimiser)
         torch.nn.utils.clip_grad_norm_(self.weights, self._clip)
         self._scaler.step(self._optimiser)

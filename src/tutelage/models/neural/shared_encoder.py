@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -147,21 +147,30 @@ class SharedEncoder:
         if stepper.done:
             reporter.note("Fine-tuning goes on from where it was interrupted.")
         targets = torch.tensor(wanted, dtype=torch.float32, device=network.device)
+        if epochs == 1:
+            network.meet_texts_once()
         network.train()
         for batch in batches[stepper.done :]:
             reporter.progress("Fine-tuning", stepper.done, len(batches))
             # Dropout is seeded step by step, so that an interruption changes nothing but rounding.
-            with descent.seeded(np.random.default_rng([seed, stepper.done])), network.mixed_precision():
-                outputs = network.head(network([rows[row] for row in batch])).float()
-            loss = masked_loss(self._columns(), outputs, targets[batch])
-            descent.check_finite(loss.item())
-            stepper.step(loss)
+            with descent.seeded(np.random.default_rng([seed, stepper.done])):
+                stepper.step(self._losses([rows[row] for row in batch], targets[batch]))
             checkpoint.keep_now_and_then(optimiser, stepper.done)
         checkpoint.discard()
         reporter.progress("Fine-tuning", len(batches), len(batches))
         network.zero_grad()
         network.forget_texts()
         self._take(self.to_arrays())  # Rounded as it is saved, so that a saved model predicts just the same.
+
+    def _losses(self, rows: list[np.ndarray], targets: torch.Tensor) -> Iterator[torch.Tensor]:
+        """A batch's loss in portions, so that long texts take no more memory than short ones."""
+        network = self._network
+        for portion in network.portions(rows):
+            with network.mixed_precision():
+                outputs = network.head(network([rows[row] for row in portion])).float()
+            loss = masked_loss(self._columns(), outputs, targets[portion]) * len(portion) / len(rows)
+            descent.check_finite(loss.item())
+            yield loss
 
     def _start_head(self, wanted: np.ndarray) -> None:
         for part, start, end in self._columns():

@@ -15,6 +15,7 @@ from tutelage.models.base import Arrays
 from tutelage.models.neural.descent import Network, Rows
 
 _CACHE_BYTES = 2**30
+_NARROWEST_IN_BFLOAT16 = 256  # In a narrower network, converting costs what it saves.
 
 
 class TransformerNetwork(Network):
@@ -48,6 +49,14 @@ class TransformerNetwork(Network):
         self._freeze_below(self._depth_at(epoch))
         self._cache.forget_above(self._depth)
 
+    def mixed_precision(self) -> torch.autocast:
+        if self.device.type == "cpu" and self.head.in_features >= _NARROWEST_IN_BFLOAT16 and _has_bfloat16():
+            return torch.autocast("cpu", torch.bfloat16)
+        return super().mixed_precision()
+
+    def meet_texts_once(self) -> None:
+        self._cache = _FrozenOutputs(room=0)
+
     def forget_texts(self) -> None:
         """Training is over, and no text will come twice."""
         self._cache = _FrozenOutputs()
@@ -76,8 +85,12 @@ class TransformerNetwork(Network):
         return (weights.unsqueeze(1) @ tokens.float()).squeeze(1)
 
     def batches(self, rows: Rows) -> Iterator[tuple[list[int], torch.Tensor]]:
-        for batch in batches_by_length(rows, 1024 if self.device.type == "cpu" else 16384):
+        for batch in self.portions(rows):
             yield batch, self([rows[index] for index in batch])
+
+    def portions(self, rows: Rows) -> Iterator[list[int]]:
+        """Indices of as many rows at a time as the device does well on."""
+        return batches_by_length(rows, 1024 if self.device.type == "cpu" else 16384)
 
     @classmethod
     def from_arrays(cls, config: dict[str, Any], arrays: Arrays) -> Self:
@@ -159,10 +172,16 @@ class TransformerNetwork(Network):
                 del layer.forward
 
 
+def _has_bfloat16() -> bool:
+    """Whether the processor has instructions for it. Others emulate it, slowly."""
+    return torch.backends.mkldnn.is_available() and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+
+
 class _FrozenOutputs:
     """Token vectors by depth and text, up to a fixed size."""
 
-    def __init__(self) -> None:
+    def __init__(self, room: int = _CACHE_BYTES) -> None:
+        self._room = room
         self._by_depth: dict[int, dict[bytes, torch.Tensor]] = {}
         self._bytes: dict[int, int] = {}
 
@@ -170,7 +189,7 @@ class _FrozenOutputs:
         return self._by_depth.get(depth, {}).get(ids.tobytes())
 
     def put(self, depth: int, ids: np.ndarray, tokens: torch.Tensor) -> None:
-        if sum(self._bytes.values()) < _CACHE_BYTES and self.get(depth, ids) is None:
+        if sum(self._bytes.values()) < self._room and self.get(depth, ids) is None:
             self._by_depth.setdefault(depth, {})[ids.tobytes()] = tokens.clone()
             self._bytes[depth] = self._bytes.get(depth, 0) + tokens.nbytes
 
@@ -181,10 +200,10 @@ class _FrozenOutputs:
 
     def __deepcopy__(self, _: object) -> "_FrozenOutputs":
         """A copy of the network shares the vectors, which never change, but keeps its own record of them."""
-        copy = _FrozenOutputs()
+        copy = _FrozenOutputs(self._room)
         copy._by_depth, copy._bytes = {depth: dict(own) for depth, own in self._by_depth.items()}, dict(self._bytes)
         return copy
 
     def __getstate__(self) -> dict[str, Any]:
         """The user's texts stay out of a copy that goes to another process."""
-        return {"_by_depth": {}, "_bytes": {}}
+        return {"_room": self._room, "_by_depth": {}, "_bytes": {}}

@@ -31,7 +31,6 @@ EFFORTS = {
 _MANY_TOKENS = 100_000
 _HIGH_FOR_MANY = Effort("high", "FacebookAI/roberta-base", 0.5, 2.0, 4, 550_000, 128, 10_000)
 _MOST_LAYERS_TUNED = 12
-_HIGH_FOR_FEW = None
 
 
 def usual_reader(effort: Effort, tokens: int) -> str:
@@ -41,8 +40,6 @@ def usual_reader(effort: Effort, tokens: int) -> str:
 
 def for_tuning_reader(effort: Effort, tokens: int, layers: int) -> Effort | None:
     """How to fine-tune a reader of so many layers in place of the fast model's encoder, if that pays."""
-    if effort.name == "high" and not _many(effort, tokens):
-        return _HIGH_FOR_FEW
     return _HIGH_FOR_MANY if _many(effort, tokens) and layers <= _MOST_LAYERS_TUNED else None
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from tutelage.errors import EncoderError, quote
 from tutelage.features import hub
+from tutelage.features.embeddings import Embeddings
 from tutelage.features.encoder import ENGLISH
 from tutelage.features.pool import Pool
 from tutelage.features.reader import MOST_TOKENS
@@ -60,6 +61,8 @@ def train_slow(
         return SlowModel()
     members: dict[str, Member] = {}
     scores = [{FAST: own} for own in _fast_scores(recipe, pool, splits)]
+    if isinstance(pool.source, Embeddings):
+        pool.source.rest()  # One network at a time is in memory.
     files = hub.fetch(pool.source.info.name if recipe.encoder == "auto" else recipe.encoder, reporter)
     tokens = count_tokens(files, pool.take(sorted({position for split in splits for position in split.answers})))
     if (reader := reader_name(recipe, pool.source.info.name, tokens)) != "none":
@@ -149,6 +152,7 @@ def _read(
     positions = sorted({at for own, split in zip(seen, splits, strict=True) for at in own + split.held_out})
     reading = Reading.begin(name, pool.take(positions), cache, reporter)
     features, heads, scores = reading.features(pool.take(positions)), [], []
+    reading.source.rest()
     for own, split in zip(seen, splits, strict=True):
         rows, targets = features[np.searchsorted(positions, own + split.held_out)], split.targets(own + split.held_out)
         scores.append(apply(fit_head(rows[: len(own)], targets[: len(own)]), rows[len(own) :]))
