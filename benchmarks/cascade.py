@@ -7,6 +7,7 @@ import random
 from pathlib import Path
 
 import numpy as np
+from calibration import calibration_error
 from common import NO_SPINNING, read_rows, train_file
 from timing import timed
 
@@ -14,12 +15,6 @@ import tutelage
 from tutelage.models import saved
 from tutelage.models.cascade.distilling import DISAGREEMENT
 from tutelage.reporting import Reporter
-
-
-def calibration_error(right: np.ndarray, confidence: np.ndarray) -> float:
-    """The mean gap between confidence and accuracy, in ten bins of equal size."""
-    bins = np.array_split(np.argsort(confidence), 10)
-    return sum(abs((confidence[own] - right[own]).sum()) for own in bins) / len(right)
 
 
 def report_speed(times: dict[str, dict[str, float]], corpus: int, scored: int, paced: int) -> None:
@@ -38,12 +33,22 @@ def report_accuracy(probabilities: dict[str, np.ndarray], truth: np.ndarray) -> 
     print(f"\n| On {len(truth):,} test texts | Accuracy | Mean confidence | Calibration error |\n|---|---|---|---|")
     right = {name: own.argmax(axis=1) == truth for name, own in probabilities.items()}
     for name, own in probabilities.items():
-        figures = right[name].mean(), own.max(axis=1).mean(), calibration_error(right[name], own.max(axis=1))
+        figures = right[name].mean(), own.max(axis=1).mean(), calibration_error(own.max(axis=1), right[name])
         print(f"| {name} | {' | '.join(f'{figure:.4f}' for figure in figures)} |")
     gains = 100 * (right["cascade"].astype(float) - right["full model"])
     differing = np.not_equal(*(own.argmax(axis=1) for own in probabilities.values())).mean()
     print(f"\nThe cascade gains {gains.mean():+.2f} ± {1.96 * gains.std() / len(gains) ** 0.5:.2f} points (95%).")
     print(f"Its answers differ for {differing:.2%} of the texts.")
+
+
+def train(data: Path, model: Path) -> None:
+    """The usual blend, on the 525 answers that the fast model chooses."""
+    rows = read_rows(train_file(data))
+    learner = tutelage.ActiveLearner([row["text"] for row in rows], sorted({row["label"] for row in rows}))
+    for _ in range(21):
+        positions = learner.query(25)
+        learner.teach(positions, [rows[position]["label"] for position in positions])
+    learner.train().save(model)
 
 
 def main(arguments: argparse.Namespace) -> None:
@@ -74,11 +79,14 @@ def main(arguments: argparse.Namespace) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with train.csv and test.csv")
-    parser.add_argument("model", type=Path, help="a model for the choice question `label`")
+    parser.add_argument("model", type=Path, help="a model for the choice question `label`; trained if missing")
     parser.add_argument("--scored", type=int, help="how many random test texts are labelled and scored; by default all")
     parser.add_argument("--paced", type=int, default=256, help="how many texts the full model is timed on")
     parser.add_argument("--disagreement", type=float, default=DISAGREEMENT)
     os.environ.update(NO_SPINNING)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("tutelage").setLevel(logging.INFO)
-    main(parser.parse_args())
+    parsed = parser.parse_args()
+    if not parsed.model.exists():
+        train(parsed.data, parsed.model)
+    main(parsed)

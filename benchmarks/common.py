@@ -79,6 +79,7 @@ class Server:
         self.api = httpx.Client(
             base_url=f"http://127.0.0.1:{port}/api", headers={"Authorization": "Bearer benchmark"}, trust_env=False
         )
+        self.page = f"http://127.0.0.1:{port}/#token=benchmark"
         self._command = [*TUTELAGE, "label", str(file), "--labels", ",".join(labels), "--no-browser", f"--port={port}"]
 
     def start(self) -> None:

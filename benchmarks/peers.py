@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from common import TUTELAGE, Results, Server, read_rows, run_peer, write_unlabelled
+from keypresses import answer_in_page
 from matplotlib.figure import Figure
 from timing import timed
 
@@ -52,34 +53,28 @@ class Contest:
         self._rows = read_rows(self._data / "train.csv")
         self._first = np.random.default_rng(0).choice(len(self._rows), BATCH, replace=False).tolist()
 
-    def tutelage(self) -> list[Row]:
-        folder = self._results.folder / "tutelage-files"
-        live, rows = self._results.kept("tutelage-labelling", partial(self._label, folder)), []
-        for model, title in (("fast", "Tutelage, fast model"), ("auto", "Tutelage, blend")):
-            own = self._results.kept(f"tutelage-{model}", partial(self._train, folder, model))
-            timings = [live["start"], live["labelling"], own["fit"]]
-            waits = live["start"]["wall"], sum(live["waits"]), own["fit"]["wall"]
-            rows.append(Row(title, *waits, own["accuracy"], timings))
-        return rows
+    def tutelage(self, title: str, model: str, *, in_page: bool = False) -> Row:
+        name = "tutelage" + "-page" * in_page
+        folder = self._results.folder / f"{name}-files"
+        live = self._results.kept(f"{name}-labelling", partial(self._label, folder, in_page))
+        own = self._results.kept(f"{name}-{model}", partial(self._train, folder, model))
+        waits = live["start"]["wall"], sum(live["waits"]), own["fit"]["wall"]
+        return Row(title, *waits, own["accuracy"], [live["start"], live["labelling"], own["fit"]])
 
-    def _label(self, folder: Path) -> dict:
-        """A new project with nothing encoded. The page would hide these waits by fetching ahead; here all count."""
+    def _label(self, folder: Path, in_page: bool) -> dict:
+        """A new project with nothing encoded."""
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
         truth = {normalise(row["text"]): row["label"] for row in self._rows}
         server = Server(write_unlabelled(self._rows, folder / "texts.csv"), sorted(set(truth.values())))
-        result: dict = {"waits": [], "pause": self._pause}
+        result: dict = {"pause": self._pause}
         try:
             with timed(result, "start"):
                 server.start()
-                text = server.first_text()
+                server.first_text()
             with timed(result, "labelling"):
-                for _ in range(BUDGET):
-                    time.sleep(self._pause)
-                    asked = time.perf_counter()
-                    server.answer(text["id"], truth[normalise(text["text"])])
-                    text = server.next_text()
-                    result["waits"].append(time.perf_counter() - asked)
+                result["waits"] = (answer_in_page if in_page else answer_over_http)(server, truth, BUDGET, self._pause)
+                time.sleep(1)  # The page sends its last answer.
         finally:
             server.kill()
         return result
@@ -134,6 +129,18 @@ class Contest:
         )
 
 
+def answer_over_http(server: Server, truth: dict[str, str], answers: int, pause: float) -> list[float]:
+    """Nothing is fetched ahead, so all of the server's work counts."""
+    text, waits = server.next_text(), []
+    for _ in range(answers):
+        time.sleep(pause)
+        asked = time.perf_counter()
+        server.answer(text["id"], truth[normalise(text["text"])])
+        text = server.next_text()
+        waits.append(time.perf_counter() - asked)
+    return waits
+
+
 def undisturbed(timing: dict[str, float]) -> float:
     """A peer's seconds. If other work ran, the least that it could have taken: its processor time over the cores."""
     quiet = timing.get("others", abs(timing["wall"] - timing["cpu"])) < 0.1 * timing["wall"]
@@ -160,12 +167,12 @@ def print_tables(rows: list[Row]) -> None:
         cells = [duration(own) for own in (row.start, row.between, row.final, row.total)]
         cells[1] += ", extrapolated" * row.extrapolated
         print(f"| {row.title} | {' | '.join(cells)} | {row.accuracy:.3f} |")
-    print("\n| Times Tutelage's wait | Between texts | With start-up | In all, fast | In all, blend |")
-    print("|---|---|---|---|---|")
-    fast, blend, *peers = rows
+    ours, peers = rows[:3], rows[3:]
+    print(
+        f"\n| Times the wait between texts (in all) of | {' | '.join(own.title for own in ours)} |\n|---|---|---|---|"
+    )
     for row in peers:
-        ratios = row.between / fast.between, (row.start + row.between) / (fast.start + fast.between)
-        cells = [f"{own:,.{int(own < 10)}f}" for own in (*ratios, row.total / fast.total, row.total / blend.total)]
+        cells = [f"{row.between / own.between:,.1f} ({row.total / own.total:,.1f})" for own in ours]
         print(f"| {row.title} | {' | '.join(cells)} |")
     print("\n| What was timed | By the clock | Its processor time | That of other work |\n|---|---|---|---|")
     for row in rows:
@@ -174,7 +181,7 @@ def print_tables(rows: list[Row]) -> None:
 
 
 def draw(rows: list[Row], data: str, path: Path) -> None:
-    figure = Figure(figsize=(9, 3.4), dpi=110, layout="constrained")
+    figure = Figure(figsize=(9, 3.6), dpi=110, layout="constrained")
     waits, scores = figure.subplots(1, 2, sharey=True, width_ratios=[3, 1])
     for at, row in enumerate(rows):
         colour, labelling = "#2a6fbb" if row.title.startswith("Tutelage") else "#707070", row.start + row.between
@@ -214,5 +221,11 @@ if __name__ == "__main__":
     kept = Results(parsed.out / parsed.data.resolve().name, parsed.minutes, parsed.again)
     contest = Contest(parsed, kept)
     others = [contest.activeml(), *map(contest.small_text, reversed(SMALL_TEXT))]
-    print_tables(found := contest.tutelage() + others)
+    found = [
+        contest.tutelage("Tutelage, in the page", "fast", in_page=True),
+        contest.tutelage("Tutelage, over HTTP", "fast"),
+        contest.tutelage("Tutelage, over HTTP, blend", "auto"),
+        *others,
+    ]
+    print_tables(found)
     draw(found, parsed.data.resolve().name, parsed.plot)
