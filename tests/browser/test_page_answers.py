@@ -75,6 +75,18 @@ def test_a_recent_answer_is_changed_by_keyboard(serve, texts_file, open_tab, sto
     assert stored(server)[first] == {"label": "billing"}
 
 
+def test_the_recent_list_follows_answers_changes_and_undos(serve, texts_file, open_tab):
+    tab = open_tab(serve(texts_file(), *LABELS).link)
+    chips = tab.page.locator("#recent .chip")
+    tab.press("1", "2", "1")
+    expect(chips).to_have_text(["billing", "bug", "billing"])
+    tab.press("r", "ArrowDown", "Enter", "3")
+    expect(chips).to_have_text(["account", "billing", "billing"])
+    tab.press("u")
+    expect(chips).to_have_text(["billing", "bug", "billing"])
+    expect(tab.page.locator("#recent [tabindex='0']")).to_have_count(1)
+
+
 def test_several_questions_are_saved_in_one_request(serve, texts_file, open_tab, stored):
     specs = ["topic=choice:billing,bug", "tags=multi:angry,vip,new", "stars=rating:1..10", "tone=rating:-1..1"]
     server = serve(texts_file(), *(part for spec in specs for part in ("--question", spec)))

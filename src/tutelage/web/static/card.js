@@ -26,6 +26,8 @@ export function showCard(draft) {
   if (key?.[0] === shown?.[0] && key?.[1] === shown?.[1]) return;
   const sameText = draft && draft.text.id === shown?.[0].text.id;
   shown = key;
+  // Before anything changes, or scrolling would have to lay the page out.
+  if (!sameText) byId("reader").scrollTop = 0;
   const card = byId("card");
   const body = byId("text");
   card.dataset.textId = draft?.text.id ?? "";
@@ -36,7 +38,6 @@ export function showCard(draft) {
   const { text = "", columns, copies } = draft?.text ?? {};
   body.textContent = text;
   body.dataset.size = size(text);
-  byId("reader").scrollTop = 0;
   const facts = [copies > 1 && `${number(copies)} copies`, text.length > 2000 && `${number(text.length)} characters`];
   setText(byId("facts"), facts.filter(Boolean).join(" · "));
   fill(

@@ -68,10 +68,10 @@ function render() {
   showCard(desk.draft);
   marks.show(feed.status, feed.questions);
   exporting.show(feed.status);
-  questions.show();
   showActions(desk);
   showProgress(feed.status, feed.questions);
   recent.show(feed.recent, feed.questions, desk.draft?.text.id);
+  questions.show(); // It measures the page, so it follows the other changes and one layout serves them all.
   navigation.show();
   announce();
 }

@@ -103,8 +103,13 @@ export function showProgress(status, questions) {
   );
 
   const lists = () => [...byId("counts").querySelectorAll(".counts")];
-  const places = lists().map((list) => ({ top: list.scrollTop, focused: list === document.activeElement }));
-  if (refill(byId("counts"), status.questions, () => questions.map(questionCounts))) {
+  let places = [];
+  const rebuild = () => {
+    // Only when it is needed, since reading a scroll position lays the page out.
+    places = lists().map((list) => ({ top: list.scrollTop, focused: list === document.activeElement }));
+    return questions.map(questionCounts);
+  };
+  if (refill(byId("counts"), status.questions, rebuild)) {
     lists().forEach((list, index) => {
       list.scrollTop = places[index]?.top ?? 0;
       if (places[index]?.focused) list.focus({ preventScroll: true });

@@ -1,12 +1,14 @@
 // The list of recent answers. It is one tab stop; arrows move within it.
 
-import { byId, el, own, refill } from "./dom.js";
+import { byId, el, own } from "./dom.js";
 import { chips } from "./views/parts.js";
 import { excerpt } from "./words.js";
 
 export class Recent {
   #list = byId("recent");
   #texts = [];
+  #items = new Map();
+  #labels = null;
   #open;
 
   /** `open` is called with the text that was picked. */
@@ -17,11 +19,11 @@ export class Recent {
   show(texts, questions, currentId) {
     this.#texts = texts;
     const focused = this.#buttons().find((button) => button === document.activeElement)?.dataset.textId;
-    const inputs = [texts.map((text) => [text.id, text.answers, text.not_applicable, text.skipped]), questions.length];
-    const rebuilt = refill(this.#list, inputs, () => texts.map((text, index) => this.#item(text, index, questions)));
+    const changed = this.#update(texts, questions);
     const buttons = this.#buttons();
+    if (changed) buttons.forEach((button, index) => (button.tabIndex = index ? -1 : 0));
     for (const button of buttons) button.setAttribute("aria-current", button.dataset.textId === String(currentId));
-    if (rebuilt && focused) this.#moveTo(buttons.find((button) => button.dataset.textId === focused) ?? buttons[0]);
+    if (changed && focused) this.#moveTo(buttons.find((button) => button.dataset.textId === focused) ?? buttons[0]);
     byId("no-recent").hidden = texts.length > 0;
   }
 
@@ -44,6 +46,24 @@ export class Recent {
     return true;
   }
 
+  /** Keeps the items that are as they were: laying them all out again would delay the next text. */
+  #update(texts, questions) {
+    const labels = JSON.stringify(questions.map((question) => [question.name, question.labels]));
+    const known = labels === this.#labels ? this.#items : new Map();
+    const entries = texts.map((text) => {
+      const key = JSON.stringify([text.id, text.answers, text.not_applicable, text.skipped]);
+      return [key, known.get(key) ?? this.#item(text, questions)];
+    });
+    [this.#labels, this.#items] = [labels, new Map(entries)];
+    const items = [...this.#items.values()];
+    const before = [...this.#list.children];
+    for (const item of before) if (!items.includes(item)) item.remove();
+    items.forEach((item, index) => {
+      if (this.#list.children[index] !== item) this.#list.insertBefore(item, this.#list.children[index] ?? null);
+    });
+    return before.length !== items.length || before.some((item, index) => item !== items[index]);
+  }
+
   #buttons() {
     return [...this.#list.querySelectorAll("button")];
   }
@@ -54,9 +74,9 @@ export class Recent {
     wanted.focus();
   }
 
-  #item(text, index, questions) {
+  #item(text, questions) {
     const onclick = () => this.#open(this.#texts.find(({ id }) => id === text.id));
-    const attributes = { type: "button", tabindex: index ? -1 : 0, "data-text-id": text.id, onclick };
+    const attributes = { type: "button", "data-text-id": text.id, onclick };
     return el(
       "li",
       el("button", attributes, own(excerpt(text.text), "span.excerpt"), el("span.chips", chips(text, questions))),

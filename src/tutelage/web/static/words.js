@@ -21,7 +21,9 @@ const REASONS = new Map([
   ["import", ""],
 ]);
 
-export const number = (value) => value.toLocaleString("en", { maximumFractionDigits: 2 });
+const NUMBERS = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
+
+export const number = (value) => NUMBERS.format(value);
 
 export const plural = (count, noun, nouns = `${noun}s`) => `${number(count)} ${count === 1 ? noun : nouns}`;
 
