@@ -19,11 +19,14 @@ _XLS_START, _XLS_SEVERAL = 0x0809, 0x00BD
 _XLSB_ROW, _XLSB_CELLS = 0, range(2, 12)
 
 
+def sheet_members(archive: zipfile.ZipFile) -> list[str]:
+    return [name for name in archive.namelist() if name.startswith("xl/worksheets/") or name == "content.xml"]
+
+
 def of_archive(archive: zipfile.ZipFile) -> Iterator[Extent]:
-    for member in archive.namelist():
-        if member.startswith("xl/worksheets/") or member == "content.xml":
-            with archive.open(member) as stream:
-                yield from (_ods if member == "content.xml" else _xlsb if member.endswith(".bin") else _xlsx)(stream)
+    for member in sheet_members(archive):
+        with archive.open(member) as stream:
+            yield from (_ods if member == "content.xml" else _xlsb if member.endswith(".bin") else _xlsx)(stream)
 
 
 def of_xls(file: IO[bytes]) -> Iterator[Extent]:

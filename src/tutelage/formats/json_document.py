@@ -33,17 +33,17 @@ def read(text: Text, file: File) -> Table:
         raise empty(text.path)
     if len(first) == 1 and isinstance(first[0], dict) and text.head.lstrip().startswith("{"):
         rows, how = _unwrapped(text, first[0], file)
-        table = _as_table(text, file, lambda: enumerate(rows, 1), "record")
+        table = _as_table(text, file, lambda: enumerate(rows, 1))
         table.notes[:0] = filter(None, [how])
     else:
-        table = _as_table(text, file, values, "record")
+        table = _as_table(text, file, values)
     table.kind = "JSON"
     table.notes += notes
     return table
 
 
-def _as_table(text: Text, file: File, values: Any, unit: str) -> Table:
-    shape = type(next(values())[1])
+def _as_table(text: Text, file: File, values: Any) -> Table:
+    shape, unit = type(next(values())[1]), "record"
 
     def checked() -> Iterator[tuple[int, Any]]:
         for number, (_, value) in enumerate(values(), 1):

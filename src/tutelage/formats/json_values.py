@@ -11,7 +11,7 @@ from tutelage import limits
 from tutelage.errors import InputError, quote
 from tutelage.formats.table import Places, Record, Table, check_width
 
-_TOO_DEEP = f"its values are nested more than {limits.JSON_DEPTH} deep. Flatten or remove them."
+TOO_DEEP = f"its values are nested more than {limits.JSON_DEPTH} deep. Flatten or remove them."
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _LINE_BREAKS = re.compile("[\x85\u2028\u2029]")
 
@@ -33,9 +33,9 @@ class Decoder:
         except ValueError:
             raise InputError("a number has too many digits. Put it in quotes.") from None
         except RecursionError:
-            raise InputError(_TOO_DEEP) from None
+            raise InputError(TOO_DEEP) from None
         if text.count("[", start, end) + text.count("{", start, end) > limits.JSON_DEPTH and too_deep(value):
-            raise InputError(_TOO_DEEP)
+            raise InputError(TOO_DEEP)
         if _SURROGATE_ESCAPE.search(text, start, end):
             check_characters(json.dumps(value, ensure_ascii=False))
         if self._seen:
@@ -100,9 +100,8 @@ class Encoder:
         return _LINE_BREAKS.sub(lambda match: f"\\u{ord(match[0]):04x}", line)
 
     def warnings(self) -> list[str]:
-        return [f"JSON has no NaN or Infinity, so null stands for them in {self._not_finite:,} of the rows."] * bool(
-            self._not_finite
-        )
+        warning = f"JSON has no NaN or Infinity, so null stands for them in {self._not_finite:,} of the rows."
+        return [warning] if self._not_finite else []
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from tutelage import limits
 from tutelage.errors import InputError
-from tutelage.formats.json_values import check_characters
+from tutelage.formats.json_values import TOO_DEEP, check_characters
 
 
 def plain(value: Any, depth: int = 0) -> Any:
@@ -26,7 +26,7 @@ def plain(value: Any, depth: int = 0) -> Any:
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     if depth >= limits.JSON_DEPTH:
-        raise InputError(f"its values are nested more than {limits.JSON_DEPTH} deep. Flatten or remove them.")
+        raise InputError(TOO_DEEP)
     if isinstance(value, Mapping):
         return {plain(str(key)): plain(own, depth + 1) for key, own in value.items()}
     if isinstance(value, list | tuple | set | frozenset):

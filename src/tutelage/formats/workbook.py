@@ -124,9 +124,8 @@ def _inspect(path: Path, archive: zipfile.ZipFile) -> list[str]:
         raise too_large_unpacked(path, limits.UNPACKED_BYTES)
     _check_extents(path, list(extents.of_archive(archive)))
     errors = 0
-    for member in archive.namelist():
-        if member.startswith("xl/worksheets/") or member == "content.xml":
-            with archive.open(member) as stream:
-                errors += sum(len(_ERROR_OR_UNCOMPUTED.findall(own)) for own in extents.pieces(stream, b"row>"))
+    for member in extents.sheet_members(archive):
+        with archive.open(member) as stream:
+            errors += sum(len(_ERROR_OR_UNCOMPUTED.findall(own)) for own in extents.pieces(stream, b"row>"))
     note = f"The workbook has {counted(errors, 'cell')} with an error such as #NAME? or a formula never computed."
     return [f"{note} Those read as empty."] if errors else []

@@ -9,7 +9,16 @@ from tutelage.errors import listing
 from tutelage.formats import json_document
 from tutelage.formats.json_values import in_text
 from tutelage.formats.table import Cells, Layout, Outgoing, Response, Table
-from tutelage.formats.tools.common import Converted, Losses, free_name, name_of, own_cells, rebuilt, with_inner
+from tutelage.formats.tools.common import (
+    Converted,
+    Losses,
+    answer_columns,
+    name_of,
+    own_cells,
+    rebuilt,
+    text_column,
+    with_inner,
+)
 from tutelage.questions import DEFAULT_NAME, Multi, Rating
 
 _TOOL = "Argilla"
@@ -119,8 +128,7 @@ def _is_answer(value: object) -> bool:
 def write(stream: TextIO, layout: Layout, rows: Iterable[Outgoing]) -> list[str]:
     losses = Losses(_TOOL)
     losses.add("the labels that no answer uses")
-    made = [*layout.questions, *layout.predicted, *(f"{own.name}_confidence" for own in layout.predicted.values())]
-    text = layout.text if layout.text in layout.columns else free_name("text", layout.columns)
+    made, text = answer_columns(layout), text_column(layout)
 
     def records() -> Iterator[Cells]:
         for row in rows:

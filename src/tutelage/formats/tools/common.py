@@ -102,6 +102,14 @@ def _renamed(table: Table, old: str, new: str) -> Table:
     return replace(table, columns=[new if name == old else name for name in table.columns], scan=scan)
 
 
+def answer_columns(layout: Layout) -> list[str]:
+    return [*layout.questions, *layout.predicted, *(f"{own.name}_confidence" for own in layout.predicted.values())]
+
+
+def text_column(layout: Layout) -> str:
+    return layout.text if layout.text in layout.columns else free_name("text", layout.columns)
+
+
 def own_cells(layout: Layout, row: Outgoing, *without: str | None) -> Cells:
     return {name: row.cells[name] for name in layout.columns if name in row.cells and name not in without}
 

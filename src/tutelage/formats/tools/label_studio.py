@@ -7,7 +7,7 @@ from tutelage.errors import listing
 from tutelage.formats import json_document
 from tutelage.formats.json_values import in_text
 from tutelage.formats.table import Cells, Layout, Outgoing, Response, Table, take_recorded
-from tutelage.formats.tools.common import Converted, free_name, name_of, own_cells, rebuilt
+from tutelage.formats.tools.common import Converted, answer_columns, name_of, own_cells, rebuilt, text_column
 from tutelage.questions import Answer, Question, Rating
 from tutelage.questions.cells import read_number
 
@@ -130,8 +130,7 @@ def write(stream: TextIO, layout: Layout, rows: Iterable[Outgoing]) -> list[str]
 
 def _tasks(layout: Layout, rows: Iterable[Outgoing]) -> Iterator[dict[str, Any]]:
     questions = {own.name: own for own in (*layout.predicted.values(), *layout.questions.values())}
-    made = [*layout.questions, *layout.predicted, *(f"{own.name}_confidence" for own in layout.predicted.values())]
-    text = layout.text if layout.text in layout.columns else free_name("text", layout.columns)
+    made, text = answer_columns(layout), text_column(layout)
     for number, row in enumerate(rows):
         by_annotator: dict[str | None, list[Response]] = {}
         for response in row.responses:

@@ -3,7 +3,7 @@
 import { download } from "./api.js";
 import { byId, el, fill, own } from "./dom.js";
 import { percent } from "./words.js";
-import { Outcome, field, form, input, select } from "./views/parts.js";
+import { Outcome, field, form, precisionInput, select } from "./views/parts.js";
 
 const FORMATS = [
   ["xlsx", "Excel"],
@@ -31,7 +31,7 @@ export class ExportDialog {
 
   constructor(feed, outbox) {
     const format = select(FORMATS, "xlsx");
-    const precision = input("95", { type: "number", min: 1, max: 99.9, step: "any", required: "" });
+    const precision = precisionInput();
     const sure = Object.assign(field("Precision wanted, %", precision), { hidden: true });
     const content = select(CONTENTS, "auto", { onchange: () => (sure.hidden = content.value !== "sure") });
     const start = async () => {

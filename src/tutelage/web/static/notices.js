@@ -2,6 +2,7 @@
 
 import { byId, el, own, refill, setText } from "./dom.js";
 import { number, plural } from "./words.js";
+import { button } from "./views/parts.js";
 
 const LISTED_REFUSALS = 3;
 
@@ -10,8 +11,6 @@ const dismissed = new Set();
 function notice(tone, title, details, ...buttons) {
   return el(`div.notice.${tone}`, el("div", el("strong", title), details), buttons);
 }
-
-const button = (words, onclick) => el("button.plain", { type: "button", onclick }, words);
 
 function saveState({ pending, refused, problem, acknowledged }) {
   if (pending.length && problem) return ["failed", `${number(pending.length)} not saved`];

@@ -148,10 +148,9 @@ class QuestionPanel {
   }
 
   #condition() {
-    const { questions } = this.#app.feed;
     const { only_if: now, order } = this.#question;
     const earlier = () => this.#app.feed.questions.filter((other) => other.labels && other.order < order);
-    if (!questions.length || !earlier().length) return null;
+    if (!earlier().length) return null;
     const outcome = new Outcome();
     const ticks = el("div.controls", { role: "group", "aria-label": "Labels that make it apply" });
     const options = earlier().map(({ name }) => [name, `Only where ${name} is`]);

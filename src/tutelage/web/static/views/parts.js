@@ -24,6 +24,8 @@ export function input(value = "", attributes = {}) {
   return Object.assign(el("input", { type: "text", dir: "auto", autocomplete: "off", ...attributes }), { value });
 }
 
+export const precisionInput = () => input("95", { type: "number", min: 1, max: 99.9, step: "any", required: "" });
+
 export const checkbox = (checked, attributes = {}) =>
   Object.assign(el("input", { type: "checkbox", ...attributes }), { checked });
 

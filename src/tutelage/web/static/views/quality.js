@@ -4,7 +4,7 @@ import { download, request } from "../api.js";
 import { el, fill, own, refill } from "../dom.js";
 import { headline, number, plural, points, range } from "../words.js";
 import { curve } from "./curve.js";
-import { Outcome, button, field, form, input, same, select, table } from "./parts.js";
+import { Outcome, button, field, form, precisionInput, same, select, table } from "./parts.js";
 
 const MORE_AUDITS = 25;
 
@@ -83,7 +83,7 @@ class Section {
   #sharesOutcome = new Outcome();
   #threshold = new Outcome();
   #question;
-  precision = input("95", { type: "number", min: 1, max: 99.9, step: "any", required: "" });
+  precision = precisionInput();
 
   constructor(question, columns) {
     this.by = select([["", "All rows"], ...same(columns)], "", { onchange: () => this.#loadShares() });
