@@ -107,7 +107,9 @@ def answer_columns(layout: Layout) -> list[str]:
 
 
 def text_column(layout: Layout) -> str:
-    return layout.text if layout.text in layout.columns else free_name("text", layout.columns)
+    if layout.text is not None and layout.text in layout.columns:
+        return layout.text
+    return free_name("text", layout.columns)
 
 
 def own_cells(layout: Layout, row: Outgoing, *without: str | None) -> Cells:
