@@ -3,7 +3,7 @@
 import { download } from "./api.js";
 import { byId, el, fill, own } from "./dom.js";
 import { percent } from "./words.js";
-import { Outcome, field, form, precisionInput, select } from "./views/parts.js";
+import { Outcome, field, form, precisionInput, select, submit } from "./views/parts.js";
 
 const FORMATS = [
   ["xlsx", "Excel"],
@@ -56,7 +56,7 @@ export class ExportDialog {
           ),
         );
     };
-    const go = el("button.primary", { type: "submit" }, "Download");
+    const go = submit("Download", "button.primary");
     fill(byId("download"), form(start, field("Format", format), field("With", content), sure, go), this.#outcome.node);
   }
 

@@ -3,9 +3,7 @@
 import { el, fill, own, tint } from "../dom.js";
 import { plural } from "../words.js";
 import { newQuestion } from "./new-question.js";
-import { Outcome, button, checkbox, field, form, input, same, select, tick } from "./parts.js";
-
-const submit = (words) => el("button.plain", { type: "submit" }, words);
+import { Outcome, button, checkbox, field, form, input, same, select, submit, tick } from "./parts.js";
 
 export class EditingView {
   title = "Questions";

@@ -10,6 +10,8 @@ let lastId = 0;
 export const button = (words, onclick, attributes = {}, selector = "button.plain") =>
   el(selector, { type: "button", onclick, ...attributes }, words);
 
+export const submit = (words, selector = "button.plain") => el(selector, { type: "submit" }, words);
+
 /** A control under its visible name. */
 export function field(name, control, hint) {
   control.id ||= `field-${++lastId}`;
@@ -42,10 +44,10 @@ export function select(options, value, attributes = {}) {
 
 export const same = (values) => values.map((value) => [value, value]);
 
-export function form(submit, ...children) {
+export function form(action, ...children) {
   const onsubmit = (event) => {
     event.preventDefault();
-    submit();
+    action();
   };
   return el("form.controls", { onsubmit }, ...children);
 }

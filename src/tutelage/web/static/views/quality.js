@@ -4,7 +4,7 @@ import { download, request } from "../api.js";
 import { el, fill, own, refill } from "../dom.js";
 import { headline, number, plural, points, range } from "../words.js";
 import { curve } from "./curve.js";
-import { Outcome, button, field, form, precisionInput, same, select, table } from "./parts.js";
+import { Outcome, button, field, form, precisionInput, same, select, submit, table } from "./parts.js";
 
 const MORE_AUDITS = 25;
 
@@ -101,7 +101,7 @@ class Section {
       form(
         () => this.#loadThreshold(),
         field("Precision wanted, %", this.precision),
-        el("button.plain", { type: "submit" }, "Find the threshold"),
+        submit("Find the threshold"),
       ),
       this.#threshold.node,
     );

@@ -4,7 +4,7 @@ import { request } from "../api.js";
 import { el, fill, own } from "../dom.js";
 import { plural } from "../words.js";
 import { newQuestion } from "./new-question.js";
-import { Outcome, button, checkbox, form, tick } from "./parts.js";
+import { Outcome, button, checkbox, form, submit, tick } from "./parts.js";
 
 export class SetupView {
   title = "Set up the project";
@@ -72,7 +72,7 @@ export class SetupView {
       outcome.node,
       el(
         "div.controls",
-        el("button.primary", { type: "submit" }, "Start labelling"),
+        submit("Start labelling", "button.primary"),
         el("p.note", "Labels can be changed later."),
       ),
     );

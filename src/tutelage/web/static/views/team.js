@@ -4,7 +4,7 @@ import { request } from "../api.js";
 import { el, fill } from "../dom.js";
 import { copyable } from "../screens.js";
 import { number, plural } from "../words.js";
-import { Outcome, button, field, form, input, select, table } from "./parts.js";
+import { Outcome, button, field, form, input, select, submit, table } from "./parts.js";
 import { decision } from "./review.js";
 
 export class TeamView {
@@ -104,7 +104,7 @@ export class TeamView {
       invite,
       field("Name", name),
       field("Role", role),
-      el("button.primary", { type: "submit" }, "Make a link"),
+      submit("Make a link", "button.primary"),
     );
   }
 
@@ -122,8 +122,8 @@ export class TeamView {
       const body = { annotators: people.valueAsNumber, share: part.valueAsNumber / 100 };
       if (await outcome.run(() => this.#app.change("team/overlap", body))) outcome.say("Saved.");
     };
-    const submit = el("button.plain", { type: "submit" }, "Set the overlap");
-    return [form(save, field("People per text", people), field("For this % of the texts", part), submit), outcome.node];
+    const go = submit("Set the overlap");
+    return [form(save, field("People per text", people), field("For this % of the texts", part), go), outcome.node];
   }
 
   #disagreement(each) {

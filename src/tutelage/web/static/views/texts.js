@@ -3,7 +3,7 @@
 import { newId, request } from "../api.js";
 import { el, fill, own } from "../dom.js";
 import { describeAnswer, excerpt, number, plural } from "../words.js";
-import { Outcome, button, checkbox, chips, field, form, input, passage, same, select } from "./parts.js";
+import { Outcome, button, checkbox, chips, field, form, input, passage, same, select, submit } from "./parts.js";
 
 const PAGE = 50;
 const STATES = [
@@ -93,7 +93,7 @@ export class TextsView {
       field("Has the value", this.#value),
       suggestions,
     ];
-    const go = el("button.primary", { type: "submit" }, "Search");
+    const go = submit("Search", "button.primary");
     fill(
       this.node,
       form(() => this.#search(), wanted, field("By", this.#mode), field("Show", this.#state), filters, go),
@@ -222,7 +222,7 @@ export class TextsView {
     const value = () =>
       ({ rating: control.valueAsNumber, choice: control.value })[kind] ??
       [...control.selectedOptions].map((option) => option.value);
-    return form(() => give(value()), own(title), control, el("button.plain", { type: "submit" }, "Apply"));
+    return form(() => give(value()), own(title), control, submit("Apply"));
   }
 
   async #answerAll(name, value) {
