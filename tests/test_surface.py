@@ -1,4 +1,4 @@
-"""Names, arguments, flags and routes that a release has offered. Additions pass; removals and changes fail.
+"""Names, arguments, flags and routes that a release has offered. Removals, changes and unpinned additions fail.
 
 `python tests/test_surface.py` adds what is new to `fixtures/surface.txt`, and never takes a line away.
 """
@@ -24,6 +24,8 @@ from tutelage.web.app import create_routes
 
 PINNED = Path(__file__).parent / "fixtures" / "surface.txt"
 NEEDS = "needs "
+# Members of public classes that only Tutelage's own packages call. The manual leaves them out, and they may change.
+INTERNAL = set()
 
 
 def of_callable(function):
@@ -53,6 +55,8 @@ def python():
         yield name, of_callable(value) if made else ()
         ours = [base for base in getattr(value, "__mro__", ()) if base.__module__.startswith("tutelage")]
         for member, own in (pair for base in reversed(ours) for pair in vars(base).items() if pair[0][0] != "_"):
+            if f"{name}.{member}" in INTERNAL:
+                continue
             if isinstance(own, property | cached_property):
                 yield f"{name}.{member}", ()
             elif isinstance(own, FunctionType | classmethod):
@@ -126,7 +130,13 @@ def test_all_that_was_offered_still_is():
     assert breaks(pinned(), surface()) == []
 
 
-def test_additions_pass_and_changes_fail():
+def test_all_that_is_offered_is_pinned():
+    before = pinned()
+    additions = [f"{name}: {fact}" for name, facts in surface().items() for fact in facts - before.get(name, set())]
+    assert [*(surface().keys() - before.keys()), *additions] == [], "If users may rely on these, run this file."
+
+
+def test_additions_are_no_break_and_changes_are():
     def broken(function):
         return bool(breaks({"f": set(of_callable(lambda a, b=1, *, c=2: 0))}, {"f": set(of_callable(function))}))
 
