@@ -2,6 +2,7 @@
 
 import csv
 import os
+import shutil
 import socket
 import sqlite3
 import subprocess
@@ -13,7 +14,10 @@ from pathlib import Path
 
 import httpx
 
+import tutelage
+
 TOKEN = "test-token"
+FIXTURES = Path(__file__).parent / "fixtures"
 EXAMPLE = Path(str(files("tutelage") / "example" / "support.csv"))
 TOPICS = ["billing", "bug", "account", "feature", "other"]
 
@@ -46,6 +50,14 @@ def many_texts(count):
 def scores_of(results):
     """Results of `simulate` without the times, which never repeat."""
     return [{key: value for key, value in result.items() if key != "seconds"} for result in results]
+
+
+def load_fixture_model(name, folder):
+    """A stored model that may name encoders among the fixtures."""
+    description = shutil.copytree(FIXTURES / name, folder / "model") / "model.json"
+    located = description.read_text(encoding="utf-8").replace("FIXTURES", FIXTURES.as_posix())
+    description.write_text(located, encoding="utf-8")
+    return tutelage.load(description.parent)
 
 
 def check_database(project):

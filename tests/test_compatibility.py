@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from support import FIXTURES, load_fixture_model
 
 import tutelage
 import tutelage.models
@@ -12,7 +13,6 @@ from tutelage.project.editing import Editor
 from tutelage.project.team import Team
 from tutelage.strategies.catalogue import BUILT_IN
 
-FIXTURES = Path(__file__).parent / "fixtures"
 DOCS = Path(__file__).parents[1] / "docs"
 
 
@@ -62,14 +62,7 @@ def test_a_project_of_format_2_opens_whole(tmp_path):
 def load(tmp_path, monkeypatch):
     """Opens a model that names encoders among the fixtures."""
     monkeypatch.setenv("TUTELAGE_RUNTIME", "onnx")
-
-    def load(name):
-        model = shutil.copytree(FIXTURES / name, tmp_path / "model")
-        description = (model / "model.json").read_text(encoding="utf-8")
-        (model / "model.json").write_text(description.replace("FIXTURES", FIXTURES.as_posix()), encoding="utf-8")
-        return tutelage.load(model)
-
-    return load
+    return lambda name: load_fixture_model(name, tmp_path)
 
 
 def test_a_blend_of_format_1_predicts_the_same(load):
