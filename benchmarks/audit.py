@@ -13,15 +13,15 @@ from common import read_rows, train_file
 from threadpoolctl import threadpool_limits
 
 from tutelage import ActiveLearner
-from tutelage.evaluation import advice, estimates
-from tutelage.evaluation.assessment import Assessment
+from tutelage.audit_sample import AUDIT_EVERY, reserved
 from tutelage.features.embeddings import open_embeddings
 from tutelage.features.pool import Pool
-from tutelage.models.head import Head, HeadTrainer
-from tutelage.models.ridge import Adjustment
-from tutelage.project.audit import AUDIT_EVERY, reserved
+from tutelage.models.fast.head import Head, HeadTrainer
+from tutelage.models.fast.ridge import Adjustment
+from tutelage.progress import Reporter
 from tutelage.project.searching import MeaningIndex
-from tutelage.reporting import Reporter
+from tutelage.quality.audit import advice, estimates
+from tutelage.quality.audit.assessment import Assessment
 from tutelage.texts import text_key
 
 BATCH = 50

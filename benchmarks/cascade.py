@@ -12,9 +12,9 @@ from common import NO_SPINNING, read_rows, train_file
 from timing import timed
 
 import tutelage
-from tutelage.models import saved
 from tutelage.models.cascade.distilling import DISAGREEMENT
-from tutelage.reporting import Reporter
+from tutelage.models.saving import saved
+from tutelage.progress import Reporter
 
 
 def report_speed(times: dict[str, dict[str, float]], corpus: int, scored: int, paced: int) -> None:
@@ -69,7 +69,7 @@ def main(arguments: argparse.Namespace) -> None:
     with timed(times, "full model"):
         model.predict_proba(paced)
     if quick is not model:
-        print(quick._predictor.summary(), end="\n\n")
+        print(quick.predictor.summary(), end="\n\n")
     report_speed(times, len(corpus), len(texts), len(paced))
     probabilities["full model"] = tutelage.load(arguments.model).predict_proba(texts)
     labels = model.questions["label"]["labels"]

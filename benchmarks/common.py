@@ -14,7 +14,7 @@ from pathlib import Path
 
 import httpx
 
-from tutelage.formats import read_table
+from tutelage.data.formats import read_table
 
 TUTELAGE = [sys.executable, "-m", "tutelage"]
 NO_SPINNING = {"OMP_WAIT_POLICY": "PASSIVE"}  # Or waiting for a core that other work holds counts as processor time.

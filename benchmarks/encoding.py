@@ -10,9 +10,9 @@ import numpy as np
 from common import read_rows, train_file
 from sentence_transformers import SentenceTransformer
 
-from tutelage.features.encoder import ENGLISH, Encoder
-from tutelage.features.runtimes import RUNTIMES
-from tutelage.reporting import Reporter
+from tutelage.features.encoders.encoder import ENGLISH, Encoder
+from tutelage.features.encoders.runtimes import RUNTIMES
+from tutelage.progress import Reporter
 
 PEER = "sentence-transformers"
 STEP = 256  # As many texts as Tutelage sorts at a time. The peer gets them all at once, which favours it.

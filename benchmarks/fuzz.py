@@ -14,16 +14,16 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["tutelage"]):
-    from tutelage.dataset import settle_questions
+    from tutelage.data.examples import settle_questions
+    from tutelage.data.formats import Response, write_records
+    from tutelage.data.formats.table import Layout, Outgoing
+    from tutelage.data.formats.vectors import read_vectors
+    from tutelage.data.text_table import read_text_table
     from tutelage.errors import InputError
-    from tutelage.formats import Response, write_records
-    from tutelage.formats.table import Layout, Outgoing
-    from tutelage.formats.vectors import read_vectors
-    from tutelage.project.votes import Votes
+    from tutelage.progress import Reporter
+    from tutelage.project.file_answers import Votes
     from tutelage.questions import declare
-    from tutelage.reporting import Reporter
-    from tutelage.sheet import read_sheet
-    from tutelage.web.labelling_config import LabellingConfig
+    from tutelage.web.serving.labelling_config import LabellingConfig
 
 NAMES = ("in.csv", "in.tsv", "in.json", "in.jsonl", "in.txt", "in", "in.zip", "vectors", "config")
 QUESTIONS = declare("a,b", ["tags=multi:x,y", "stars=rating:0..5"])
@@ -64,7 +64,7 @@ def parse(data: bytes) -> None:
                 {"label": guess | {"value": "a"}, "tags": guess | {"value": ["x"]}, "stars": guess | {"value": 2.5}}
             )
         else:
-            sheet = read_sheet(path, None, Reporter())
+            sheet = read_text_table(path, None, Reporter())
             records = [record for record, _ in sheet.scan()]
             assert len(records) == sheet.table.size > 0
             assert len(set(sheet.table.columns)) == len(sheet.table.columns)

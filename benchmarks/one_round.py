@@ -8,7 +8,7 @@ import numpy as np
 from common import read_rows, run_peer
 
 import tutelage
-from tutelage.experiments.plan import make_plan
+from tutelage.research.simulation.plan import make_plan
 
 LABELS, EPOCHS, TOKENS = 275, 3, 40  # The study's limit for trec. Both sides keep to it.
 ENCODER = "distilbert/distilroberta-base"

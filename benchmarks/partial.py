@@ -11,8 +11,8 @@ from tutelage.features.embeddings import Embeddings, open_embeddings
 from tutelage.features.pool import REFERENCE_SIZE, Featuriser, Pool
 from tutelage.features.sketches import Codebook
 from tutelage.live.learning.encoding import FIRST_SAMPLE
+from tutelage.progress import Reporter
 from tutelage.project.pooling import CORE
-from tutelage.reporting import Reporter
 
 ANSWERS, BATCH, SECONDS_PER_ANSWER, START_SECONDS = 525, 5, 3, 3
 
@@ -54,7 +54,7 @@ def label(rows: list[dict[str, str]], source: Embeddings, rate: float, seed: int
 
 def accuracies(learner: ActiveLearner, test: list[dict[str, str]]) -> list[float]:
     """On exact features of the test texts, and on their sketches."""
-    predictor, texts, found = learner.model._predictor, [row["text"] for row in test], []
+    predictor, texts, found = learner.model.predictor, [row["text"] for row in test], []
     sketching, head = predictor.featuriser.source, predictor.heads[0]
     for sketching.sketched in (set(), set(texts)):
         guesses = head.question.decode(head.outputs(Featuriser(predictor.featuriser.space, sketching)(texts)))

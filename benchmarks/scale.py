@@ -73,9 +73,9 @@ def first_text(server: Server) -> tuple[dict, float]:
 
 def store_answers(folder: Path, truth: list[str], count: int) -> None:
     """One action each, as from the page, but without waiting for the disk each time."""
-    with Project(folder) as project, project._store.transaction(write=True):
+    with Project(folder) as project, project.store.transaction(write=True):
         audited = project.audit_texts(count // 5)
-        others = (np.random.default_rng(0).permutation(project._store.corpus.size()) + 1)[: 2 * count].tolist()
+        others = (np.random.default_rng(0).permutation(project.store.corpus.size()) + 1)[: 2 * count].tolist()
         for number, text_id in enumerate(list(dict.fromkeys(audited + others))[:count]):
             reason = "audit" if number < len(audited) else "uncertain"
             project.answer(text_id, {"label": truth[(text_id - 1) % len(truth)]}, reason=reason)

@@ -125,7 +125,7 @@ class Server:
 
 def prediction_routes():
     """The application of `tutelage serve`, to list its routes."""
-    from tutelage.web.predicting import create_app
+    from tutelage.web.serving.app import create_app
 
     return create_app(None, "", "", None)._app
 

@@ -7,11 +7,11 @@ import pytest
 from support import ROWS, TOPICS, write_csv
 
 from tutelage import ActiveLearner, InputError, Project
-from tutelage.evaluation import estimates
-from tutelage.evaluation.agreement import alpha
-from tutelage.evaluation.assessment import Assessment, left_out_scores
 from tutelage.features.pool import Pool
-from tutelage.models.priors import Reference
+from tutelage.models.fast.priors import Reference
+from tutelage.quality.agreement import alpha
+from tutelage.quality.audit import estimates
+from tutelage.quality.audit.assessment import Assessment, left_out_scores
 from tutelage.questions import Choice, Multi, Rating
 
 TOPIC_OF = {row[0]: row[1] for row in ROWS}
@@ -71,7 +71,7 @@ def test_left_out_scores_equal_those_of_fitting_again():
 
 @pytest.mark.parametrize("exact_up_to", [2000, 50])
 def test_random_answers_and_their_twins_score_at_chance(monkeypatch, exact_up_to):
-    monkeypatch.setattr("tutelage.models.ridge.EXACT_UP_TO", exact_up_to)
+    monkeypatch.setattr("tutelage.models.fast.ridge.EXACT_UP_TO", exact_up_to)
     texts, answers = [row[0] for row in ROWS], np.random.default_rng(0).choice(YES_NO.labels, 300).tolist()
     own = assess(texts + [text.upper() + "!" for text in texts], answers * 2, range(200))
     assert estimates.right(YES_NO, own.truth, own.audit_outputs).mean() < 0.6

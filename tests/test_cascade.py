@@ -13,8 +13,8 @@ from tutelage.models.model import Model
 from tutelage.models.slow.blend import BlendPredictor, SlowModel
 from tutelage.models.slow.mixing import FAST, READER, Mix
 from tutelage.models.workers import Workers
+from tutelage.progress import Reporter
 from tutelage.questions import Choice, Multi, Rating
-from tutelage.reporting import Reporter
 
 SPAM, TAGS, SIZE = Choice("spam", ("no", "yes")), Multi("tags", ("a", "b")), Rating("size", 0, 10)
 TEXTS = many_texts(2400)
@@ -38,7 +38,7 @@ def fast():
     learner = tutelage.ActiveLearner([row[0] for row in ROWS], questions=asked, encoder="none")
     answers = [{"label": own, "tags": [own] * (own in TOPICS[:2]), "size": size} for _, own, size in ROWS]
     learner.teach(range(len(ROWS)), answers)
-    return learner.model._predictor
+    return learner.model.predictor
 
 
 def blend_of(fast):
@@ -126,13 +126,13 @@ def test_a_cascade_for_three_kinds_of_question_keeps_to_its_limit(fast):
 def test_no_cascade_where_it_cannot_pay(fast, caplog):
     model, slow = blend_of(replace(fast, heads=fast.heads[:1]))
     assert model.cascade(TEXTS[:1999] * 2) is model
-    assert not distilling.distil(Workers(model._predictor), TEXTS, 0.02, Reporter(), asked=False).route.stages
+    assert not distilling.distil(Workers(model.predictor), TEXTS, 0.02, Reporter(), asked=False).route.stages
     assert (cheap := Model(fast)).cascade(TEXTS) is cheap
     assert slow.seen == 0
     # A teacher that tosses coins. Near-duplicates must not let a student seem to have learnt them.
     rng = np.random.default_rng(0)
     slow.scores = lambda texts: [rng.normal(scale=5, size=(len(texts), len(TOPICS)))]
-    model._predictor.slow.mixes["label"] = Mix([0.0] * len(TOPICS), {READER: 1}, Calibration())
+    model.predictor.slow.mixes["label"] = Mix([0.0] * len(TOPICS), {READER: 1}, Calibration())
     assert model.cascade(TEXTS) is model
     reasons = ["under 2,000 different texts", "about as quick", "no student was sure"]
     assert all(reason in message for reason, message in zip(reasons, caplog.messages, strict=True))
@@ -140,7 +140,7 @@ def test_no_cascade_where_it_cannot_pay(fast, caplog):
 
 def test_predict_uses_it_unasked_on_a_large_file_and_says_so(fast, run, monkeypatch):
     model, _ = blend_of(replace(fast, heads=fast.heads[:1]))
-    monkeypatch.setattr("tutelage.models.saved.read", lambda *_, **__: model)
+    monkeypatch.setattr("tutelage.models.saving.saved.read", lambda *_, **__: model)
     monkeypatch.setattr(distilling, "FEWEST_UNASKED", 2000)
     rows = [[text, "x"] for text in ["", *TEXTS, TEXTS[0]]]
     write_csv(Path("many.csv"), ["text", "other"], rows)

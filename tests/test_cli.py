@@ -13,7 +13,7 @@ import typer
 from support import ROWS, TOPICS, example, read_csv, write_csv
 
 from tutelage import Project, cli
-from tutelage.features.encoder import Encoder
+from tutelage.features.encoders.encoder import Encoder
 
 TEXTS, TRUTH = example()
 

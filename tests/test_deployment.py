@@ -67,7 +67,7 @@ def test_markup_in_a_label_stays_text_on_the_card(tmp_path):
 def test_predict_streams_and_caches_nothing(run, tmp_path, tiny_encoder, monkeypatch):
     run(f"train train.csv --model fast --encoder {tiny_encoder} -o m")
     monkeypatch.setenv("TUTELAGE_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr("tutelage.formats.Table.held", property(lambda _: pytest.fail("all rows were held")))
+    monkeypatch.setattr("tutelage.data.formats.Table.held", property(lambda _: pytest.fail("all rows were held")))
     texts = [f"{row[0]} {at}" if at % 100 else "" for at, row in enumerate(ROWS * 4)]
     write_csv(tmp_path / "many.csv", ["n", "text"], enumerate(texts))
     run("predict m many.csv -o many.csv")
@@ -100,13 +100,13 @@ def test_onnx_predicts_the_same(tmp_path, tiny_encoder):
 
 
 def test_a_blends_tuned_part_gives_a_rating_on_its_own_scale(tmp_path, tiny_encoder, monkeypatch):
-    from tutelage.models.neural.to_transformers import logits
+    from tutelage.models.convert.to_transformers import logits
 
     monkeypatch.setattr("tutelage.models.slow.mixing.best_scaled", lambda scores, *_: scores + 9)  # The blend wins.
     model = trained(tmp_path, tiny_encoder, "auto")
     model.convert(tmp_path / "out", "transformers", "size")
-    size = model._questions[1]
-    expected = size.middle + size.span * model._predictor.slow.members["tuned"].scores(TEXTS)[1]
+    size = model.predictor.questions[1]
+    expected = size.middle + size.span * model.predictor.slow.members["tuned"].scores(TEXTS)[1]
     assert logits(tmp_path / "out", TEXTS) == pytest.approx(expected, abs=5e-3)
 
 
@@ -115,7 +115,7 @@ def test_refused_conversions_leave_nothing(run, tmp_path, tiny_encoder, monkeypa
     assert "no fine-tuned transformer" in run("convert svm --to onnx -o out", 2).err
     trained(tmp_path, tiny_encoder, "transformer(epochs=1)", 30).save(tmp_path / "m")
     assert "--target one of 'label', 'size'" in run("convert m --to onnx -o out", 2).err
-    monkeypatch.setattr("tutelage.models.neural.to_transformers.logits", lambda *_: np.full((5, 1), np.nan))
+    monkeypatch.setattr("tutelage.models.convert.to_transformers.logits", lambda *_: np.full((5, 1), np.nan))
     assert "not kept" in run("convert m --to transformers --target size -o out", 2).err
     assert not (tmp_path / "out").exists()
 

@@ -146,7 +146,7 @@ def test_many_answers_have_one_undo(project):
 
 def test_overlap_majority_agreement_and_settling(project):
     project.team.set_overlap(3)
-    first, second, third = (project._as(name) for name in ("first", "second", "third"))
+    first, second, third = (project.as_annotator(name) for name in ("first", "second", "third"))
     for who, label in [(first, "a"), (second, "a"), (third, "b")]:
         who.answer(4, {"label": label})
     assert project.answers()[4] == {"label": "a"}
@@ -195,7 +195,7 @@ def test_conditions_close_and_open_only_what_they_should(jokes):
     assert 4 in jokes.search(state="open")
     jokes.edit.ask_only_if("fun", "label", ["a"])
     jokes.undo()
-    assert jokes._store.log.standing(4) == []
+    assert jokes.store.log.standing(4) == []
 
 
 def test_an_imported_answer_is_no_vote_and_other_cells_survive_a_rename(project):
@@ -210,7 +210,7 @@ def test_an_imported_answer_is_no_vote_and_other_cells_survive_a_rename(project)
 @pytest.mark.parametrize("format", ["label-studio", "argilla", "prodigy", "doccano", "fasttext"])
 def test_a_tools_file_holds_the_answer_that_stands(project, tmp_path, format):
     for name in "xy":
-        project._as(name).answer(4, {"label": "a"})
+        project.as_annotator(name).answer(4, {"label": "a"})
     project.answer(4, {"label": "b"}, reason="settled")
     project.answer(3, {}, not_applicable=["label"])
     project.export(tmp_path / "out", format=format)
@@ -221,7 +221,7 @@ def test_a_tools_file_holds_the_answer_that_stands(project, tmp_path, format):
 def test_tokens_are_not_stored(project, run):
     token = run("team p --invite first --overlap 2").out.strip().split("token=")[1]
     assert token.encode() not in (project.path / "project.db").read_bytes()
-    assert project._store.people.with_token(token).name == "first"
+    assert project.store.people.with_token(token).name == "first"
     assert "has no link" in run("team p --revoke nobody --overlap 3", 2).err
     assert "revoked" in run("team p --revoke first").out
-    assert (project._store.people.with_token(token), project.team.overlap["annotators"]) == (None, 2)
+    assert (project.store.people.with_token(token), project.team.overlap["annotators"]) == (None, 2)

@@ -19,9 +19,9 @@ from support import TOPICS, example
 
 import tutelage
 from tutelage import ActiveLearner, InputError, models
-from tutelage.models.baselines import log_count_ratio
-from tutelage.models.catalogue import find_model
-from tutelage.models.wrapped import Answerer
+from tutelage.models.estimators.answerer import Answerer
+from tutelage.models.estimators.baselines import log_count_ratio
+from tutelage.models.recipes import find_model
 from tutelage.questions import Multi, Rating
 
 TEXTS, TRUTH = example()

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from support import ROWS, TOPICS, write_csv
 
 import tutelage
-from tutelage.evaluation import analysis, intervals, slices
-from tutelage.evaluation.verdicts import Verdicts
+from tutelage.quality import intervals
+from tutelage.quality.evaluation import analysis, slices
+from tutelage.quality.evaluation.verdicts import Verdicts
 from tutelage.questions import Choice, Multi, Rating
 
 YES_NO, TAGS, STARS = Choice("funny", ("0", "1")), Multi("tags", ("a", "b", "c")), Rating("stars", 0, 5)

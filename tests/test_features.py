@@ -3,12 +3,13 @@ import pytest
 from support import example, make_encoder
 
 from tutelage import InputError
-from tutelage.features import encoder as encoder_module
-from tutelage.features import hub, ngrams, runtimes
+from tutelage.features import ngrams
 from tutelage.features.embeddings import Embeddings
-from tutelage.features.encoder import ENGLISH, MULTILINGUAL, Encoder, choose_encoder
+from tutelage.features.encoders import encoder as encoder_module
+from tutelage.features.encoders import hub, runtimes
+from tutelage.features.encoders.encoder import ENGLISH, MULTILINGUAL, Encoder, choose_encoder
 from tutelage.features.space import layer_groups
-from tutelage.reporting import Reporter
+from tutelage.progress import Reporter
 
 TEXTS = [text for text in example()[0] if len(text) < 150][:40]
 

@@ -16,7 +16,7 @@ from tutelage import ActiveLearner, InputError
 from tutelage.features.space import LOWER, UPPER, WORDS, Features
 from tutelage.models import FastClassifier, FastRegressor, calibration
 from tutelage.models.calibration import Calibration
-from tutelage.models.ridge import Ridge, evidence_cost
+from tutelage.models.fast.ridge import Ridge, evidence_cost
 from tutelage.questions import Choice, Multi, Rating
 
 TEXTS, TRUTH = example()

@@ -10,9 +10,9 @@ from tokenizers import Tokenizer
 
 from tutelage import ActiveLearner, InputError
 from tutelage.models import KimCNNClassifier, TransformerClassifier
-from tutelage.models.base import Task
-from tutelage.models.neural import descent, transformer_network
-from tutelage.models.neural.transformer import layer_rates
+from tutelage.models.estimators.base import Task
+from tutelage.models.estimators.transformer import layer_rates
+from tutelage.models.networks import descent, transformer_network
 
 TEXTS, TRUTH = example()
 

@@ -11,7 +11,7 @@ import pytest
 from support import eventually, example, free_port, many_texts, read_csv, scores_of, write_csv
 
 import tutelage
-from tutelage.experiments.ray_cluster import private_environment
+from tutelage.research.simulation.ray_cluster import private_environment
 
 CLUSTER = """
 import sys

@@ -20,7 +20,7 @@ from starlette.routing import Mount
 from support import ROWS, TOKEN, TOPICS, Server, check_database, eventually, free_port, prediction_routes, write_csv
 
 from tutelage import Project
-from tutelage.web.app import create_routes
+from tutelage.web.labelling.app import create_routes
 
 REQUESTS = int(os.environ.get("TUTELAGE_TEST_REQUESTS", 12))  # For each route.
 IN_A_PROCESS = ("/api/export", "/api/report")  # Seconds each.

@@ -14,19 +14,19 @@ from support import TOPICS, eventually, example, write_csv
 
 from tutelage import ActiveLearner, Project
 from tutelage.features.embeddings import open_embeddings
-from tutelage.features.encoder import Encoder
+from tutelage.features.encoders.encoder import Encoder
 from tutelage.features.pool import Pool
 from tutelage.features.sketches import Codebook
 from tutelage.live.learning import encoding, follower
 from tutelage.live.learning.coach import Coach
 from tutelage.live.ledger import Ledger
 from tutelage.live.wishes import Wishes
-from tutelage.models import head, ridge
+from tutelage.models.fast import head, ridge
+from tutelage.models.fast.priors import Reference
 from tutelage.models.passing import _Borrowed
-from tutelage.models.priors import Reference
+from tutelage.progress import Reporter
 from tutelage.project import pooling
 from tutelage.project.insight import Insight
-from tutelage.reporting import Reporter
 from tutelage.store.texts import StoredTexts
 from tutelage.strategies.shortlist import Shortlist
 from tutelage.texts import text_key
@@ -65,9 +65,9 @@ def test_sketches_keep_most_of_what_layers_share(width):
 def test_stored_texts_are_the_texts_and_make_the_same_pool(tmp_path):
     texts = [*TEXTS, "long " * 5000, 'a\0b "c" \\ \U0001f600\n', "404", "null", *(f"text {at}" for at in range(800))]
     with Project.create(tmp_path / "p", [{"text": text} for text in texts], encoder="none") as project:
-        stored = StoredTexts(project._store)
+        stored = StoredTexts(project.store)
         assert (list(stored), stored[-1], stored[2:5]) == (texts, texts[-1], texts[2:5])
-        assert pooling.stored_pool(project._store).order.tolist() == Pool(texts).order.tolist()
+        assert pooling.stored_pool(project.store).order.tolist() == Pool(texts).order.tolist()
 
         @given(st.lists(st.integers(0, len(texts) - 1)))
         def takes(positions):
@@ -88,7 +88,7 @@ def test_a_large_project_trains_on_its_core_and_all_answers(project, monkeypatch
     for text_id in range(1, 301, 3):
         project.answer(text_id, {"label": TRUTH[text_id - 1]})
     monkeypatch.setattr(pooling, "CORE", 60)
-    examples = project._training(None).examples
+    examples = project.training(None).examples
     assert examples.texts[:60] == Pool(TEXTS).sample(60)
     assert len(examples.texts) < 160
     given_answers = {text: own for text, own in zip(examples.texts, examples.answers["label"], strict=True) if own}
@@ -98,7 +98,7 @@ def test_a_large_project_trains_on_its_core_and_all_answers(project, monkeypatch
 
 @contextmanager
 def encoding_job(project, encoder):
-    job = encoding.EncodingJob(pooling.stored_pool(project._store), encoder, project.path / "cache", Reporter(), int)
+    job = encoding.EncodingJob(pooling.stored_pool(project.store), encoder, project.path / "cache", Reporter(), int)
     job.start()
     try:
         eventually(lambda: job.state == "ready")
@@ -139,8 +139,8 @@ def test_encoding_leaves_room_for_answers_but_still_serves_those(project, tiny_e
 
 def test_no_accuracy_rests_on_answers_whose_texts_may_lack_features(project, tiny_encoder):
     with encoding_job(project, tiny_encoder) as job:
-        steps, questions = [], project._store.catalogue.questions()
-        coach = Coach(pooling.stored_pool(project._store), questions, "auto", job, [], steps.append)
+        steps, questions = [], project.store.catalogue.questions()
+        coach = Coach(pooling.stored_pool(project.store), questions, "auto", job, [], steps.append)
         eventually(lambda: job.knows(TOPICS))
         coach.tell([], Wishes(count=1))
         eventually(lambda: steps)
@@ -148,7 +148,7 @@ def test_no_accuracy_rests_on_answers_whose_texts_may_lack_features(project, tin
         job.stop()
         job.encoded[6] = False
         project.answer(7, {"label": "bug"})
-        coach.tell([(entry, True) for entry in project._store.log.since(0)], Wishes(count=1))
+        coach.tell([(entry, True) for entry in project.store.log.since(0)], Wishes(count=1))
         assert not coach.footing().whole
         eventually(lambda: steps[-1].answers)
         assert not coach.footing().whole
@@ -159,8 +159,8 @@ def test_no_accuracy_rests_on_answers_whose_texts_may_lack_features(project, tin
 def test_the_ledger_and_the_pages_say_what_the_log_does(project, seed, monkeypatch):
     monkeypatch.setattr("tutelage.store.log.PAGE", 7)
     project.add_question("size=rating:0..5")
-    rng, log, last = random.Random(seed), project._store.log, 0
-    ledger = Ledger(project._store.catalogue.questions())
+    rng, log, last = random.Random(seed), project.store.log, 0
+    ledger = Ledger(project.store.catalogue.questions())
     for _ in range(60):
         text_id = rng.randint(1, 6)
         rng.choice(
@@ -183,7 +183,7 @@ def test_the_ledger_and_the_pages_say_what_the_log_does(project, seed, monkeypat
 
 def test_what_stands_is_fixed_before_it_is_read(project):
     project.answer(1, {"label": "bug"})
-    standing = project._store.log.standing_now()
+    standing = project.store.log.standing_now()
     project.edit.rename_label("bug", "fault")
     project.answer_many([1, 2], {"label": "other"})
     assert [(entry.text_id, entry.value) for entry in standing] == [(1, "bug")]
@@ -192,16 +192,16 @@ def test_what_stands_is_fixed_before_it_is_read(project):
 def test_of_too_many_answers_the_audit_and_peoples_are_learnt_and_all_are_counted(tmp_path, monkeypatch):
     monkeypatch.setattr(follower, "MOST_LEARNT", 100)
     monkeypatch.setattr(follower, "PAGE", 70)
-    monkeypatch.setattr("tutelage.project.audit.MOST_AUDITED", 30)
+    monkeypatch.setattr("tutelage.audit_sample.MOST_AUDITED", 30)
     file = write_csv(tmp_path / "in.csv", ["text", "label"], sorted(zip(TEXTS, TRUTH, strict=True), key=lambda r: r[1]))
     with Project.create(tmp_path / "p", file, encoder="none") as project:
         project.answer_many(range(1, 11), {"label": "bug"})
-        own = follower.Follower(project._store)
+        own = follower.Follower(project.store)
         learnt = {entry.text_id: entry.value for entry, learn in own.read() if learn}
         assert (len(learnt), set(learnt.values())) == (100, set(TOPICS))
         assert {*range(1, 11), *own.audit_order} <= learnt.keys()
-        pool = pooling.stored_pool(project._store)
-        insight = Insight(project._store, pool, Reference(pool), own.moment())
+        pool = pooling.stored_pool(project.store)
+        insight = Insight(project.store, pool, Reference(pool), own.moment())
         assert not insight.complete
         assert insight.shares()[0]["shares"] == project.shares()[0]["shares"]
         others = [text_id for text_id in range(1, 301) if text_id not in learnt]

@@ -13,9 +13,9 @@ from support import TOPICS, eventually, example, write_csv
 
 from tutelage import Project
 from tutelage.errors import StorageError
-from tutelage.live import link
+from tutelage.live import learner_client
 from tutelage.live.session import Session
-from tutelage.reporting import Reporter
+from tutelage.progress import Reporter
 
 TEXTS, TRUTH = example()
 TOPIC_OF = dict(zip(TEXTS, TRUTH, strict=True))
@@ -187,7 +187,7 @@ if sys.orig_argv[-1] == "learn":
 def test_texts_keep_coming_when_the_model_breaks(tickets, tmp_path, monkeypatch, fault, words):
     (tmp_path / "sitecustomize.py").write_text(BROKEN.format(fault))
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
-    monkeypatch.setattr(link, "_STUCK_SECONDS", 0 if words == "busy" else 60)
+    monkeypatch.setattr(learner_client, "_STUCK_SECONDS", 0 if words == "busy" else 60)
     project = Project.create(tmp_path / "p", tickets, labels=TOPICS, encoder="none")
     with project, closing(Session(project, "auto", Reporter())) as session:
         for _ in range(20):
@@ -220,7 +220,7 @@ def test_a_silent_learner_is_replaced_even_with_no_terminal_to_say_so(tickets, t
         caught_up(session)
         (learner,) = set(psutil.Process().children()) - set(others)
         learner.suspend()
-        monkeypatch.setattr(link, "_SILENT_SECONDS", 1)
+        monkeypatch.setattr(learner_client, "_SILENT_SECONDS", 1)
         with pytest.raises(StorageError, match=r"no sign of life|process stopped"):
             session.consult("review")
         monkeypatch.undo()
@@ -230,7 +230,7 @@ def test_a_silent_learner_is_replaced_even_with_no_terminal_to_say_so(tickets, t
 
 def test_a_full_disk_is_never_acknowledged(tickets, tmp_path):
     with Project.create(tmp_path / "p", tickets, labels=TOPICS) as project:
-        with project._store.transaction() as db:
+        with project.store.transaction() as db:
             db.execute("PRAGMA max_page_count = 1")  # SQLite then fails as it does on a full disk.
         stored = 0
         with pytest.raises(StorageError, match="disk"):

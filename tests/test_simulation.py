@@ -11,11 +11,11 @@ from support import eventually, example, read_csv, scores_of, write_csv
 
 import tutelage
 from tutelage import InputError
-from tutelage.experiments import results, runs, starts
-from tutelage.experiments.data import read_datasets
-from tutelage.experiments.plan import Source, make_plan
+from tutelage.progress import Reporter
 from tutelage.questions import Choice, Multi, Rating
-from tutelage.reporting import Reporter
+from tutelage.research.simulation import results, runs, starts
+from tutelage.research.simulation.data import read_datasets
+from tutelage.research.simulation.plan import Source, make_plan
 from tutelage.specs import parse
 
 TEXTS, TRUTH = example()

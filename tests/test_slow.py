@@ -9,16 +9,16 @@ import torch
 from support import ROWS, TOPICS, eventually, make_encoder, read_csv, write_csv
 
 import tutelage
-from tutelage.features import hub
-from tutelage.features.encoder import ENGLISH
-from tutelage.features.reader import GROUPS, Reader
-from tutelage.models.catalogue import find_model
-from tutelage.models.neural import checkpoint, transformer_network
-from tutelage.models.neural.shared_encoder import Part, SharedEncoder, masked_loss
+from tutelage.features.encoders import hub
+from tutelage.features.encoders.encoder import ENGLISH
+from tutelage.features.encoders.reader import GROUPS, Reader
+from tutelage.models.networks import checkpoint, transformer_network
+from tutelage.models.recipes import find_model
 from tutelage.models.slow import efforts, mixing, reading, training
-from tutelage.project import shelf
+from tutelage.models.slow.shared_encoder import Part, SharedEncoder, masked_loss
+from tutelage.progress import Reporter
+from tutelage.project import stored_models
 from tutelage.questions import Choice, Rating
-from tutelage.reporting import Reporter
 
 TEXTS, TRUTH, SIZES = map(list, zip(*ROWS, strict=True))
 TOPIC, SIZE = Choice("label", tuple(TOPICS)), Rating("size", 0, 5)
@@ -290,7 +290,7 @@ def test_a_project_keeps_its_models_and_export_uses_the_served_one(run, tiny_enc
         assert tutelage.evaluate(first["path"], "test.csv") == scores
 
         project.add_question(f"label=choice:{','.join(TOPICS)},praise")
-        assert (project._shelf.due(), [own["served"] for own in project.models()]) == (True, [False, False])
+        assert (project.stored_models.due(), [own["served"] for own in project.models()]) == (True, [False, False])
 
 
 def test_a_model_is_served_only_while_it_fits_the_project(run, tiny_encoder, oracle):
@@ -302,7 +302,7 @@ def test_a_model_is_served_only_while_it_fits_the_project(run, tiny_encoder, ora
         project.train()
         for count, due in ((90, False), (91, True)):
             answer(project, range(70, count))
-            assert project._shelf.due() == due
+            assert project.stored_models.due() == due
         run(f"train p --encoder {Path(__file__).parent / 'fixtures' / 'encoder'} -o model")
         assert served() == [1], "one with another encoder is kept, and not served"
         for row in range(3):
@@ -329,9 +329,9 @@ def test_which_model_is_better():
         return {"number": number, "verdicts": {"label": {"errors": dict(enumerate(errors))}}}
 
     served = record(1, [1] * 10)
-    assert shelf._better(record(2, [0.9] * 10 + [50]), served), "only answers that both held out count"
-    assert not shelf._better(record(2, [1.1] * 10), served)
-    assert shelf._better(record(2, [2] * 9), served), "too few to tell, so the later one serves"
+    assert stored_models._better(record(2, [0.9] * 10 + [50]), served), "only answers that both held out count"
+    assert not stored_models._better(record(2, [1.1] * 10), served)
+    assert stored_models._better(record(2, [2] * 9), served), "too few to tell, so the later one serves"
 
 
 def test_the_worker_trains_while_someone_labels(run, serve, tiny_encoder):

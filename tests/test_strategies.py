@@ -10,7 +10,7 @@ from support import TOPICS, example
 
 from tutelage import ActiveLearner, InputError
 from tutelage.features.space import Features
-from tutelage.models.catalogue import Recipe, find_model
+from tutelage.models.recipes import Recipe, find_model
 from tutelage.questions import Choice, Multi, Rating, parse_question
 from tutelage.strategies import Candidates, Strategy, geometry
 from tutelage.strategies.auto import _Herd

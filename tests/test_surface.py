@@ -20,12 +20,12 @@ from tutelage.models.model import Model
 from tutelage.project.editing import Editor
 from tutelage.project.team import Team
 from tutelage.strategies.catalogue import BUILT_IN
-from tutelage.web.app import create_routes
+from tutelage.web.labelling.app import create_routes
 
 PINNED = Path(__file__).parent / "fixtures" / "surface.txt"
 NEEDS = "needs "
 # Members of public classes that only Tutelage's own packages call. The manual leaves them out, and they may change.
-INTERNAL = set()
+INTERNAL = {"model.outputs", *(f"tutelage.Project.{name}" for name in ("as_annotator", "known_id", "training"))}
 
 
 def of_callable(function):

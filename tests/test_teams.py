@@ -9,9 +9,9 @@ from support import ROWS, TOPICS, eventually, write_csv
 from tutelage import Project
 from tutelage.live import dealer
 from tutelage.live.session import Session
-from tutelage.reporting import Reporter
+from tutelage.progress import Reporter
 from tutelage.store.people import Person
-from tutelage.web.app import create_routes
+from tutelage.web.labelling.app import create_routes
 
 TOPIC_OF = {row[0]: row[1] for row in ROWS}
 LABELS = ("--labels", ",".join(TOPICS))
@@ -84,7 +84,7 @@ def test_other_hosts_are_an_explicit_option(serve, tickets, monkeypatch):
     assert server.api.get("/api/status", headers={"Host": "desk.example"}).status_code == 403
     from fastapi.testclient import TestClient
 
-    from tutelage.web.app import create_app
+    from tutelage.web.labelling.app import create_app
 
     with Project(server.project) as project, closing(Session(project, "auto", Reporter())) as session:
         client = TestClient(create_app(session, "secret", loopback=False), "http://desk.example")

@@ -13,11 +13,11 @@ from support import ROWS, TOPICS, eventually, read_csv, write_csv
 
 import tutelage
 from tutelage import specs
-from tutelage.experiments.data import Dataset
-from tutelage.experiments.runs import Job, Run
 from tutelage.questions import Choice, Rating
-from tutelage.tuning import proposals, trials
-from tutelage.tuning.spaces import grid_values, make_space
+from tutelage.research.search import proposals, trials
+from tutelage.research.search.spaces import grid_values, make_space
+from tutelage.research.simulation.data import Dataset
+from tutelage.research.simulation.runs import Job, Run
 
 TOPIC = Choice("label", tuple(TOPICS))
 DATA = Dataset("label", TOPIC, [row[0] for row in ROWS[:100]], [row[1] for row in ROWS[:100]], TOPIC, [], [])

@@ -6,25 +6,25 @@ from typing import TYPE_CHECKING, Any
 from tutelage.errors import InputError
 
 if TYPE_CHECKING:
-    from tutelage.evaluation.evaluate import evaluate
-    from tutelage.experiments.simulate import simulate
-    from tutelage.formats import File
+    from tutelage.data.formats import File
     from tutelage.learner import ActiveLearner
-    from tutelage.models.saved import load
+    from tutelage.models.saving.saved import load
     from tutelage.project import Project
-    from tutelage.tuning.tune import tune
+    from tutelage.quality.evaluation.evaluate import evaluate
+    from tutelage.research.search.tune import tune
+    from tutelage.research.simulation.simulate import simulate
 
 __all__ = ["ActiveLearner", "File", "InputError", "Project", "evaluate", "load", "simulate", "tune"]
 
 # Imported on first use, so that `import tutelage` and `tutelage --help` stay instant.
 _HOMES = {
     "ActiveLearner": "tutelage.learner",
-    "File": "tutelage.formats",
+    "File": "tutelage.data.formats",
     "Project": "tutelage.project",
-    "evaluate": "tutelage.evaluation.evaluate",
-    "load": "tutelage.models.saved",
-    "simulate": "tutelage.experiments.simulate",
-    "tune": "tutelage.tuning.tune",
+    "evaluate": "tutelage.quality.evaluation.evaluate",
+    "load": "tutelage.models.saving.saved",
+    "simulate": "tutelage.research.simulation.simulate",
+    "tune": "tutelage.research.search.tune",
 }
 
 

@@ -8,19 +8,19 @@ from typing import Any
 
 import numpy as np
 
+from tutelage.data.text_table import as_texts
 from tutelage.errors import InputError, counted, quote
 from tutelage.features.embeddings import open_embeddings
 from tutelage.features.pool import Pool
-from tutelage.models.catalogue import find_model
-from tutelage.models.fast import FastPredictor
+from tutelage.models.fast.predictor import FastPredictor
 from tutelage.models.model import Model
+from tutelage.models.recipes import find_model
 from tutelage.models.slow.blend import blended
 from tutelage.models.slow.efforts import find_effort
 from tutelage.models.slow.training import train_slow
 from tutelage.models.trainer import Trainer, start_trainer
+from tutelage.progress import Reporter
 from tutelage.questions import DEFAULT_NAME, Answer, LabelQuestion, Question, declare, find
-from tutelage.reporting import Reporter
-from tutelage.sheet import as_texts
 from tutelage.stopping import Rule, find_rule
 from tutelage.strategies.auto import Auto
 from tutelage.strategies.base import Pick, Random, Strategy

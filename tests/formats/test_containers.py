@@ -12,7 +12,7 @@ import xlsxwriter
 
 import tutelage
 from tutelage import File, InputError, Project, limits
-from tutelage.formats import read_table, write_table
+from tutelage.data.formats import read_table, write_table
 
 TABLE = [["id", "text"], [7, "late again"], ["007", "=1+1"]]
 ROWS = [{"id": 7, "text": "late again"}, {"id": "007", "text": "=1+1"}]

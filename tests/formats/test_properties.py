@@ -2,12 +2,12 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from tutelage.data.formats import File, Response, read_table, write_records, write_table
+from tutelage.data.formats.table import Layout, Outgoing
+from tutelage.data.text_table import read_text_table
 from tutelage.errors import InputError
-from tutelage.formats import File, Response, read_table, write_records, write_table
-from tutelage.formats.table import Layout, Outgoing
+from tutelage.progress import Reporter
 from tutelage.questions import Choice, Multi
-from tutelage.reporting import Reporter
-from tutelage.sheet import read_sheet
 
 # Each example overwrites the same file, so sharing one folder is safe.
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=120, suppress_health_check=HealthCheck)
@@ -87,7 +87,7 @@ def test_a_tools_format_round_trip(tmp_path, tool, data):
         for text, own in pairs
     ]
     write_records(tmp_path / "out", Layout(["text", "label"], "text", {"label": question}), rows, tool)
-    sheet = read_sheet(tmp_path / "out", None, Reporter())
+    sheet = read_text_table(tmp_path / "out", None, Reporter())
     expected = [(" ".join(text.split()) if tool == "fasttext" else text, own) for text, own in pairs]
     assert list(zip(sheet.texts, sheet.answers(question), strict=True)) == expected
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from tutelage.data.formats import File, Table, bare_name, read_table
 from tutelage.errors import InputError
-from tutelage.formats import File, Table, bare_name, read_table
 
 
 @pytest.fixture

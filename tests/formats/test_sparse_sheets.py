@@ -7,7 +7,7 @@ import pytest
 import xlwt
 
 from tutelage import InputError
-from tutelage.formats import read_table
+from tutelage.data.formats import read_table
 
 CELL = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
 GAP = '<table:table-cell table:number-columns-repeated="16000"/>'

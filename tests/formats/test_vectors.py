@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tutelage import InputError
-from tutelage.formats.vectors import read_vectors
+from tutelage.data.formats.vectors import read_vectors
 
 WORDS = st.text(st.characters(exclude_categories=["Z", "C"]), min_size=1, max_size=8)
 NUMBERS = st.floats(-100, 100, width=32)

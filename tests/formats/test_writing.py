@@ -2,8 +2,8 @@ import gzip
 
 import pytest
 
+from tutelage.data.formats import output_format, read_table, write_table
 from tutelage.errors import InputError
-from tutelage.formats import output_format, read_table, write_table
 
 ROWS = [{"text": "café, no", "n": None}, {"n": ["é", True], "unlisted": 1}]
 

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from tutelage.cli import backup, evaluation, labelling, models, projects, quality, simulation, tuning
+from tutelage.cli import backup, evaluation, exporting, labelling, models, projects, quality, simulation, team, tuning
 from tutelage.cli.terminal import terminal
 from tutelage.errors import InputError, explain_os_error
 
@@ -20,11 +20,11 @@ for command in (
     labelling.example,
     projects.init,
     projects.add,
-    projects.status,
+    quality.status,
     quality.report,
-    quality.team,
-    projects.models,
-    projects.export,
+    team.team,
+    exporting.models,
+    exporting.export,
     backup.backup,
     models.train,
     models.predict,

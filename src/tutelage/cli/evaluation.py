@@ -27,7 +27,7 @@ def evaluate(
     json: options.Json = False,
 ) -> None:
     """Score a saved model on answers that it has not seen."""
-    from tutelage.evaluation.evaluate import evaluate as judge
+    from tutelage.quality.evaluation.evaluate import evaluate as judge
 
     results = judge(model, file, text=text, by=by, against=against, report=report, _reporter=terminal)
     if json:

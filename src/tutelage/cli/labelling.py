@@ -34,15 +34,15 @@ def label(
     no_browser: NoBrowser = False,
 ) -> None:
     """Label texts in the browser. The same command resumes."""
-    from tutelage.formats import File
+    from tutelage.data.formats import File
+    from tutelage.data.text_table import text_option
     from tutelage.live.opening import Request, open_for_labelling, project_folder
     from tutelage.live.session import Session
-    from tutelage.project.reporting import counts
+    from tutelage.project.status import counts
     from tutelage.questions import declare
-    from tutelage.sheet import text_option
     from tutelage.store.database import FILE_NAME
     from tutelage.web import server
-    from tutelage.web.app import create_app
+    from tutelage.web.labelling.app import create_app
 
     request = Request(
         cast(File, source), declare(labels, question or ()), text_option(text), id, target or [], encoder, strategy
@@ -58,7 +58,7 @@ def label(
             project = stack.enter_context(open_for_labelling(request, terminal))
             if not resuming:
                 stack.enter_context(server.sole_server(folder))
-        state, loopback = counts(project._store), server.is_loopback(host)
+        state, loopback = counts(project.store), server.is_loopback(host)
         if not loopback:
             terminal.warn("Other machines can reach this server, and traffic is not encrypted. Mind the network.")
         address = server.address(listener, server.HOST if host == "0.0.0.0" else host)
@@ -71,7 +71,7 @@ def label(
             threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
         session.address = None if loopback else server.address(listener, host)
         server.serve(create_app(session, token, loopback=loopback), listener)
-        answered = counts(project._store)["answered"]
+        answered = counts(project.store)["answered"]
     terminal.close()
     quoted = shlex.quote(str(folder))
     terminal.note(
@@ -84,7 +84,7 @@ def label(
 
 def example(encoder: options.Encoder = None, port: options.Port = None, no_browser: NoBrowser = False) -> None:
     """Try the page on 300 made-up support messages. Writes support-example.csv here."""
-    from tutelage.formats import read_table, write_table
+    from tutelage.data.formats import read_table, write_table
 
     file = Path("support-example.csv")
     if not file.exists():

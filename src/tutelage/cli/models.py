@@ -28,10 +28,10 @@ def train(
     seed: options.Seed = 0,
 ) -> None:
     """Train a model on the answers, and save it."""
-    from tutelage.dataset import Examples, read_examples
+    from tutelage.data.examples import Examples, read_examples
     from tutelage.models import training
-    from tutelage.models.catalogue import Recipe, find_model
-    from tutelage.models.saved import check_model_destination
+    from tutelage.models.recipes import Recipe, find_model
+    from tutelage.models.saving.saved import check_model_destination
     from tutelage.models.settings import read_settings
     from tutelage.project.project import is_project
     from tutelage.project.sources import open_project
@@ -49,7 +49,7 @@ def train(
     check_model_destination(output)
     if is_project(source):
         with open_project(source, text, labels, question, terminal) as project:
-            own = project._training(target)
+            own = project.training(target)
             trained = own.train(recipe_for(own.examples, own.encoder))
     else:
         with terminal.holding():
@@ -74,24 +74,24 @@ def predict(
     workers: options.Chunks = None,
 ) -> None:
     """Label every row of a file with a saved model."""
-    from tutelage.models import saved
-    from tutelage.project.output import Output, predict
-    from tutelage.project.predicting import Predicting
-    from tutelage.sheet import read_sheet
+    from tutelage.data.text_table import read_text_table
+    from tutelage.models.saving import saved
+    from tutelage.prediction.output import Output, predict
+    from tutelage.prediction.predicting import Predicting
 
     destination, how = Output(output, format), Predicting(cascade, disagreement, executor, address, workers)
     loaded = saved.read(model, terminal, remember=False)
     with terminal.holding():
-        sheet = read_sheet(file, text, terminal, usual=loaded._text_column, taken=loaded.questions)
+        sheet = read_text_table(file, text, terminal, usual=loaded.text_column, taken=loaded.questions)
     predict(loaded, sheet, destination, how, terminal)
     terminal.note(f"Wrote {counted(sheet.table.size, 'row')} to {output}.")
 
 
 def serve(model: options.ModelFolder, port: options.Port = None, host: options.Host = "127.0.0.1") -> None:
     """Predict over HTTP, also as a Label Studio ML backend."""
-    from tutelage.models import saved
+    from tutelage.models.saving import saved
     from tutelage.web import server
-    from tutelage.web.predicting import create_app
+    from tutelage.web.serving.app import create_app
 
     token = server.choose_token()
     with server.listen(port, host, usual=9090) as listener:
@@ -113,7 +113,7 @@ def convert(
     target: Annotated[str | None, Option(metavar="NAME", help="The question, if the model has several.")] = None,
 ) -> None:
     """Write a model's fine-tuned transformer for use without Tutelage."""
-    from tutelage.models import saved
-    from tutelage.models.neural.converting import convert
+    from tutelage.models.convert.converting import convert
+    from tutelage.models.saving import saved
 
     convert(saved.read(model, terminal, remember=False), output, to, target, terminal)

@@ -1,4 +1,4 @@
-"""Commands about how good a project's labels are, and who gives them."""
+"""Commands about how good a project's labels are."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,7 +7,7 @@ from typer import Option
 
 from tutelage.cli import options
 from tutelage.cli.terminal import print_json, print_line, print_table, terminal
-from tutelage.errors import InputError
+from tutelage.errors import counted
 from tutelage.reports.cells import figure
 
 
@@ -26,6 +26,28 @@ def print_standing(question: dict[str, Any]) -> None:
     scores = ", ".join(f"{title} {interval(question[key])}" for key, title in titles.items() if key in question)
     print_line(f"  On {question['audit']['answers']:,} random audit answers, with 95% intervals: {scores}")
     return print_line(f"  {question['advice']['message']}") if question["advice"] else None
+
+
+def status(project: options.ProjectFolder, json: options.Json = False) -> None:
+    """Show how far labelling has come, and how good the model is."""
+    from tutelage.project import Project
+
+    with Project(project, _reporter=terminal) as opened:
+        state = opened.status()
+    if json:
+        return print_json(state)
+    print_line(
+        f"{counted(state['texts'], 'text')} in {counted(state['rows'], 'row')}: "
+        f"{state['answered']:,} answered, {state['skipped']:,} skipped, {state['remaining']:,} to go"
+    )
+    for name, question in state["questions"].items():
+        print_line(f"\n{name} ({question['kind']}): {counted(question['answered'], 'answer')}")
+        if "counts" in question:
+            print_table(["label", "answers"], [[label, f"{count:,}"] for label, count in question["counts"].items()])
+        elif question["answered"]:
+            print_line(f"  mean {question['mean']:.2f}, on a scale of {question['low']} to {question['high']}")
+        print_standing(question)
+    return None
 
 
 def report(
@@ -69,48 +91,3 @@ def _print_shares(question: dict[str, Any]) -> None:
         for label, share in (own["shares"] if "shares" in own else {"mean": own["mean"]}).items()
     ]
     print_table(["of", "label", "share of the corpus"], rows, text_columns=2)
-
-
-def team(
-    project: options.ProjectFolder,
-    invite: Annotated[str | None, Option(metavar="NAME", help="Print a new personal token for this person.")] = None,
-    role: Annotated[str, Option(metavar="annotator|owner", help="Of the person who is invited.")] = "annotator",
-    revoke: Annotated[str | None, Option(metavar="NAME", help="End this person's link. Their answers stay.")] = None,
-    overlap: Annotated[int | None, Option(metavar="N", help="How many people answer each text.")] = None,
-    overlap_share: Annotated[
-        float | None, Option(metavar="SHARE", help="Of the texts that get them; 1 by default.")
-    ] = None,
-    json: options.Json = False,
-) -> None:
-    """Invite annotators, set their overlap, and show how far they agree."""
-    from tutelage.project import Project
-
-    if overlap_share is not None and overlap is None:
-        raise InputError("--overlap-share goes with --overlap. Give both.")
-    with Project(project) as opened, opened._store.transaction(write=bool(invite or revoke or overlap)):
-        own = opened.team
-        if revoke is not None:
-            own.revoke(revoke)
-        if overlap is not None:
-            own.set_overlap(overlap, 1.0 if overlap_share is None else overlap_share)
-        token = None if invite is None else own.invite(invite, role)
-        found: dict[str, Any] = {
-            "people": own.people(),
-            "overlap": own.overlap,
-            "agreement": own.agreement(),
-            "unsettled": len(own.disagreements()),
-        }
-    if json:
-        return print_json(found | ({"token": token} if token else {}))
-    if token:
-        return print_line(f"The link for {invite} is the server's address, followed by /#token={token}")
-    rows = [
-        [own["name"], "revoked" if own["revoked"] else own["role"] or "", f"{own['texts']:,}"]
-        for own in found["people"]
-    ]
-    print_table(["person", "link", "texts"], rows, text_columns=2)
-    for name, agreed in found["agreement"].items():
-        print_line(f"{name}: Krippendorff's alpha {figure(agreed['alpha'])} on {agreed['texts']:,} texts")
-    return print_line(
-        f"Overlap {found['overlap']['annotators']}; {found['unsettled']:,} disagreements to settle on the Team page."
-    )

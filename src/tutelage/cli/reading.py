@@ -28,7 +28,7 @@ def reads(*names: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @wraps(command)
         def with_files(**arguments: Any) -> None:
-            from tutelage.formats import File
+            from tutelage.data.formats import File
 
             options = {name: arguments.pop(f"read_{name}", None) for name in _OPTIONS}
             for name in names:

@@ -65,7 +65,7 @@ def simulate(
     json: options.Json = False,
 ) -> None:
     """Compare models and strategies, with labelled files giving the answers."""
-    from tutelage.experiments.simulate import simulate as run
+    from tutelage.research.simulation.simulate import simulate as run
 
     results = run(
         train,

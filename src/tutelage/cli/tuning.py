@@ -37,7 +37,7 @@ def tune(
     json: options.Json = False,
 ) -> None:
     """Search for a model's best settings, on a split of the answers."""
-    from tutelage.tuning.tune import tune as search
+    from tutelage.research.search.tune import tune as search
 
     results = search(
         source,

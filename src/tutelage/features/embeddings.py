@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from tutelage.errors import EncoderError
-from tutelage.features.encoder import Encoder, EncoderInfo, choose_encoder
+from tutelage.features.encoders.encoder import Encoder, EncoderInfo, choose_encoder
 from tutelage.features.sketches import Sketches
 from tutelage.files import user_cache
-from tutelage.reporting import Reporter
+from tutelage.progress import Reporter
 from tutelage.store.vectors import VectorCache
 from tutelage.texts import text_key
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from tutelage.errors import InputError
 from tutelage.features import ngrams
-from tutelage.features.encoder import EncoderInfo
+from tutelage.features.encoders.encoder import EncoderInfo
 from tutelage.features.space import WORDS, Block, Features, FeatureSpace, stack, unit
 from tutelage.store.texts import StoredTexts
 from tutelage.texts import text_key

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from tutelage.features.encoder import EncoderInfo
+from tutelage.features.encoders.encoder import EncoderInfo
 from tutelage.store.vectors import BlobCache
 
 _LEVELS = np.array([-1.510, -0.453, 0.453, 1.510], dtype=np.float32)  # Lloyd and Max's, for a normal distribution.

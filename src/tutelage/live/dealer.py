@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from tutelage.audit_sample import AUDIT_EVERY
 from tutelage.learner import Proposal
 from tutelage.live.ledger import Ledger, in_overlap
-from tutelage.project.audit import AUDIT_EVERY
 
 HOLD_SECONDS = 120  # From a person's last request. An open page makes one every few seconds.
 _GRACE_SECONDS = 10  # For a text that has left someone's list, and may just have reached their screen.

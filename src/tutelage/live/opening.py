@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tutelage.dataset import settle_questions
+from tutelage.data.examples import settle_questions
+from tutelage.data.formats import File, bare_name
+from tutelage.data.formats.source import STANDARD_INPUT
 from tutelage.errors import InputError, quote
-from tutelage.features.hub import check_name
-from tutelage.formats import File, bare_name
-from tutelage.formats.source import STANDARD_INPUT
-from tutelage.models.catalogue import find_model
+from tutelage.features.encoders.hub import check_name
+from tutelage.models.recipes import find_model
+from tutelage.progress import Reporter
 from tutelage.project import Project, importing
 from tutelage.project.project import SUFFIX, is_project
 from tutelage.questions import Question, declare
-from tutelage.reporting import Reporter
 from tutelage.strategies.catalogue import find_strategy
 from tutelage.texts import column_named, text_columns
 
@@ -74,7 +74,7 @@ def open_for_labelling(request: Request, reporter: Reporter) -> Project:
 
 
 def _resume(project: Project, request: Request, reporter: Reporter) -> None:
-    store = project._store
+    store = project.store
     with store.transaction(write=True):
         if request.text and not store.catalogue.questions():  # The page would have asked; the option answers.
             importing.change_text_column(store, request.text, reporter)

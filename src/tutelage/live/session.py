@@ -9,21 +9,23 @@ from typing import Any, Literal
 
 import numpy as np
 
+from tutelage import audit_sample
 from tutelage.errors import InputError
 from tutelage.features.pool import shuffled
 from tutelage.learner import Proposal
 from tutelage.live.dealer import Dealer, Rules
-from tutelage.live.errands import Downloads
+from tutelage.live.jobs.downloads import Downloads
+from tutelage.live.jobs.slow_training import SlowTrainingJob
+from tutelage.live.learner_client import LearnerClient
 from tutelage.live.ledger import Ledger
-from tutelage.live.link import LearnerLink
 from tutelage.live.opening import check_strategy
-from tutelage.live.polishing import PolishingJob
 from tutelage.live.views import views
 from tutelage.live.wishes import shape
-from tutelage.project import Project, audit, reporting, snapshots
+from tutelage.progress import Reporter
+from tutelage.project import Project, assessment_cache
+from tutelage.project import status as reporting
 from tutelage.project.searching import Query, search
 from tutelage.questions import Answer, Question, find
-from tutelage.reporting import Reporter
 from tutelage.store.catalogue import StoredQuestion
 from tutelage.store.corpus import Source
 from tutelage.store.log import PAGE, Entry
@@ -38,7 +40,7 @@ class Session:
     """The log is the only truth: the session and the learner follow it, whichever process wrote to it."""
 
     def __init__(self, project: Project, strategy: str, reporter: Reporter, *, slow: bool = True) -> None:
-        self.project, self._store, self._strategy = project, project._store, strategy
+        self.project, self._store, self._strategy = project, project.store, strategy
         self.owner = Person(project.annotator, OWNER)
         self.address: str | None = None  # By which other machines reach it, if they can.
         self._lock = threading.Lock()
@@ -51,11 +53,11 @@ class Session:
         self._shape, self._last_entry, self._imports = "", 0, itertools.count()
         self._ledger = Ledger([])
         self._dealer = Dealer(self._ledger, [])
-        self._learner = LearnerLink(self._store, strategy, reporter)
+        self._learner = LearnerClient(self._store, strategy, reporter)
         self._learner.start()
         self._follow_log()
         slow = slow and self._store.catalogue.setting("encoder") != "none"
-        self._polishing = PolishingJob(project, self._learner, self._tally, reporter, wanted=slow)
+        self._polishing = SlowTrainingJob(project, self._learner, self._tally, reporter, wanted=slow)
         self.downloads = Downloads(project.path)
 
     def next(self, count: int, person: Person | None = None, showing: int | None = None) -> list[dict[str, Any]]:
@@ -86,23 +88,23 @@ class Session:
     ) -> dict[str, Any]:
         person = person or self.owner
         reason = self._settling(reason or self._reason(person, text_id), [text_id], person)
-        project = self.project._as(person.name)
+        project = self.project.as_annotator(person.name)
         project.answer(text_id, answers, not_applicable=not_applicable, reason=reason, request_id=request_id)
         return self._after_change(text_id, person)
 
     def answer_many(self, text_ids: list[int], answers: dict[str, Any], request_id: str | None, person: Person) -> None:
         reason = self._settling("list", text_ids, person)
-        self.project._as(person.name).answer_many(text_ids, answers, reason=reason, request_id=request_id)
+        self.project.as_annotator(person.name).answer_many(text_ids, answers, reason=reason, request_id=request_id)
 
     def _settling(self, reason: str, text_ids: list[int], person: Person) -> str:
         """An owner who looks a text up and changes other people's answer is correcting it, not voting."""
         if person.role != OWNER or reason not in ("manual", "list"):
             return reason
-        opinions = (own for text_id in text_ids for own in self._store.log.opinions(self.project._known(text_id)))
+        opinions = (own for text_id in text_ids for own in self._store.log.opinions(self.project.known_id(text_id)))
         return "settled" if any(own.action == "answer" and own.annotator != person.name for own in opinions) else reason
 
     def skip(self, text_id: int, reason: str | None, request_id: str | None, person: Person) -> dict[str, Any]:
-        self.project._as(person.name).skip(
+        self.project.as_annotator(person.name).skip(
             text_id, reason=reason or self._reason(person, text_id), request_id=request_id
         )
         return self._after_change(text_id, person, passed=True)
@@ -110,7 +112,7 @@ class Session:
     def undo(
         self, text_id: int | None, request_id: str | None, person: Person, of: str | None = None
     ) -> dict[str, Any] | None:
-        undone = self.project._as(person.name).undo(text_id, request_id=request_id, of_request=of)
+        undone = self.project.as_annotator(person.name).undo(text_id, request_id=request_id, of_request=of)
         if undone is None and text_id is not None:  # Passing on a second opinion leaves nothing in the log.
             with self._lock:
                 self._dealer.release(person.name, text_id)
@@ -121,7 +123,7 @@ class Session:
 
     def view(self, text_id: int, person: Person, *, standing: bool = False) -> dict[str, Any]:
         """With `standing`, an owner sees the answers that stand, whoever gave them."""
-        return self._views([self.project._known(text_id)], person, standing=standing)[0]
+        return self._views([self.project.known_id(text_id)], person, standing=standing)[0]
 
     def _views(self, text_ids: list[int], person: Person, *, standing: bool = False) -> list[dict[str, Any]]:
         blind = self._rules.overlap > 1 and not (standing and person.role == OWNER)
@@ -133,12 +135,14 @@ class Session:
         with self._lock:
             self._read_log()
             self._dealer.renew(person.name)
-            ledger, rules, stamp = self._ledger, self._rules, snapshots.stamp(self._store)
+            ledger, rules, stamp = self._ledger, self._rules, assessment_cache.stamp(self._store)
             if self._counts[0] != (key := (stamp, self._store.catalogue.stored(), self._sources)):
                 self._counts = key, reporting.counts(self._store, ledger)
         counts, (assessed, summary) = self._counts[1], self._learner.assessment
         return {
-            **reporting.with_summary(counts, {name: snapshots.too_few(0) for name in counts["questions"]} | summary),
+            **reporting.with_summary(
+                counts, {name: assessment_cache.too_few(0) for name in counts["questions"]} | summary
+            ),
             **self._learner.status(),
             "slow": self._polishing.status(),
             "assessed": assessed == stamp,
@@ -233,7 +237,7 @@ class Session:
 
     def _take_texts(self, sources: list[Source]) -> None:
         self._sources, self._spares = sources, shuffled(self._store.corpus.size())
-        self._audit_order = self._store.corpus.in_audit_order(audit.MOST_AUDITED)
+        self._audit_order = self._store.corpus.in_audit_order(audit_sample.MOST_AUDITED)
         self._dealer = Dealer(self._ledger, self._audit_order, self._dealer)
         self._learner.wish(sources=next(self._imports))
 

@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 
 from tutelage.errors import InputError, StorageError
 from tutelage.machine import release_memory
-from tutelage.reporting import Reporter
+from tutelage.progress import Reporter
 
 Requests = queue.Queue[dict[str, Any]]
 _SUBJECTS = {"learn": "model", "encode": "encoder", "train": "training", "write": "export"}
@@ -82,7 +82,7 @@ def _learn(requests: Requests, replies: _Replies) -> None:
 
 def _encode(requests: Requests, replies: _Replies) -> None:
     from tutelage.features.embeddings import Embeddings
-    from tutelage.features.encoder import Encoder, choose_encoder
+    from tutelage.features.encoders.encoder import Encoder, choose_encoder
     from tutelage.features.sketches import Sketches
     from tutelage.texts import text_key
 
@@ -104,7 +104,7 @@ def _train(requests: Requests, replies: _Replies) -> None:
     from tutelage.project import Project
 
     with Project(requests.get()["project"], _reporter=replies) as project:
-        training = project._training(None)
+        training = project.training(None)
         _yield_to_everything()  # Only now: a reader that gets no time to finish would hold up every answer.
         training.train(training.recipe("auto"))
     replies.send("done")

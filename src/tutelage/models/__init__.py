@@ -4,10 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from tutelage.models.baselines import LinearRegressor, NBLRClassifier, SVMClassifier, SVMRegressor
-    from tutelage.models.estimators import FastClassifier, FastRegressor
-    from tutelage.models.neural.kimcnn import KimCNNClassifier, KimCNNRegressor
-    from tutelage.models.neural.transformer import TransformerClassifier, TransformerRegressor
+    from tutelage.models.estimators.baselines import LinearRegressor, NBLRClassifier, SVMClassifier, SVMRegressor
+    from tutelage.models.estimators.kimcnn import KimCNNClassifier, KimCNNRegressor
+    from tutelage.models.estimators.transformer import TransformerClassifier, TransformerRegressor
+    from tutelage.models.fast_estimators import FastClassifier, FastRegressor
 
 __all__ = [
     "FastClassifier",
@@ -22,11 +22,11 @@ __all__ = [
     "TransformerRegressor",
 ]
 
-_HOMES = {"Fast": "estimators", "KimCNN": "neural.kimcnn", "Transformer": "neural.transformer"}
+_HOMES = {"Fast": "fast_estimators", "KimCNN": "estimators.kimcnn", "Transformer": "estimators.transformer"}
 
 
 def __getattr__(name: str) -> Any:
     if name in __all__:  # Imported on first use: the server has no need of scikit-learn.
-        home = _HOMES.get(name.removesuffix("Classifier").removesuffix("Regressor"), "baselines")
+        home = _HOMES.get(name.removesuffix("Classifier").removesuffix("Regressor"), "estimators.baselines")
         return getattr(import_module(f"{__name__}.{home}"), name)
     raise AttributeError(f"module 'tutelage.models' has no attribute {name!r}")

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from tutelage.data.text_table import as_texts
 from tutelage.errors import InputError, quote
-from tutelage.questions import LabelQuestion, Question, find
-from tutelage.reporting import Reporter
-from tutelage.sheet import as_texts
+from tutelage.progress import Reporter
+from tutelage.questions import LabelQuestion, find
 
 if TYPE_CHECKING:
     from tutelage.models.cascade.predictor import CascadePredictor
-    from tutelage.models.fast import FastPredictor
-    from tutelage.models.refitting import EstimatorPredictor
+    from tutelage.models.estimators.refitting import EstimatorPredictor
+    from tutelage.models.fast.predictor import FastPredictor
     from tutelage.models.slow.blend import BlendPredictor
 
 Predictor: TypeAlias = "FastPredictor | BlendPredictor | EstimatorPredictor | CascadePredictor"
@@ -32,17 +32,17 @@ class Model:
     def __init__(
         self, predictor: Predictor, text_column: str | None = None, audit: dict[str, Any] | None = None
     ) -> None:
-        self._predictor, self._text_column, self._audit = predictor, text_column, audit
+        self.predictor, self.text_column, self.audit = predictor, text_column, audit
 
     @property
     def questions(self) -> dict[str, dict[str, Any]]:
         """By name: the `kind`, and the `labels` or the `low` and `high` of the scale."""
-        return {question.name: question.to_json() for question in self._questions}
+        return {question.name: question.to_json() for question in self.predictor.questions}
 
     def predict(self, texts: Iterable[str], question: str | None = None) -> list[Any]:
         """One answer per text. With several questions and none named, one dictionary of answers per text."""
-        wanted = self._questions if question is None else [find(self._questions, question)]
-        outputs = self._outputs(as_texts(texts, self._text_column))
+        wanted = self.predictor.questions if question is None else [find(self.predictor.questions, question)]
+        outputs = self.outputs(as_texts(texts, self.text_column))
         answers = {asked.name: asked.decode(outputs[asked.name]) for asked in wanted}
         if len(wanted) == 1:
             return answers[wanted[0].name]
@@ -50,15 +50,15 @@ class Model:
 
     def predict_proba(self, texts: Iterable[str], question: str | None = None) -> np.ndarray:
         """A row per text and a column per label."""
-        asked = find(self._questions, question)
+        asked = find(self.predictor.questions, question)
         if not isinstance(asked, LabelQuestion):
             raise InputError(f"{quote(asked.name)} is a rating, which has no label probabilities. Use predict.")
-        return asked.probabilities(self._outputs(as_texts(texts, self._text_column))[asked.name])
+        return asked.probabilities(self.outputs(as_texts(texts, self.text_column))[asked.name])
 
     def confidence(self, texts: Iterable[str], question: str | None = None) -> np.ndarray:
         """For each text, the probability that `predict` is right."""
-        asked = find(self._questions, question)
-        return asked.confidence(self._outputs(as_texts(texts, self._text_column))[asked.name])
+        asked = find(self.predictor.questions, question)
+        return asked.confidence(self.outputs(as_texts(texts, self.text_column))[asked.name])
 
     def cascade(self, texts: Iterable[str], disagreement: float = 0.01) -> "Model":
         """A quicker model for these texts, whose answers differ from this one's for at most about that share of them.
@@ -70,30 +70,26 @@ class Model:
         from tutelage.models.workers import Workers
 
         check_disagreement(disagreement)
-        quick = distil(Workers(self._predictor), as_texts(texts, self._text_column), disagreement, Reporter())
-        return Model(quick, self._text_column) if quick.route.stages else self
+        quick = distil(Workers(self.predictor), as_texts(texts, self.text_column), disagreement, Reporter())
+        return Model(quick, self.text_column) if quick.route.stages else self
 
     def save(self, folder: str | Path) -> None:
         """Write the model to a folder that `tutelage.load` reads. An earlier model there is replaced."""
-        from tutelage.models.saved import save
+        from tutelage.models.saving.saved import save
 
         save(self, Path(folder))
 
     def convert(self, folder: str | Path, to: str, question: str | None = None) -> None:
         """Write the fine-tuned transformer for use without Tutelage. `to` is "transformers" or "onnx"."""
-        from tutelage.models.neural.converting import convert
+        from tutelage.models.convert.converting import convert
 
         convert(self, Path(folder), to, question, Reporter())
 
-    @property
-    def _questions(self) -> list[Question]:
-        return self._predictor.questions
-
-    def _outputs(self, texts: list[str], reporter: Reporter | None = None) -> dict[str, np.ndarray]:
-        parts: dict[str, list[np.ndarray]] = {question.name: [] for question in self._questions}
-        self._predictor.prepare(texts)
+    def outputs(self, texts: list[str], reporter: Reporter | None = None) -> dict[str, np.ndarray]:
+        parts: dict[str, list[np.ndarray]] = {question.name: [] for question in self.predictor.questions}
+        self.predictor.prepare(texts)
         for start in range(0, max(1, len(texts)), _STEP):
-            for own, outputs in zip(parts.values(), self._predictor.outputs(texts[start : start + _STEP]), strict=True):
+            for own, outputs in zip(parts.values(), self.predictor.outputs(texts[start : start + _STEP]), strict=True):
                 own.append(outputs)
             if reporter and len(texts) > _STEP:
                 reporter.progress("Predicting", min(start + _STEP, len(texts)), len(texts))

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from tutelage.features.embeddings import Embeddings, PassingEmbeddings
-from tutelage.features.encoder import Encoder
+from tutelage.features.encoders.encoder import Encoder
 from tutelage.features.pool import Featuriser
 from tutelage.features.sketches import Sketches
-from tutelage.models.fast import FastPredictor
+from tutelage.models.fast.predictor import FastPredictor
 from tutelage.models.model import Predictor
 from tutelage.models.slow.blend import BlendPredictor
 from tutelage.models.slow.reading import Reading

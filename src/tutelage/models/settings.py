@@ -8,9 +8,9 @@ from pathlib import Path
 from tutelage import specs
 from tutelage.errors import InputError, listing, quote
 from tutelage.files import new_file
-from tutelage.models.catalogue import Recipe, find_model
+from tutelage.models.recipes import Recipe, find_model
+from tutelage.progress import Reporter
 from tutelage.questions import Question
-from tutelage.reporting import Reporter
 
 FILE_NAME = "best.json"
 

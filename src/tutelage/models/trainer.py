@@ -8,10 +8,10 @@ import numpy as np
 
 from tutelage.features.pool import Pool
 from tutelage.features.space import Block, Features
-from tutelage.models.catalogue import Recipe
-from tutelage.models.ridge import LinearMap
+from tutelage.models.fast.ridge import LinearMap
+from tutelage.models.recipes import Recipe
+from tutelage.progress import Reporter
 from tutelage.questions import Answer, Question
-from tutelage.reporting import Reporter
 
 if TYPE_CHECKING:
     from tutelage.models.model import Predictor
@@ -78,9 +78,9 @@ def start_trainer(
     recipe: Recipe, pool: Pool, questions: list[Question], reporter: Reporter, background: Executor | None = None
 ) -> Trainer:
     if recipe.fast:
-        from tutelage.models.fast import FastTrainer
+        from tutelage.models.fast.predictor import FastTrainer
 
         return FastTrainer(pool, questions, recipe.adjustments, background)
-    from tutelage.models.refitting import EstimatorTrainer
+    from tutelage.models.estimators.refitting import EstimatorTrainer
 
     return EstimatorTrainer(recipe, pool, questions, reporter)

@@ -4,18 +4,18 @@ from pathlib import Path
 
 import numpy as np
 
-from tutelage.dataset import Examples
+from tutelage.data.examples import Examples
 from tutelage.errors import InputError, listing, quote
 from tutelage.features.embeddings import open_embeddings
 from tutelage.features.pool import Pool
-from tutelage.models.catalogue import Recipe
-from tutelage.models.fast import FastPredictor
+from tutelage.models.fast.predictor import FastPredictor
 from tutelage.models.model import Model
+from tutelage.models.recipes import Recipe
 from tutelage.models.slow.blend import SlowModel, blended
 from tutelage.models.slow.training import train_slow
 from tutelage.models.trainer import start_trainer
+from tutelage.progress import Reporter
 from tutelage.questions import LabelQuestion
-from tutelage.reporting import Reporter
 
 
 def train(

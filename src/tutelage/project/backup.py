@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tutelage.errors import InputError
 from tutelage.files import new_folder
-from tutelage.reporting import Reporter
+from tutelage.progress import Reporter
 from tutelage.store import Store
 
 

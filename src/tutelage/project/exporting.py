@@ -7,24 +7,24 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
+from tutelage.data.formats import Response
+from tutelage.data.formats.table import Layout, Outgoing
+from tutelage.data.formats.writing import FOR_TOOLS
 from tutelage.errors import InputError, listing
 from tutelage.files import digest, printable_name
-from tutelage.formats import Response
-from tutelage.formats.table import Layout, Outgoing
-from tutelage.formats.writing import FOR_TOOLS
 from tutelage.models.model import Model
+from tutelage.prediction.output import Guess, Output, as_cell, guess_cells, guesses, with_predictions
+from tutelage.progress import Reporter
 from tutelage.project.importing import recognise
-from tutelage.project.output import Guess, Output, as_cell, guess_cells, guesses, with_predictions
 from tutelage.questions import DEFAULT_NAME, Choice, LabelQuestion, Question
 from tutelage.questions.cells import as_label, label_key, split_labels
-from tutelage.reporting import Reporter
 from tutelage.store import Store
 from tutelage.store.corpus import Row
 from tutelage.store.log import Entry, State
 from tutelage.texts import column_named
 
 if TYPE_CHECKING:
-    from tutelage.project.predicting import Predicting
+    from tutelage.prediction.predicting import Predicting
 
 _RECORD_QUESTIONS = ("xlsx", "parquet")
 _PROGRESS_STEP = 50_000
@@ -46,7 +46,7 @@ def how_to_predict(
         return None
     if asked and precision is not None:
         raise InputError("--precision holds for the fast model only, which the audit judges. Leave out the cascade.")
-    from tutelage.project.predicting import Predicting  # The models take seconds to import.
+    from tutelage.prediction.predicting import Predicting  # The models take seconds to import.
 
     return Predicting(precision is None and cascade, disagreement, executor, address, workers)
 
@@ -83,7 +83,7 @@ class Export:
 
     def write(self, model: Model | None, floors: dict[str, float], how: "Predicting | None") -> None:
         """A prediction below its question's floor of confidence is left blank."""
-        columns, predicted = with_predictions(self._columns, model._questions if model else [], self._reporter)
+        columns, predicted = with_predictions(self._columns, model.predictor.questions if model else [], self._reporter)
         text_columns = list(dict.fromkeys(source.text_column for source in self._sources))
         layout = Layout(columns, text_columns[0], self._answered, predicted, self._types)
         self._output.write(
@@ -97,16 +97,16 @@ class Export:
     def _guesses(self, model: Model, floors: dict[str, float], how: "Predicting") -> dict[str, list[Guess]]:
         """By question, in the order of the texts' ids."""
         answered = {text_id for text_id, _ in self._entries}
-        by_question: dict[str, list[Guess]] = {question.name: [] for question in model._questions}
+        by_question: dict[str, list[Guess]] = {question.name: [] for question in model.predictor.questions}
         for outputs in how.of_project(model, self._store.corpus.texts(), answered, self._reporter):
-            for question, own in zip(model._questions, outputs, strict=True):
+            for question, own in zip(model.predictor.questions, outputs, strict=True):
                 sure = question.confidence(own) >= floors.get(question.name, 0)
                 by_question[question.name] += [
                     guess if keep else (None, guess[1])
                     for guess, keep in zip(guesses(question, own), sure, strict=True)
                 ]
         found: dict[str, list[Guess]] = {}
-        for question in model._questions:
+        for question in model.predictor.questions:
             found[question.name], condition = by_question[question.name], self._conditions[question.name]
             for text_id, (other, _) in enumerate(found.get(condition.question, ()) if condition else (), 1):
                 assert condition

@@ -9,16 +9,16 @@ from pathlib import Path
 
 import numpy as np
 
-from tutelage.dataset import answer_columns, settle_questions
+from tutelage.data.examples import answer_columns, settle_questions
+from tutelage.data.formats import File, Record, Table
+from tutelage.data.text_table import TextTable, read_text_table, require_column
 from tutelage.errors import InputError, counted, listing, quote
 from tutelage.files import digest, printable_name
-from tutelage.formats import File, Record, Table
+from tutelage.progress import Reporter
 from tutelage.project.answering import apply_conditions
-from tutelage.project.votes import Votes
+from tutelage.project.file_answers import Votes
 from tutelage.questions import LabelQuestion, Question
 from tutelage.questions.cells import cell_text, label_key
-from tutelage.reporting import Reporter
-from tutelage.sheet import Sheet, read_sheet, require_column
 from tutelage.store import Store
 from tutelage.store.corpus import NewRow, Source
 from tutelage.store.staging import Turns
@@ -28,14 +28,14 @@ _Batch = tuple[list[Record], list[NewRow]]
 _BATCH_ROWS, _PROGRESS_FROM = 5000, 50_000
 
 
-def add_sheets(store: Store, sheets: Sequence[Sheet], reporter: Reporter) -> None:
+def add_sheets(store: Store, sheets: Sequence[TextTable], reporter: Reporter) -> None:
     """Store the files' rows, and the answers in the columns that are named like a question, in one transaction."""
     with store.transaction(write=True):
         _check_new(store, sheets)
         _store_sheets(store, sheets, reporter, Turns())
 
 
-def add_in_turns(store: Store, sheets: Sequence[Sheet], reporter: Reporter) -> None:
+def add_in_turns(store: Store, sheets: Sequence[TextTable], reporter: Reporter) -> None:
     """The same while people go on answering. A column of answers that is new to the project becomes a question."""
     with store.staging.sole_importer():
         known = [*store.corpus.columns(), *(question.name for question in store.catalogue.questions())]
@@ -50,7 +50,7 @@ def add_in_turns(store: Store, sheets: Sequence[Sheet], reporter: Reporter) -> N
             _store_sheets(store, sheets, reporter, turns)
 
 
-def _check_new(store: Store, sheets: Sequence[Sheet]) -> None:
+def _check_new(store: Store, sheets: Sequence[TextTable]) -> None:
     digests = {source.digest for source in store.corpus.sources()}
     for sheet in sheets:
         if sheet.table.identity in digests:
@@ -60,7 +60,7 @@ def _check_new(store: Store, sheets: Sequence[Sheet]) -> None:
         _check_ids(store, [sheet.table for sheet in sheets], id_column)
 
 
-def _store_sheets(store: Store, sheets: Sequence[Sheet], reporter: Reporter, turns: Turns) -> None:
+def _store_sheets(store: Store, sheets: Sequence[TextTable], reporter: Reporter, turns: Turns) -> None:
     files = [_store_rows(store, sheet, reporter, turns) for sheet in sheets]
     for _, votes in files:
         _log_votes(store, votes, turns, above=turns.visible_texts)
@@ -74,7 +74,7 @@ def _store_sheets(store: Store, sheets: Sequence[Sheet], reporter: Reporter, tur
             own.report(reporter)
 
 
-def _store_rows(store: Store, sheet: Sheet, reporter: Reporter, turns: Turns) -> tuple[str, list[Votes]]:
+def _store_rows(store: Store, sheet: TextTable, reporter: Reporter, turns: Turns) -> tuple[str, list[Votes]]:
     """Returns a sentence about them, and their answers."""
     table, before = sheet.table, store.corpus.counts()
     source = store.corpus.add_source(printable_name(table.path), table.columns, sheet.text_column, table.identity)
@@ -128,7 +128,7 @@ def catch_up(store: Store, file: File, reporter: Reporter) -> None:
     known = [*(source.digest for source in sources), *(store.catalogue.setting("same_as") or [])]
     if file.sheet is None and path.is_file() and digest(path) in known:
         return
-    sheet = read_sheet(file, None, reporter, usual=sources[0].text_column)
+    sheet = read_text_table(file, None, reporter, usual=sources[0].text_column)
     table = sheet.table
     if table.identity in known:
         return
@@ -151,7 +151,7 @@ def catch_up(store: Store, file: File, reporter: Reporter) -> None:
             f"Run `tutelage label {store.folder}` to go on with the stored texts, or rename the file to start afresh."
         )
     if new.size:
-        add_sheets(store, [Sheet(replace(new, digest=lambda: table.identity), sheet.text_column)], reporter)
+        add_sheets(store, [TextTable(replace(new, digest=lambda: table.identity), sheet.text_column)], reporter)
     else:
         recognise(store, table.identity)  # Saved again in another encoding, say.
 
@@ -167,7 +167,7 @@ def change_text_column(store: Store, names: str, reporter: Reporter) -> None:
         for source, stored in zip(store.corpus.sources(), stored_sheets(store).values(), strict=True):
             columns = text_columns(source.columns, names) or [require_column(stored.table, names, "--text")]
             table = replace(stored.table, scan=stored.table.held.__iter__, digest=partial(str, source.digest))
-            sheets.append(Sheet(table, "+".join(columns)))
+            sheets.append(TextTable(table, "+".join(columns)))
         store.corpus.clear()
         add_sheets(store, sheets, reporter)
         if not store.corpus.size():
@@ -210,7 +210,7 @@ def declare_question(store: Store, question: Question, reporter: Reporter) -> No
         reporter.note(f"Added {listing(new)} to the labels of {quote(question.name)}.")
 
 
-def stored_sheets(store: Store) -> dict[int, Sheet]:
+def stored_sheets(store: Store) -> dict[int, TextTable]:
     """Each imported file as it was, by its id."""
 
     def scan(source: Source) -> Iterator[Record]:
@@ -218,7 +218,7 @@ def stored_sheets(store: Store) -> dict[int, Sheet]:
 
     sizes = store.corpus.row_counts()
     return {
-        own.id: Sheet(
+        own.id: TextTable(
             Table(Path(own.name), own.columns, sizes[own.id], partial(scan, own), unit="row"), own.text_column
         )
         for own in store.corpus.sources()

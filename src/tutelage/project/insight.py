@@ -8,16 +8,17 @@ from typing import Any, Self
 
 import numpy as np
 
+from tutelage import audit_sample
+from tutelage.audit_sample import FEWEST_AUDITED
 from tutelage.errors import InputError, counted, quote
-from tutelage.evaluation import advice, estimates
-from tutelage.evaluation.assessment import Assessment
-from tutelage.evaluation.estimates import UNKNOWN
 from tutelage.features.pool import Pool
-from tutelage.models.fast import FastPredictor
+from tutelage.models.fast.predictor import FastPredictor
+from tutelage.models.fast.priors import Reference
 from tutelage.models.model import Model
-from tutelage.models.priors import Reference
-from tutelage.project import audit, snapshots
-from tutelage.project.audit import FEWEST_AUDITED
+from tutelage.project import assessment_cache
+from tutelage.quality.audit import advice, estimates
+from tutelage.quality.audit.assessment import Assessment
+from tutelage.quality.audit.estimates import UNKNOWN
 from tutelage.questions import Answer, LabelQuestion, Question, Rating, find
 from tutelage.store import Store
 from tutelage.store.catalogue import StoredQuestion
@@ -40,8 +41,8 @@ class Moment:
     @classmethod
     def of(cls, store: Store) -> Self:
         with store.transaction():
-            order, standing = store.corpus.in_audit_order(audit.MOST_AUDITED), store.log.standing_now()
-            stamp, stored = snapshots.stamp(store), store.catalogue.stored()
+            order, standing = store.corpus.in_audit_order(audit_sample.MOST_AUDITED), store.log.standing_now()
+            stamp, stored = assessment_cache.stamp(store), store.catalogue.stored()
         return cls(stamp, stored, list(standing), order)
 
 
@@ -54,7 +55,7 @@ class Insight:
         self._stored = {own.question.name: own for own in moment.stored}
         self._standing = [own for own in moment.standing if own.text_id <= len(pool.texts)]
         closed = {name: {own.text_id for own in self._standing if own.question == name} for name in self._stored}
-        self._audit = {name: audit.sample(moment.audit_order, own) for name, own in closed.items()}
+        self._audit = {name: audit_sample.sample(moment.audit_order, own) for name, own in closed.items()}
         self._given: dict[str, dict[int, Answer]] = {}
         self.questions = [own.question for own in self._stored.values()]
         name = source.info.name if (source := reference.featuriser.source) else None
@@ -70,7 +71,7 @@ class Insight:
     def _summary(self, question: Question) -> dict[str, Any]:
         audited = len(self._audited(question))
         if audited < FEWEST_AUDITED:
-            return snapshots.too_few(audited)
+            return assessment_cache.too_few(audited)
         own = self._assessment(question)
         found = estimates.scores(question, own.truth, own.audit_outputs)
         return found | {

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from tutelage.dataset import Examples
+from tutelage.data.examples import Examples
 from tutelage.features.pool import HUGE, Pool, shuffled
 from tutelage.questions import Question
 from tutelage.store import Store

@@ -13,25 +13,27 @@ from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from tutelage.dataset import settle_questions
+from tutelage import audit_sample
+from tutelage.data.examples import settle_questions
+from tutelage.data.formats.frames import is_frame, is_rows
+from tutelage.data.text_table import TextOption, read_text_table
 from tutelage.errors import InputError, UnknownTextError, quote
-from tutelage.features.hub import check_name
+from tutelage.features.encoders.hub import check_name
 from tutelage.files import check_destination, new_folder
-from tutelage.formats.frames import is_frame, is_rows
 from tutelage.models.model import Model
-from tutelage.project import answering, audit, importing, reporting
+from tutelage.prediction.output import Output
+from tutelage.progress import Reporter
+from tutelage.project import answering, importing
+from tutelage.project import status as reporting
 from tutelage.project.backup import back_up
 from tutelage.project.editing import Editor
 from tutelage.project.exporting import Export, how_to_predict
-from tutelage.project.output import Output
-from tutelage.project.reporting import SUFFIX
 from tutelage.project.searching import Query, search
-from tutelage.project.shelf import Shelf
+from tutelage.project.status import SUFFIX
+from tutelage.project.stored_models import StoredModels
 from tutelage.project.studying import Study
 from tutelage.project.team import Team
 from tutelage.questions import Answer, Question, declare, find
-from tutelage.reporting import Reporter
-from tutelage.sheet import TextOption, read_sheet
 from tutelage.store import Store
 from tutelage.store.database import FILE_NAME
 from tutelage.store.log import Change, State
@@ -53,20 +55,20 @@ class Project:
     def __init__(self, path: AnyPath, *, annotator: str | None = None, _reporter: Reporter | None = None) -> None:
         self.path = Path(path)
         self.annotator = annotator or _login_name()
-        self._store = Store(self.path)
-        self._store.staging.tidy()
-        self._shelf = Shelf(self._store)
-        self._reporter = _reporter or Reporter()
-        self._study = Study(self._store, self._reporter)
+        self.store = Store(self.path)
+        self.store.staging.tidy()
+        self.stored_models = StoredModels(self.store)
+        self.reporter = _reporter or Reporter()
+        self._study = Study(self.store, self.reporter)
 
     @property
     def edit(self) -> Editor:
-        self._store.staging.tidy()
-        return Editor(self._store)
+        self.store.staging.tidy()
+        return Editor(self.store)
 
     @property
     def team(self) -> Team:
-        return Team(self._store, self.annotator)
+        return Team(self.store, self.annotator)
 
     @classmethod
     def create(
@@ -91,7 +93,7 @@ class Project:
         declared, encoder = declare(labels, questions), check_name(str(encoder))
         targets = _names(targets)
         taken = [*targets, *(question.name for question in declared), id or ""]
-        sheets = [read_sheet(file, text, reporter, taken=taken, guess=_guess) for file in _paths(files)]
+        sheets = [read_text_table(file, text, reporter, taken=taken, guess=_guess) for file in _paths(files)]
         check_destination(folder)
         settled = settle_questions(sheets, declared, targets, reporter, unfinished=True)
         if settled and (doubts := [sheet.doubt for sheet in sheets if sheet.doubt]):  # The page will not ask.
@@ -108,36 +110,36 @@ class Project:
 
     def add(self, files: Any, *, text: TextOption = None) -> None:
         """Import more files: all of them, or none. Others can go on answering meanwhile."""
-        usual, taken = self._store.corpus.sources()[0].text_column, list(self.questions)
-        sheets = [read_sheet(file, text, self._reporter, usual=usual, taken=taken) for file in _paths(files)]
-        importing.add_in_turns(self._store, sheets, self._reporter)
+        usual, taken = self.store.corpus.sources()[0].text_column, list(self.questions)
+        sheets = [read_text_table(file, text, self.reporter, usual=usual, taken=taken) for file in _paths(files)]
+        importing.add_in_turns(self.store, sheets, self.reporter)
 
     def add_question(self, spec: str | Question) -> None:
         """Add a question such as `urgency=rating:0..5`, or repeat one with more labels to add those."""
-        self._store.staging.tidy()
-        with self._store.transaction(write=True):
-            importing.declare_question(self._store, declare(None, [spec])[0], self._reporter)
+        self.store.staging.tidy()
+        with self.store.transaction(write=True):
+            importing.declare_question(self.store, declare(None, [spec])[0], self.reporter)
 
     @property
     def questions(self) -> dict[str, dict[str, Any]]:
         """By name: the `kind`, and the `labels` or the `low` and `high` of the scale."""
-        return {question.name: question.to_json() for question in self._store.catalogue.questions()}
+        return {question.name: question.to_json() for question in self.store.catalogue.questions()}
 
     def texts(self) -> dict[int, str]:
         """The distinct texts, by id."""
-        return self._store.corpus.texts()
+        return self.store.corpus.texts()
 
     def answers(self) -> dict[int, dict[str, Answer]]:
         """The answers that stand, by text id and question."""
         answers: dict[int, dict[str, Answer]] = {}
-        for entry in self._store.log.standing():
+        for entry in self.store.log.standing():
             if entry.value is not None:
                 answers.setdefault(entry.text_id, {})[entry.question] = entry.value
         return answers
 
     def history(self) -> list[dict[str, Any]]:
         """The whole log, oldest first."""
-        return [{**asdict(entry), "state": entry.state.value} for entry in self._store.log.since(0)]
+        return [{**asdict(entry), "state": entry.state.value} for entry in self.store.log.since(0)]
 
     def answer(
         self,
@@ -163,8 +165,8 @@ class Project:
         """The same answers for several texts, as one action that one undo takes back."""
         if not isinstance(answers, Mapping):
             raise InputError(f'Expected answers by question, such as {{"label": "a"}}, not {quote(answers)}.')
-        with self._store.transaction(write=True):
-            ids, questions = list(dict.fromkeys(map(self._known, text_ids))), self._store.catalogue.questions()
+        with self.store.transaction(write=True):
+            ids, questions = list(dict.fromkeys(map(self.known_id, text_ids))), self.store.catalogue.questions()
             values: dict[str, Answer | None] = {
                 name: find(questions, name).validate(own) for name, own in answers.items()
             }
@@ -180,17 +182,17 @@ class Project:
                 for name, own in values.items()
             ]
             key = _request_key(request_id, self.annotator, "answer", *ids, list(values.items()))
-            answering.record(self._store, self.annotator, changes, key)
+            answering.record(self.store, self.annotator, changes, key)
 
     def skip(self, text_id: int, *, reason: str = "manual", request_id: str | None = None) -> None:
         """Stop asking the questions that are open for a text."""
-        with self._store.transaction(write=True):
-            text_id = self._known(text_id)
-            closed = {entry.question for entry in self._store.log.standing(text_id)}
+        with self.store.transaction(write=True):
+            text_id = self.known_id(text_id)
+            closed = {entry.question for entry in self.store.log.standing(text_id)}
             changes = [
                 Change(text_id, name, State.SKIPPED, None, str(reason)) for name in self.questions if name not in closed
             ]
-            self._store.log.append(
+            self.store.log.append(
                 "skip", self.annotator, changes, _request_key(request_id, self.annotator, "skip", text_id)
             )
 
@@ -198,19 +200,19 @@ class Project:
         self, text_id: int | None = None, *, request_id: str | None = None, of_request: str | None = None
     ) -> int | None:
         """Take back the annotator's last answer or skip, on any text or this one. Returns the text's id, or None."""
-        text_id, of = None if text_id is None else self._known(text_id), of_request and _digest(of_request)
+        text_id, of = None if text_id is None else self.known_id(text_id), of_request and _digest(of_request)
         key = _request_key(request_id, self.annotator, "undo", text_id)
-        with self._store.transaction(write=True):
-            answering.reconsider(self._store, undone := self._store.log.undo(self.annotator, text_id, key, of))
+        with self.store.transaction(write=True):
+            answering.reconsider(self.store, undone := self.store.log.undo(self.annotator, text_id, key, of))
         return next(iter(undone), None)
 
     def mark(self, text_id: int, *, flagged: bool | None = None, note: str | None = None) -> None:
         """Set the annotator's flag or note on a text. None leaves one as it is, and "" removes the note."""
         flagged, note = None if flagged is None else bool(flagged), None if note is None else check_prose(note)
-        self._store.notes.set(self._known(text_id), self.annotator, flagged, note)
+        self.store.notes.set(self.known_id(text_id), self.annotator, flagged, note)
 
     def notes(self) -> list[dict[str, Any]]:
-        return self._store.notes.of()
+        return self.store.notes.of()
 
     def search(
         self,
@@ -224,20 +226,23 @@ class Project:
         question: str | None = None,
     ) -> list[int]:
         """The ids of the texts that meet all conditions; with `meaning` or `like`, the most alike first."""
-        like = None if like is None else self._known(like)
+        like = None if like is None else self.known_id(like)
         query = Query(words, meaning, like, where or {}, state, label, question)
-        return list(search(self._store, StoredTexts(self._store), query, self._study.likeness).tolist())
+        return list(search(self.store, StoredTexts(self.store), query, self._study.likeness).tolist())
 
     def audit_texts(self, count: int) -> list[int]:
         """The ids of the next texts of the audit sample. Answer them in this order, with `reason="audit"`."""
-        with self._store.transaction():
-            order, asked = self._store.corpus.in_audit_order(audit.MOST_AUDITED), len(self._store.catalogue.questions())
-            closed = Counter(own.text_id for own in self._store.log.standing_of(order))
+        with self.store.transaction():
+            order, asked = (
+                self.store.corpus.in_audit_order(audit_sample.MOST_AUDITED),
+                len(self.store.catalogue.questions()),
+            )
+            closed = Counter(own.text_id for own in self.store.log.standing_of(order))
         return [text_id for text_id in order if not 0 < asked == closed[text_id]][: max(0, count)]
 
     def status(self) -> dict[str, Any]:
         """What `tutelage status --json` prints. With audit answers, a call after a change takes seconds."""
-        return reporting.with_summary(reporting.counts(self._store), self._study.summary(unasked=True))
+        return reporting.with_summary(reporting.counts(self.store), self._study.summary(unasked=True))
 
     def shares(self, question: str | None = None, *, by: str | None = None) -> list[dict[str, Any]]:
         """How common each label is in the corpus, or a rating's mean: for all rows, or for each value of a column."""
@@ -254,10 +259,10 @@ class Project:
     def report(self, path: AnyPath | None = None, *, by: Iterable[str] = (), precision: float = 0.95) -> dict[str, Any]:
         """What `tutelage report --json` prints. `path` is an HTML page to write."""
         return reporting.report(
-            self._store, self._study, self.team, None if path is None else Path(path), _names(by), precision
+            self.store, self._study, self.team, None if path is None else Path(path), _names(by), precision
         )
 
-    def _as(self, annotator: str) -> Self:
+    def as_annotator(self, annotator: str) -> Self:
         """The same open project, for someone else."""
         other = copy.copy(self)
         other.annotator = annotator
@@ -273,12 +278,14 @@ class Project:
         seed: int = 0,
     ) -> Model:
         """Train on the answers so far, to the named questions or all. `encoder` is by default the project's."""
-        training = self._training(questions)
+        training = self.training(questions)
         return training.train(training.recipe(model, encoder, seed, effort))
 
     def models(self) -> list[dict[str, Any]]:
         """The slow models that were trained on the project, oldest first, with their scores and folders."""
-        return [own | {"path": os.fspath(self._shelf.path(own["number"]))} for own in self._shelf.summaries()]
+        return [
+            own | {"path": os.fspath(self.stored_models.path(own["number"]))} for own in self.stored_models.summaries()
+        ]
 
     def export(
         self,
@@ -306,27 +313,27 @@ class Project:
                 raise InputError(
                     "--precision holds for the fast model only, which the audit judges. Leave out --model."
                 )
-            trained, floors = reporting.sure_enough(self._study.insight(), precision, self._reporter)
+            trained, floors = reporting.sure_enough(self._study.insight(), precision, self.reporter)
         elif predictions:
-            training = self._training(None)
+            training = self.training(None)
             trained = training.best(training.recipe(model))
-        Export(self._store, output, self._reporter).write(trained, floors, how)
+        Export(self.store, output, self.reporter).write(trained, floors, how)
 
     def backup(self, path: AnyPath) -> None:
         """Copy the project as it stands, with its models, to a new folder. Others can go on answering meanwhile."""
-        back_up(self._store, Path(path), self._reporter)
+        back_up(self.store, Path(path), self.reporter)
 
-    def _training(self, questions: Iterable[str] | None) -> "Training":
+    def training(self, questions: Iterable[str] | None) -> "Training":
         from tutelage.project.training import Training  # The models take seconds to import, and `init` needs none.
 
-        return Training(self._store, self._asked(questions), self._reporter)
+        return Training(self.store, self._asked(questions), self.reporter)
 
     def _asked(self, names: Iterable[str] | None) -> list[Question]:
-        asked = self._store.catalogue.questions()
+        asked = self.store.catalogue.questions()
         return [find(asked, name) for name in dict.fromkeys(_names(names))] if names else asked
 
     def close(self) -> None:
-        self._store.close()
+        self.store.close()
 
     def __enter__(self) -> Self:
         return self
@@ -334,11 +341,11 @@ class Project:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _known(self, text_id: Any) -> int:
+    def known_id(self, text_id: Any) -> int:
         if (
             isinstance(text_id, bool)
             or not isinstance(text_id, Integral)
-            or self._store.corpus.text(int(text_id)) is None
+            or self.store.corpus.text(int(text_id)) is None
         ):
             raise UnknownTextError(f"There is no text with the id {quote(text_id)}. Use an id that the project gave.")
         return int(text_id)

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from typing import Any
 
-from tutelage.dataset import Examples, read_examples
+from tutelage.data.examples import Examples, read_examples
+from tutelage.data.formats import File
+from tutelage.data.text_table import TextOption
 from tutelage.errors import InputError, quote
-from tutelage.formats import File
+from tutelage.progress import Reporter
 from tutelage.project.project import Project, is_project
 from tutelage.questions import declare
-from tutelage.reporting import Reporter
-from tutelage.sheet import TextOption
 
 
 def open_project(
@@ -35,7 +35,7 @@ def read_source(
     if not is_project(source):
         return read_examples(source, text, declare(labels, questions), targets, reporter), "auto"
     with open_project(source, text, labels, questions, reporter) as project:
-        examples = (training := project._training(targets)).examples
+        examples = (training := project.training(targets)).examples
         if not examples.questions:
             raise InputError(f"{source} has no question yet. Add one with `tutelage label`, and answer it.")
         for question in examples.questions:

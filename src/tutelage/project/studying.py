@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tutelage import audit_sample
 from tutelage.errors import InputError
-from tutelage.project import audit, snapshots
+from tutelage.progress import Reporter
+from tutelage.project import assessment_cache
 from tutelage.project.searching import MOST_INDEXED, MeaningIndex
-from tutelage.reporting import Reporter
 from tutelage.store import Store
 
 if TYPE_CHECKING:
     from tutelage.features.pool import Pool
-    from tutelage.models.priors import Reference
+    from tutelage.models.fast.priors import Reference
     from tutelage.project.insight import Insight
 
 
@@ -38,7 +39,7 @@ class Study:
     def insight(self) -> "Insight":
         from tutelage.project.insight import Insight, Moment
 
-        if self._insight is None or self._insight.stamp != snapshots.stamp(self._store):
+        if self._insight is None or self._insight.stamp != assessment_cache.stamp(self._store):
             _, pool, reference = self._prepare()
             moment = Moment.of(self._store)
             if pool.source:
@@ -47,37 +48,37 @@ class Study:
             self._insight = Insight(self._store, pool, reference, moment)
         return self._insight
 
-    def summary(self, *, unasked: bool = False) -> snapshots.Summary:
+    def summary(self, *, unasked: bool = False) -> assessment_cache.Summary:
         """`unasked`, no encoder is fetched for a project that has only been imported, and a failure is a message."""
-        if (kept := snapshots.load(self._store)) is not None:
+        if (kept := assessment_cache.load(self._store)) is not None:
             return kept
         with self._store.transaction():
             audited = self._audited()
             used = self._store.catalogue.setting("encoder") == "none" or self._store.log.has_reason("audit")
-        if all(count < audit.FEWEST_AUDITED for count in audited.values()):
-            return {name: snapshots.too_few(count) for name, count in audited.items()}
+        if all(count < audit_sample.FEWEST_AUDITED for count in audited.values()):
+            return {name: assessment_cache.too_few(count) for name, count in audited.items()}
         problem = "Not measured yet: `tutelage report` does that."
         try:
             if used or not unasked:
-                snapshots.keep(self._store, (insight := self.insight()).stamp, summary := insight.summary())
+                assessment_cache.keep(self._store, (insight := self.insight()).stamp, summary := insight.summary())
                 return summary
         except InputError as error:
             if not unasked:
                 raise
             problem = f"Not measured: {error}"
-        return {name: snapshots.too_few(count, problem) for name, count in audited.items()}
+        return {name: assessment_cache.too_few(count, problem) for name, count in audited.items()}
 
     def _audited(self) -> dict[str, int]:
-        first = self._store.corpus.in_audit_order(audit.MOST_AUDITED)
+        first = self._store.corpus.in_audit_order(audit_sample.MOST_AUDITED)
         entries, counts = self._store.log.standing_of(first), Counter[str]()
         for question in self._store.catalogue.questions():
             own: dict[int, Any] = {entry.text_id: entry.value for entry in entries if entry.question == question.name}
-            counts[question.name] = sum(question.current(own[at]) is not None for at in audit.sample(first, own))
+            counts[question.name] = sum(question.current(own[at]) is not None for at in audit_sample.sample(first, own))
         return dict(counts)
 
     def _prepare(self) -> tuple[object, "Pool", "Reference"]:
         from tutelage.features.embeddings import open_embeddings
-        from tutelage.models.priors import Reference
+        from tutelage.models.fast.priors import Reference
         from tutelage.project.pooling import stored_pool
 
         store = self._store

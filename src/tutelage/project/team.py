@@ -6,7 +6,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from tutelage.errors import InputError, listing, quote
-from tutelage.evaluation.agreement import alpha
+from tutelage.quality.agreement import alpha
 from tutelage.questions import Rating
 from tutelage.questions.base import is_name
 from tutelage.store import Store

@@ -8,16 +8,16 @@ from importlib.metadata import version
 from typing import Any
 
 from tutelage.errors import InputError
-from tutelage.models import saved
-from tutelage.models.catalogue import Recipe, find_model
 from tutelage.models.model import Model
+from tutelage.models.recipes import Recipe, find_model
+from tutelage.models.saving import saved
 from tutelage.models.slow.blend import BlendPredictor
 from tutelage.models.training import train
-from tutelage.project import snapshots
+from tutelage.progress import Reporter
+from tutelage.project import assessment_cache
 from tutelage.project.pooling import stored_examples
-from tutelage.project.shelf import Record, Shelf
+from tutelage.project.stored_models import Record, StoredModels
 from tutelage.questions import Question
-from tutelage.reporting import Reporter
 from tutelage.store import Store
 
 
@@ -28,10 +28,10 @@ class Training:
         with store.transaction():
             standing = store.log.standing_now()
             self.encoder = str(store.catalogue.setting("encoder"))
-            self._audit = snapshots.load(store)
+            self._audit = assessment_cache.load(store)
             self._entry, self._all_questions = store.log.last_id(), set(questions) == set(store.catalogue.questions())
         self.examples = stored_examples(store, questions, standing)
-        self._shelf, self._cache, self._reporter = Shelf(store), store.cache_folder, reporter
+        self._shelf, self._cache, self._reporter = StoredModels(store), store.cache_folder, reporter
         self._damaged: set[int] = set()
 
     def recipe(self, model: Any, encoder: str | None = None, seed: int = 0, effort: str = "normal") -> Recipe:
@@ -40,7 +40,7 @@ class Training:
     def train(self, recipe: Recipe) -> Model:
         model = self._train(recipe)
         if self._audit and recipe.fast and recipe.encoder == self.encoder:
-            model._audit = {
+            model.audit = {
                 name: own["accuracy"] | {"answers": own["audit"]["answers"]}
                 for name, own in self._audit.items()
                 if not own["audit"]["message"]
@@ -73,8 +73,8 @@ class Training:
         self._reporter.note(f"Using the slow part of the project's model {served['number']}.")
         if served["key"] is None and not trained:
             self._reporter.warn("That one lacks its reader, which could not be had. `tutelage train` tries again.")
-        assert isinstance(stored._predictor, BlendPredictor)
-        return train(self.examples, recipe, self._reporter, cache=self._cache, slow=stored._predictor.slow)
+        assert isinstance(stored.predictor, BlendPredictor)
+        return train(self.examples, recipe, self._reporter, cache=self._cache, slow=stored.predictor.slow)
 
     def _general(self, recipe: Recipe) -> bool:
         return self._all_questions and recipe.encoder == self.encoder
@@ -89,11 +89,11 @@ class Training:
         return None
 
     def _keep(self, model: Model, recipe: Recipe, key: str, known: Record | None) -> None:
-        if not isinstance(model._predictor, BlendPredictor):
+        if not isinstance(model.predictor, BlendPredictor):
             return
         record = {
             "key": key
-            if model._predictor.slow.whole
+            if model.predictor.slow.whole
             else None,  # Without its reader, it must not pass for the real thing.
             "effort": recipe.effort.name,
             "encoder": recipe.encoder,

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tutelage.errors import StorageError
-from tutelage.reporting import Reporter
+from tutelage.progress import Reporter
 from tutelage.store.database import Database
 
 _GROWING = ("texts", "rows", "actions", "answers")  # These only gain rows, so their last ids fix a moment.

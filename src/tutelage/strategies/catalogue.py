@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tutelage import specs
 from tutelage.errors import InputError, quote
-from tutelage.models.catalogue import Recipe
+from tutelage.models.recipes import Recipe
 from tutelage.questions import Question
 from tutelage.strategies import coverage, disagreement, gradients, uncertainty, wrappers
 from tutelage.strategies.auto import Auto

@@ -1,1 +1,1 @@
-"""The labelling page and its routes."""
+"""The two servers, and what they share."""

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from tutelage.errors import InputError
 from tutelage.live.learning.coach import Footing
-from tutelage.project import snapshots
+from tutelage.project import assessment_cache
 from tutelage.project.insight import Insight
 from tutelage.store import Store
 
@@ -20,13 +20,16 @@ _PAUSE_SECONDS = 6  # Longer than most people take for a text.
 
 class AssessingJob:
     def __init__(
-        self, store: Store, look: Callable[[], Look | None], publish: Callable[[str | None, snapshots.Summary], None]
+        self,
+        store: Store,
+        look: Callable[[], Look | None],
+        publish: Callable[[str | None, assessment_cache.Summary], None],
     ) -> None:
         self._store, self._look, self._publish = store, look, publish
         self._lock = threading.Lock()
         self._insight: tuple[Insight, Footing] | None = None
         self._summarised: tuple[str, Footing] | None = None
-        self._kept = snapshots.stamp(store) if snapshots.load(store) else None
+        self._kept = assessment_cache.stamp(store) if assessment_cache.load(store) else None
         threading.Thread(target=self._run, name="assessing", daemon=True).start()
 
     def insight(self) -> Insight:
@@ -63,7 +66,9 @@ class AssessingJob:
         message = f"The accuracy could not be measured ({error!r}). It is tried again."
         self._summarised = self._kept = None
         with suppress(InputError):  # The store may be what failed.
-            self._publish(None, {own.name: snapshots.too_few(0, message) for own in self._store.catalogue.questions()})
+            self._publish(
+                None, {own.name: assessment_cache.too_few(0, message) for own in self._store.catalogue.questions()}
+            )
 
     def _assess(self, look: Look) -> bool:
         stamp, footing, _ = look
@@ -74,5 +79,5 @@ class AssessingJob:
         self._summarised = stamp, footing
         self._publish(insight.stamp, summary)
         if footing.final and insight.complete:
-            snapshots.keep(self._store, insight.stamp, summary)
+            assessment_cache.keep(self._store, insight.stamp, summary)
         return True

@@ -13,8 +13,8 @@ from tutelage.features.pool import REFERENCE_SIZE, Pool
 from tutelage.learner import ALL_IN_SIGHT, ActiveLearner, Proposal
 from tutelage.live.learning.encoding import FIRST_SAMPLE, EncodingJob
 from tutelage.live.wishes import Wishes
-from tutelage.models.fast import FastTrainer
-from tutelage.models.priors import Reference, name_texts
+from tutelage.models.fast.predictor import FastTrainer
+from tutelage.models.fast.priors import Reference, name_texts
 from tutelage.questions import Question
 from tutelage.store.log import Entry, State
 from tutelage.strategies.hunt import Hunt

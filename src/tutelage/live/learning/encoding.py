@@ -12,11 +12,11 @@ import numpy as np
 
 from tutelage.errors import InputError, StorageError
 from tutelage.features.embeddings import CachedVectors
-from tutelage.features.encoder import EncoderInfo
+from tutelage.features.encoders.encoder import EncoderInfo
 from tutelage.features.pool import REFERENCE_SIZE, Pool
 from tutelage.live.process import WorkerDied, WorkerProcess
+from tutelage.progress import Reporter
 from tutelage.project.pooling import CORE
-from tutelage.reporting import Reporter
 from tutelage.store.vectors import BlobCache
 from tutelage.texts import text_key
 

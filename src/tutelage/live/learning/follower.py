@@ -5,8 +5,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from tutelage import audit_sample
 from tutelage.live import wishes
-from tutelage.project import audit, snapshots
+from tutelage.project import assessment_cache
 from tutelage.project.insight import Moment
 from tutelage.store import Store
 from tutelage.store.log import PAGE, Entry, State
@@ -23,7 +24,7 @@ class Follower:
         with store.transaction():
             self.shape, self.sources = wishes.shape(store), store.corpus.sources()
             self.questions = store.catalogue.questions()
-        self.audit_order = store.corpus.in_audit_order(audit.MOST_AUDITED)
+        self.audit_order = store.corpus.in_audit_order(audit_sample.MOST_AUDITED)
         self._standing: dict[tuple[int, str], Entry] = {}
         self._passed_over: set[int] | None = None
         self._answered: Counter[int] = Counter()  # By text, its questions that have an answer.
@@ -40,7 +41,7 @@ class Follower:
                 entries += (page := store.log.since(self._last, PAGE))
                 self._last = page[-1].id if page else self._last
                 if len(page) < PAGE:
-                    self._stamp, self._stored = snapshots.stamp(store), store.catalogue.stored()
+                    self._stamp, self._stored = assessment_cache.stamp(store), store.catalogue.stored()
                     break
         for entry in entries:
             self._note(entry)

@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
+from tutelage import audit_sample
 from tutelage.errors import InputError
 from tutelage.live.learning.assessing import AssessingJob, Look
 from tutelage.live.learning.coach import Coach, Step
 from tutelage.live.learning.encoding import EncodingJob
 from tutelage.live.learning.follower import Follower
 from tutelage.live.wishes import Wishes
-from tutelage.project import audit
+from tutelage.progress import Reporter
 from tutelage.project.insight import Insight
 from tutelage.project.pooling import stored_pool
 from tutelage.project.searching import MeaningIndex
-from tutelage.reporting import Reporter
 from tutelage.store import Store
 
 
@@ -64,7 +64,7 @@ class School:
 
     def _begin_coach(self) -> None:
         follower, size = self._follower, len(self._pool.texts)
-        reserved = [text_id - 1 for text_id in follower.audit_order[: audit.reserved(size)] if text_id <= size]
+        reserved = [text_id - 1 for text_id in follower.audit_order[: audit_sample.reserved(size)] if text_id <= size]
         self._coach = Coach(self._pool, follower.questions, self._strategy, self._job, reserved, self._publish_step)
         self._index = MeaningIndex(self._coach.pool)
         if not self._started:

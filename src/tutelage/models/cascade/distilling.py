@@ -11,12 +11,12 @@ from tutelage.models.cascade import gates, sampling
 from tutelage.models.cascade.predictor import FULL, CascadePredictor, Route, Stage
 from tutelage.models.cascade.scales import to_scores
 from tutelage.models.cascade.students import EncoderStudent, NgramStudent
-from tutelage.models.fast import FastPredictor
+from tutelage.models.fast.predictor import FastPredictor
 from tutelage.models.model import Predictor
 from tutelage.models.slow.blend import BlendPredictor
 from tutelage.models.slow.mixing import READER, TUNED
 from tutelage.models.workers import Result, Workers, chunked
-from tutelage.reporting import Reporter
+from tutelage.progress import Reporter
 
 DISAGREEMENT = 0.01
 FEWEST_TEXTS, FEWEST_UNASKED = 2000, 10_000

@@ -40,7 +40,7 @@ class Route:
                 settled |= {left[at]: (outputs[at], stage.student.title) for at in np.flatnonzero(risks <= stage.limit)}
                 left = [text for text in left if text not in settled]
         if left:
-            outputs = np.hstack(list(Model(teacher)._outputs(left).values()))
+            outputs = np.hstack(list(Model(teacher).outputs(left).values()))
             settled |= {text: (row, FULL) for text, row in zip(left, outputs, strict=True)}
         return [settled[text] for text in texts]
 

@@ -8,9 +8,9 @@ from scipy import linalg
 
 from tutelage.features.space import NGRAMS, Features, FeatureSpace
 from tutelage.models.cascade.scales import to_scores
-from tutelage.models.fast import FastPredictor
+from tutelage.models.fast.predictor import FastPredictor
+from tutelage.models.fast.ridge import INTERCEPT, LinearMap, Ridge
 from tutelage.models.model import Predictor
-from tutelage.models.ridge import INTERCEPT, LinearMap, Ridge
 from tutelage.models.slow.blend import BlendPredictor
 
 # A teacher's scores are far less noisy than answers, so both need less regularisation than the fast model.

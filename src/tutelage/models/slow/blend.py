@@ -5,8 +5,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from tutelage.features.hub import EncoderFiles
-from tutelage.models.fast import FastPredictor
+from tutelage.features.encoders.hub import EncoderFiles
+from tutelage.models.fast.predictor import FastPredictor
 from tutelage.models.slow.mixing import FAST, READER, Mix
 from tutelage.models.slow.reading import Reading
 from tutelage.questions import Question

@@ -8,11 +8,11 @@ import numpy as np
 from scipy import linalg
 
 from tutelage.features.embeddings import Embeddings
-from tutelage.features.hub import EncoderFiles
-from tutelage.features.reader import GROUPS, Reader
+from tutelage.features.encoders.hub import EncoderFiles
+from tutelage.features.encoders.reader import GROUPS, Reader
 from tutelage.features.space import unit
-from tutelage.models.ridge import EVIDENCE_SAMPLE, INTERCEPT, most_probable
-from tutelage.reporting import Reporter
+from tutelage.models.fast.ridge import EVIDENCE_SAMPLE, INTERCEPT, most_probable
+from tutelage.progress import Reporter
 
 _SPREAD = 1.0  # How far, in logarithms, weights and noise are expected to lie from even ones.
 

@@ -7,24 +7,24 @@ from typing import Any
 import numpy as np
 
 from tutelage.errors import EncoderError, quote
-from tutelage.features import hub
 from tutelage.features.embeddings import Embeddings
-from tutelage.features.encoder import ENGLISH
+from tutelage.features.encoders import hub
+from tutelage.features.encoders.encoder import ENGLISH
+from tutelage.features.encoders.reader import MOST_TOKENS
+from tutelage.features.encoders.tokens import tokens_of
 from tutelage.features.pool import Pool
-from tutelage.features.reader import MOST_TOKENS
-from tutelage.features.tokens import tokens_of
 from tutelage.files import user_cache
 from tutelage.models.calibration import Calibration
-from tutelage.models.catalogue import Recipe
-from tutelage.models.fast import FastPredictor, FastTrainer
+from tutelage.models.fast.predictor import FastPredictor, FastTrainer
+from tutelage.models.recipes import Recipe
 from tutelage.models.slow import mixing
 from tutelage.models.slow.blend import Member, SlowModel
 from tutelage.models.slow.efforts import FEWEST_ANSWERS, for_tuning_reader, usual_reader
 from tutelage.models.slow.mixing import FAST, READER, TUNED, Mix, Scores
 from tutelage.models.slow.reading import Reading, apply, fit_head
 from tutelage.models.trainer import Answers
+from tutelage.progress import Reporter
 from tutelage.questions import Question
-from tutelage.reporting import Reporter
 from tutelage.reports.cells import METRICS, figure
 from tutelage.texts import text_key
 
@@ -163,7 +163,7 @@ def _read(
 def _fine_tune(
     files: hub.EncoderFiles, recipe: Recipe, pool: Pool, splits: list[_Split], cache: Path, reporter: Reporter
 ) -> Member:
-    from tutelage.models.neural.shared_encoder import SharedEncoder
+    from tutelage.models.slow.shared_encoder import SharedEncoder
 
     positions = sorted({position for split in splits for position in split.seen})
     targets: list[Any] = []

@@ -1,0 +1,74 @@
+"""Commands that take results out of a project."""
+
+from typing import Annotated
+
+from typer import Option
+
+from tutelage.cli import options
+from tutelage.cli.terminal import print_json, print_line, print_table, terminal
+from tutelage.errors import counted
+from tutelage.reports.cells import METRICS, figure
+
+
+def models(project: options.ProjectFolder, json: options.Json = False) -> None:
+    """List the slow models that were trained on a project, with their scores."""
+    from tutelage.project import Project
+
+    with Project(project) as opened:
+        kept = opened.models()
+    if json:
+        return print_json(kept)
+    if not kept:
+        return print_line("There is no slow model yet. `label` and `train` make one once a question has 50 answers.")
+    rows = [
+        [
+            model["path"] + (" (served)" if model["served"] else ""),
+            model["effort"],
+            name,
+            METRICS[own["metric"]],
+            f"{own['answers']:,}",
+            figure(own["fast"]),
+            figure(own["blend"]) if own["kept"] else "left out",
+        ]
+        for model in kept
+        for name, own in model["questions"].items()
+    ]
+    print_table(["model", "effort", "question", "measure", "answers", "fast", "blend"], rows, text_columns=4)
+    return print_line("Scores are on held-out answers. Those are to the hardest texts, so others will score better.")
+
+
+def export(
+    project: options.ProjectFolder,
+    output: options.OutputFile,
+    predictions: Annotated[bool, Option("--predictions", help="Add a label and a confidence for every row.")] = False,
+    model: Annotated[
+        str, Option(metavar="NAME", help="What predicts. auto is the best, and fast the quickest.")
+    ] = "auto",
+    precision: Annotated[
+        float | None,
+        Option(metavar="P", help="Predict only where the fast model is sure enough to reach it, such as 0.95."),
+    ] = None,
+    format: options.Format = None,
+    cascade: options.Cascade = None,
+    disagreement: options.Disagreement = None,
+    executor: options.Executor = "local",
+    address: options.Address = None,
+    workers: options.Chunks = None,
+) -> None:
+    """Write every row with its answers."""
+    from tutelage.project import Project
+
+    with Project(project, _reporter=terminal) as opened:
+        opened.export(
+            output,
+            predictions=predictions,
+            format=format,
+            model=model,
+            precision=precision,
+            cascade=cascade,
+            disagreement=disagreement,
+            executor=executor,
+            address=address,
+            workers=workers,
+        )
+        terminal.note(f"Wrote {counted(opened.store.corpus.counts()['rows'], 'row')} to {output}.")

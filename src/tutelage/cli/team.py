@@ -1,0 +1,55 @@
+"""The command that manages annotators."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+from tutelage.cli import options
+from tutelage.cli.terminal import print_json, print_line, print_table
+from tutelage.errors import InputError
+from tutelage.reports.cells import figure
+
+
+def team(
+    project: options.ProjectFolder,
+    invite: Annotated[str | None, Option(metavar="NAME", help="Print a new personal token for this person.")] = None,
+    role: Annotated[str, Option(metavar="annotator|owner", help="Of the person who is invited.")] = "annotator",
+    revoke: Annotated[str | None, Option(metavar="NAME", help="End this person's link. Their answers stay.")] = None,
+    overlap: Annotated[int | None, Option(metavar="N", help="How many people answer each text.")] = None,
+    overlap_share: Annotated[
+        float | None, Option(metavar="SHARE", help="Of the texts that get them; 1 by default.")
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """Invite annotators, set their overlap, and show how far they agree."""
+    from tutelage.project import Project
+
+    if overlap_share is not None and overlap is None:
+        raise InputError("--overlap-share goes with --overlap. Give both.")
+    with Project(project) as opened, opened.store.transaction(write=bool(invite or revoke or overlap)):
+        own = opened.team
+        if revoke is not None:
+            own.revoke(revoke)
+        if overlap is not None:
+            own.set_overlap(overlap, 1.0 if overlap_share is None else overlap_share)
+        token = None if invite is None else own.invite(invite, role)
+        found: dict[str, Any] = {
+            "people": own.people(),
+            "overlap": own.overlap,
+            "agreement": own.agreement(),
+            "unsettled": len(own.disagreements()),
+        }
+    if json:
+        return print_json(found | ({"token": token} if token else {}))
+    if token:
+        return print_line(f"The link for {invite} is the server's address, followed by /#token={token}")
+    rows = [
+        [own["name"], "revoked" if own["revoked"] else own["role"] or "", f"{own['texts']:,}"]
+        for own in found["people"]
+    ]
+    print_table(["person", "link", "texts"], rows, text_columns=2)
+    for name, agreed in found["agreement"].items():
+        print_line(f"{name}: Krippendorff's alpha {figure(agreed['alpha'])} on {agreed['texts']:,} texts")
+    return print_line(
+        f"Overlap {found['overlap']['annotators']}; {found['unsettled']:,} disagreements to settle on the Team page."
+    )

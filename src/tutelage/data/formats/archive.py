@@ -1,0 +1,68 @@
+"""Zip archives: of one table, of text files, or of doccano's file for each annotator."""
+
+import zipfile
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+from tutelage import limits
+from tutelage.data.formats import folder, workbook
+from tutelage.data.formats.source import Blob, File, most_unpacked, too_large_unpacked
+from tutelage.data.formats.table import Table, unsupported
+from tutelage.data.formats.tools import doccano
+from tutelage.errors import InputError, listing
+
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+
+
+def read(blob: Blob, file: File, read_member: Callable[[Blob, File], Table]) -> Table:
+    with blob.open() as stream:
+        most = most_unpacked(stream.seek(0, 2))
+        try:
+            archive = zipfile.ZipFile(stream)
+        except (zipfile.BadZipFile, NotImplementedError, ValueError):
+            raise InputError(
+                f"Cannot read {blob.path}: it is an Excel workbook or a zip archive, but damaged or cut short. "
+                "Download or save it again."
+            ) from None
+    entries = {PurePosixPath(own.filename): own for own in archive.infolist() if own.filename[-1:] not in "/"}
+    if any(own.flag_bits & 0x61 or own.compress_type not in _METHODS for own in entries.values()):
+        raise InputError(f"Cannot read {blob.path}: it has a password or an unusual compression. Unpack it first.")
+    if workbook.is_workbook(archive):
+        return workbook.read(blob, file)
+    if PurePosixPath("[Content_Types].xml") in entries:
+        raise unsupported(blob.path, "a Word or PowerPoint document")
+    if sum(own.file_size for own in entries.values()) > most:
+        raise too_large_unpacked(blob.path, most)
+    entries = {name: own for name, own in entries.items() if not folder.is_hidden(name)}
+    opened = _Members(blob)
+    members = {name: partial(opened.blob, own) for name, own in entries.items()}
+    if file.sheet is not None and (wanted := PurePosixPath(str(file.sheet))) in members:
+        members, file = {wanted: members[wanted]}, replace(file, sheet=None)
+    if len(members) > 1 and 2 * sum(map(folder.is_text, members)) > len(members):
+        top = {name.parts[0] for name in members}  # Zipping a folder puts its own name before every file's.
+        inner = {PurePosixPath(*name.parts[len(top) == 1 :]): own for name, own in members.items()}
+        return folder.read_members(blob.path, dict(inner), file)
+    if len(members) == 1 or (0 < len(members) <= limits.QUESTIONS and len({name.suffix for name in members}) == 1):
+        tables = {name.stem: read_member(member(), file) for name, member in members.items()}
+        if all(map(doccano.recognises, tables.values())) and file.format in (None, "doccano"):
+            return doccano.read_members(blob.path, tables)
+        if len(tables) == 1:
+            return next(iter(tables.values()))
+    raise InputError(
+        f"Cannot tell which file in {blob.path} holds the texts. Give --sheet one of {listing(map(str, members))}."
+    )
+
+
+class _Members:
+    """Keeps the archive open for as long as anything reads from it."""
+
+    def __init__(self, blob: Blob) -> None:
+        self._blob, self._context = blob, blob.opener()
+        self._archive = zipfile.ZipFile(self._context.__enter__())
+
+    def blob(self, entry: zipfile.ZipInfo) -> Blob:
+        return Blob(
+            Path(f"{self._blob.path}/{entry.filename}"), lambda: self._archive.open(entry), most=entry.file_size
+        )

@@ -1,0 +1,112 @@
+"""JSON values that can be stored and written again, and tables of them."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from tutelage import limits
+from tutelage.data.formats.table import Places, Record, Table, check_width
+from tutelage.errors import InputError, quote
+
+TOO_DEEP = f"its values are nested more than {limits.JSON_DEPTH} deep. Flatten or remove them."
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+_LINE_BREAKS = re.compile("[\x85\u2028\u2029]")
+
+
+class Decoder:
+    """For one pass over a file."""
+
+    def __init__(self) -> None:
+        self.not_finite, self._seen = Places(), False
+        self._decode = json.JSONDecoder(strict=False, object_pairs_hook=_object, parse_constant=self._null).raw_decode
+
+    def value(self, text: str, start: int, line: int) -> tuple[Any, int]:
+        """The value and where it ends. Faults of syntax are a `JSONDecodeError`, others an `InputError`."""
+        self._seen = False
+        try:
+            value, end = self._decode(text, start)
+        except (InputError, json.JSONDecodeError):
+            raise
+        except ValueError:
+            raise InputError("a number has too many digits. Put it in quotes.") from None
+        except RecursionError:
+            raise InputError(TOO_DEEP) from None
+        if text.count("[", start, end) + text.count("{", start, end) > limits.JSON_DEPTH and too_deep(value):
+            raise InputError(TOO_DEEP)
+        if _SURROGATE_ESCAPE.search(text, start, end):
+            check_characters(json.dumps(value, ensure_ascii=False))
+        if self._seen:
+            self.not_finite.add(line)
+        return value, end
+
+    def notes(self) -> list[str]:
+        return [f"NaN and Infinity ({self.not_finite}) were read as null."] if self.not_finite else []
+
+    def _null(self, _: str) -> None:
+        self._seen = True
+
+
+def check_characters(text: str) -> None:
+    if half := re.search("[\ud800-\udfff]", text):
+        raise InputError(f"\\u{ord(half[0]):x} is half of a character, perhaps an emoji cut short. Remove it.")
+
+
+def too_deep(value: Any) -> bool:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(limits.JSON_DEPTH):
+        children = (child for item in level for child in (item.values() if isinstance(item, dict) else item))
+        level = [child for child in children if isinstance(child, dict | list)]
+    return bool(level)
+
+
+def in_text(cell: object) -> Any:
+    """The list or object that a cell spells out in JSON, or else the cell."""
+    if isinstance(cell, str) and cell.startswith(("[", "{")):
+        try:
+            value, end = Decoder().value(cell, 0, 0)
+        except ValueError:
+            return cell
+        return value if end == len(cell) else cell
+    return cell
+
+
+def of_objects(path: Path, scan: Callable[[], Iterator[Record]], kind: str, unit: str = "line") -> Table:
+    """A table of rows that each name their own columns."""
+    columns: dict[str, Any] = {}
+    size = 0
+    for record in scan():
+        columns |= record.cells
+        size += 1
+        check_width(path, len(columns))
+    if not columns:
+        raise InputError(f'Cannot read {path}: it holds no values. Each row needs a text, as in {{"text": "hello"}}.')
+    return Table(path, list(columns), size, scan, kind=kind, unit=unit)
+
+
+class Encoder:
+    def __init__(self) -> None:
+        self._encode, self._not_finite = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode, 0
+
+    def __call__(self, value: Any) -> str:
+        try:
+            line = self._encode(value)
+        except ValueError:
+            self._not_finite += 1
+            line = self._encode(json.loads(json.dumps(value), parse_constant=lambda _: None))
+        # JSON allows these bare, but some readers would end the line at them.
+        return _LINE_BREAKS.sub(lambda match: f"\\u{ord(match[0]):04x}", line)
+
+    def warnings(self) -> list[str]:
+        warning = f"JSON has no NaN or Infinity, so null stands for them in {self._not_finite:,} of the rows."
+        return [warning] if self._not_finite else []
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    row = dict(pairs)
+    if len(row) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise InputError(f"the key {quote(key)} comes twice, so one value would be lost. Rename or remove one.")
+    return row

@@ -1,0 +1,156 @@
+"""What the tools' formats share: records that hold a user's own cells beside several people's responses."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from tutelage import limits
+from tutelage.data.formats.json_values import in_text
+from tutelage.data.formats.table import Cells, Layout, Outgoing, Record, Response, Table, check_width
+from tutelage.errors import InputError, listing, quote
+from tutelage.questions import LabelQuestion
+
+Converted = tuple[Cells, Sequence[Response]]
+
+
+def rebuilt(table: Table, tool: str, convert: Callable[[Cells], Converted], known: dict[str, dict[str, Any]]) -> Table:
+    """A column per question, with each row's commonest answer. `convert` may add to `known`, the questions so far."""
+
+    def converted() -> Iterator[tuple[int, Cells, Sequence[Response]]]:
+        for record in table.scan():
+            try:
+                yield record.line, *convert(record.cells)
+            except (LookupError, TypeError, AttributeError, ValueError):
+                plain = "jsonl" if table.kind.startswith("JSON") else "csv"
+                problem = f"this is not shaped like a record of {tool}. Correct it, or give --from {plain}."
+                raise table.problem(record.line, problem) from None
+
+    own: Cells = {}
+    for _, cells, responses in converted():
+        own |= cells
+        for response in responses:
+            if response.question is not None:
+                known.setdefault(response.question, {})
+        check_width(table.path, len(own))
+        if len(known) > limits.QUESTIONS:
+            raise InputError(f"{table.path} has over {limits.QUESTIONS} questions. Export fewer of them at a time.")
+    if not own:
+        raise InputError(f"Cannot read {table.path}: its {tool} records hold no texts. Export them with their data.")
+    renamed = {name: free_name(f"{name}_original", own) for name in known if name in own}
+    notes = [
+        f"The column {quote(old)} is called {quote(new)}, since a question has its name."
+        for old, new in renamed.items()
+    ]
+
+    def scan() -> Iterator[Record]:
+        for line, cells, responses in converted():
+            cells = {renamed.get(name, name): cell for name, cell in cells.items()}
+            yield Record(line, cells | {name: _commonest(responses, name) for name in known}, responses)
+
+    columns = [*(renamed.get(name, name) for name in own), *known]
+    kind = f"an export of {tool} ({table.kind})"
+    return replace(table, columns=columns, scan=scan, notes=table.notes + notes, kind=kind, questions=known)
+
+
+def free_name(name: str, taken: Cells | Sequence[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name
+
+
+def _commonest(responses: Sequence[Response], question: str) -> Any:
+    given = [own for own in responses if own.question == question]
+    values = [own.value for own in [own for own in given if own.final] or given]
+    votes = Counter(map(str, values))
+    return max(values, key=lambda value: votes[str(value)], default=None)
+
+
+def with_inner(outer: Cells, inner: Any, prefix: str) -> Cells:
+    """Metadata as columns."""
+    return outer | {f"{prefix}.{key}" if key in outer else key: cell for key, cell in (inner or {}).items()}
+
+
+def name_of(annotator: object) -> str | None:
+    if isinstance(annotator, dict):
+        annotator = annotator.get("email") or annotator.get("id")
+    return None if annotator in (None, "") else str(annotator)
+
+
+def set_spans_aside(table: Table) -> Table:
+    """Under its own name, a column of spans would be taken for answers."""
+    for column in {"label", "labels"} & set(table.columns):
+        if any(_holds_spans(in_text(row.get(column))) for row in table.sample):
+            table = _renamed(table, column, name := free_name(f"{column}_spans", table.columns))
+            table.questions.pop(column, None)
+            table.notes.append(
+                f"{quote(column)} holds span labels, which are not supported: Tutelage labels whole texts. "
+                f"They are not read as answers, and stay in the column {quote(name)}."
+            )
+    return table
+
+
+def _holds_spans(cell: object) -> bool:
+    return isinstance(cell, list) and any(isinstance(part, list | dict) for part in cell)
+
+
+def _renamed(table: Table, old: str, new: str) -> Table:
+    def scan() -> Iterator[Record]:
+        for record in table.scan():
+            yield Record(record.line, {new if name == old else name: cell for name, cell in record.cells.items()})
+
+    return replace(table, columns=[new if name == old else name for name in table.columns], scan=scan)
+
+
+def answer_columns(layout: Layout) -> list[str]:
+    return [*layout.questions, *layout.predicted, *(f"{own.name}_confidence" for own in layout.predicted.values())]
+
+
+def text_column(layout: Layout) -> str:
+    if layout.text is not None and layout.text in layout.columns:
+        return layout.text
+    return free_name("text", layout.columns)
+
+
+def own_cells(layout: Layout, row: Outgoing, *without: str | None) -> Cells:
+    return {name: row.cells[name] for name in layout.columns if name in row.cells and name not in without}
+
+
+def beside_text(layout: Layout, row: Outgoing, *without: str | None) -> Cells:
+    """The other cells, for a format that always calls the text `text`."""
+    cells = own_cells(layout, row, layout.text, *without)
+    return {free_name("text_", cells) if name == "text" else name: cell for name, cell in cells.items()}
+
+
+def only_question(layout: Layout, tool: str) -> tuple[str, LabelQuestion]:
+    """For a tool that asks one question with labels: the first, and its column. With no answers, the predictions'."""
+    for column, question in {**layout.questions, **layout.predicted}.items():
+        if isinstance(question, LabelQuestion):
+            return column, question
+    raise InputError(f"{tool} needs a question with labels, and there is none. Choose another format.")
+
+
+def labels_of(row: Outgoing, question: LabelQuestion) -> list[str] | None:
+    """The answer that stands, or else the prediction."""
+    given = [own.value for own in row.responses if own.question == question.name]
+    answer = given[-1] if given else row.guesses.get(question.name, (None,))[0]
+    return [answer] if isinstance(answer, str) else answer
+
+
+class Losses:
+    """What a format could not hold, for one warning."""
+
+    def __init__(self, tool: str) -> None:
+        self._tool = tool
+        self._lost: dict[str, None] = {}
+
+    def add(self, what: str, lost: object = True) -> None:
+        if lost:
+            self._lost[what] = None
+
+    def add_other_questions(self, layout: Layout, kept: str, fate: str) -> None:
+        others = [column for column in layout.questions if column != kept]
+        self.add(f"more than one question ({listing(others)} {fate})", others)
+
+    def warnings(self) -> list[str]:
+        return [f"{self._tool}'s format has no place for {'; '.join(self._lost)}."] if self._lost else []

@@ -1,0 +1,68 @@
+"""fastText: one text on each line, with its labels as words that begin with `__label__`."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import TextIO
+from urllib.parse import quote, unquote
+
+from tutelage.data.formats.json_values import of_objects
+from tutelage.data.formats.lines import filled_lines
+from tutelage.data.formats.table import Layout, Outgoing, Record, Table, split_lines
+from tutelage.data.formats.text import Text
+from tutelage.data.formats.tools.common import Losses, labels_of, only_question
+from tutelage.questions import DEFAULT_NAME
+
+_TOOL = "fastText"
+_PREFIX = "__label__"
+_LABEL = re.compile(rf"(?<!\S){_PREFIX}(\S+)\s?")
+_AT_AN_END = re.compile(rf'^"?{_PREFIX}\S|\s{_PREFIX}\S+"?\s*$')
+_ESCAPED = re.compile(r"(?:%[0-9A-F]{2})+")
+
+
+def recognises(head: str, named_as_table: bool) -> bool:
+    """Some lines may be unanswered, but a table's first line would be its header."""
+    if _PREFIX not in head:
+        return False
+    lines = split_lines(head.strip())
+    return any(_AT_AN_END.search(line[:2000] + " " + line[-2000:]) for line in (lines[:1] if named_as_table else lines))
+
+
+def read(text: Text) -> Table:
+    def scan() -> Iterator[Record]:
+        for number, line in filled_lines(text):
+            if line.startswith(f'"{_PREFIX}') or ("__comment__" in line and line.startswith('"')):  # doccano's variant.
+                line = line[1:].removesuffix('"').replace('""', '"')
+            line, *comments = line.split(" __comment__")
+            labels = [_ESCAPED.sub(lambda own: unquote(own[0]), own) for own in _LABEL.findall(line)]
+            cells = {
+                "text": _LABEL.sub("", line).strip(),
+                DEFAULT_NAME: labels[0] if len(labels) == 1 else labels or None,
+            }
+            yield Record(number, cells | ({"comments": comments} if comments else {}))
+
+    table = of_objects(text.path, scan, _TOOL)
+    table.questions = {DEFAULT_NAME: {}}
+    return table
+
+
+def write(stream: TextIO, layout: Layout, rows: Iterable[Outgoing]) -> list[str]:
+    column, question = only_question(layout, _TOOL)
+    losses = Losses(_TOOL)
+    losses.add_other_questions(layout, column, "are left out")
+    losses.add("other columns, annotators, skips, the question's name and unused labels")
+    # An underscore for a space could make two labels one.
+    words = {
+        own: _PREFIX + re.sub(r"[\s%]", lambda sign: quote(sign[0]), own)
+        for own in (*question.labels, *question.retired)
+    }
+    losses.add("spaces in labels (each is written %20)", any(" " in label for label in words))
+    for row in rows:
+        labels, text = labels_of(row, question), " ".join(row.text.split())
+        safe = re.sub("(?<!_)__+(?=(label|comment)__)", "_", text)
+        losses.add("rows with no text", not text)
+        losses.add("line breaks and repeated spaces", text != row.text)
+        losses.add(f"{_PREFIX} inside a text (it loses an underscore)", safe != text)
+        losses.add("'no label applies' (it looks unanswered)", labels == [])
+        if text:
+            stream.write(" ".join([*(words[label] for label in labels or ()), safe]) + "\n")
+    return losses.warnings()

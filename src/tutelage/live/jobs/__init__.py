@@ -1,0 +1,1 @@
+"""Slow work that the server hands to other processes."""

@@ -1,0 +1,1 @@
+"""A fine-tuned transformer in the forms that other programs load."""

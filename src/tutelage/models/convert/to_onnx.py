@@ -1,0 +1,87 @@
+"""A mean-pooled encoder and its head as one ONNX graph."""
+
+import copy
+import json
+import logging
+import os
+import warnings
+from pathlib import Path
+
+import numpy as np
+import torch
+from tokenizers import Tokenizer
+
+from tutelage.errors import InputError
+from tutelage.models.networks.standalone import Standalone
+
+_FILE_NAME = "model.onnx"
+_INPUTS = ("input_ids", "attention_mask")
+
+
+class _Classifier(torch.nn.Module):
+    def __init__(self, own: Standalone) -> None:
+        super().__init__()
+        self.encoder = copy.deepcopy(own.network.encoder).cpu()
+        self.encoder.set_attn_implementation("eager")
+        self.weights, self.bias = (torch.tensor(values, dtype=torch.float32) for values in (own.weights.T, own.bias))
+
+    def forward(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> torch.Tensor:
+        tokens = self.encoder(input_ids=input_ids, attention_mask=attention_mask).last_hidden_state
+        mask = attention_mask.unsqueeze(2).to(tokens.dtype)
+        return (tokens * mask).sum(dim=1) / mask.sum(dim=1) @ self.weights + self.bias
+
+
+def write(own: Standalone, folder: Path) -> None:
+    example = tuple(torch.from_numpy(array) for array in _inputs(folder, ["one two three four five", "one"]).values())
+    shape, log = {0: "texts", 1: "tokens"}, logging.getLogger("torch.onnx")
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"), torch.no_grad():
+            program = torch.onnx.export(
+                _Classifier(own).eval(),
+                example,
+                input_names=_INPUTS,
+                output_names=["logits"],
+                dynamic_shapes=(shape, shape),
+                dynamo=True,
+                verbose=False,
+            )
+    except RuntimeError as error:
+        raise InputError(
+            f"PyTorch cannot export this encoder to ONNX ({type(error).__name__}). Train on another."
+        ) from error
+    finally:
+        log.setLevel(level)
+    for node in program.model.graph.all_nodes():  # They hold stack traces, with the paths of this machine.
+        node.metadata_props.clear()
+    program.save(folder / _FILE_NAME)
+    config = own.network.encoder.config.to_dict() | own.settings() | {"_name_or_path": ""}
+    (folder / "config.json").write_text(json.dumps(config, indent=2, default=str), encoding="utf-8")
+
+
+def _inputs(folder: Path, texts: list[str]) -> dict[str, np.ndarray]:
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer.encode_special_tokens = True
+    encodings = tokenizer.encode_batch(texts)
+    rows = [own.ids for own in encodings], [own.attention_mask for own in encodings]
+    return {name: np.array(own, dtype=np.int64) for name, own in zip(_INPUTS, rows, strict=True)}
+
+
+def logits(folder: Path, texts: list[str]) -> np.ndarray:
+    """As any user of the folder would get them."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    session = onnxruntime.InferenceSession(folder / _FILE_NAME, providers=["CPUExecutionProvider"])
+    return np.asarray(session.run(None, _inputs(folder, texts))[0])
+
+
+USAGE = """import onnxruntime, tokenizers
+
+tokenizer = tokenizers.Tokenizer.from_file("FOLDER/tokenizer.json")
+tokenizer.encode_special_tokens = True
+texts = tokenizer.encode_batch(["a text"])
+inputs = {"input_ids": [own.ids for own in texts], "attention_mask": [own.attention_mask for own in texts]}
+[logits] = onnxruntime.InferenceSession("FOLDER/model.onnx").run(None, inputs)"""
+CAUTION = "`id2label` in config.json names the columns of the logits."

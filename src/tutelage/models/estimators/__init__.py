@@ -1,0 +1,1 @@
+"""The named models, as scikit-learn estimators on lists of strings."""

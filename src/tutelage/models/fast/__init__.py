@@ -1,0 +1,1 @@
+"""The fast model: a ridge regression per question on frozen features."""

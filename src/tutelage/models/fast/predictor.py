@@ -1,0 +1,136 @@
+"""The fast model: one head per question, on the features of a pool."""
+
+from collections.abc import Callable, Mapping
+from concurrent.futures import Executor
+from dataclasses import dataclass
+
+import numpy as np
+
+from tutelage.features.pool import Featuriser, Pool
+from tutelage.features.space import Block, Features
+from tutelage.models.fast.head import Head, HeadTrainer
+from tutelage.models.fast.posterior import Doubts
+from tutelage.models.fast.priors import Reference
+from tutelage.models.fast.ridge import Adjustment, LinearMap
+from tutelage.models.trainer import Answers, Trainer
+from tutelage.questions import Question
+
+
+@dataclass(frozen=True)
+class FastPredictor:
+    featuriser: Featuriser
+    heads: list[Head]
+
+    @property
+    def questions(self) -> list[Question]:
+        return [head.question for head in self.heads]
+
+    def prepare(self, texts: list[str]) -> None:
+        if self.featuriser.source:
+            self.featuriser.source.prepare(texts)
+
+    def outputs(self, texts: list[str]) -> list[np.ndarray]:
+        features = self.featuriser(texts)
+        return [head.outputs(features) for head in self.heads]
+
+
+class FastTrainer(Trainer):
+    """Keeps the heads up to date with the answers, in one feature space of a pool."""
+
+    refits_quickly = True
+
+    def __init__(
+        self,
+        pool: Pool,
+        questions: list[Question],
+        adjustments: Mapping[str, Adjustment],
+        background: Executor | None = None,
+    ) -> None:
+        super().__init__(pool)
+        self.featuriser = pool.featuriser
+        self.reference = reference = Reference(pool)
+        self._trainers = {
+            question.name: HeadTrainer(question, reference, adjustments.get(question.name, Adjustment()), background)
+            for question in questions
+        }
+        self._heads: dict[str, Head] = {}
+        self._labelled: Features = reference.features[:0]
+        self._rows: dict[int, int] = {}
+        self._incomplete: set[int] = set()
+        self._fitted_on: Answers = {}
+
+    @property
+    def outdated(self) -> bool:
+        return self.featuriser is not self.pool.featuriser
+
+    def update(self, answers: Answers) -> None:
+        if any(self.pool.ready[position] for position in self._incomplete):
+            self._forget()
+        self._gather(dict.fromkeys(position for given in answers.values() for position in given))
+        for name, trainer in self._trainers.items():
+            if answers[name] != self._fitted_on.get(name):
+                rows = [self._rows[position] for position in answers[name]]
+                whole = rows == list(range(len(self._labelled)))
+                given = dict(answers[name])
+                self._heads[name] = trainer.fit(given, self._labelled if whole else self._labelled[rows])
+                self._fitted_on[name] = given
+
+    def predictor(self) -> FastPredictor:
+        return FastPredictor(self.featuriser, list(self._heads.values()))
+
+    def labelled(self) -> tuple[np.ndarray, Features]:
+        return np.array(list(self._rows), dtype=int), self._labelled
+
+    def names(self, question: Question) -> LinearMap | None:
+        return self._trainers[question.name].names
+
+    def outputs(self, question: Question, positions: np.ndarray, features: Features | None) -> np.ndarray:
+        head = self._heads[question.name]
+        return self.pool.map(head.outputs, positions) if features is None else head.outputs(features)
+
+    def embeddings(self, positions: np.ndarray, features: Features | None) -> Block:
+        return self.pool.map(lambda own: own.meaning, positions) if features is None else features.meaning
+
+    def samples(
+        self, question: Question, positions: np.ndarray, features: Features | None, count: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        return self._draw(Doubts.posterior, question, positions, features, count, rng)
+
+    def committee(
+        self, question: Question, positions: np.ndarray, features: Features | None, count: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        return self._draw(Doubts.resampled, question, positions, features, count, rng)
+
+    def _draw(
+        self,
+        method: Callable[[Doubts, int, np.random.Generator], np.ndarray],
+        question: Question,
+        positions: np.ndarray,
+        features: Features | None,
+        count: int,
+        rng: np.random.Generator,
+    ) -> np.ndarray:
+        head, features = self._heads[question.name], self.pool.features(positions) if features is None else features
+        if not head.answers:
+            return np.array([head.outputs(features)] * count)
+        draws = method(self._trainers[question.name].doubts(features), count, rng)
+        return np.array([head.calibration.outputs(question, scores) for scores in draws])
+
+    def _gather(self, wanted: dict[int, None]) -> None:
+        if not wanted.keys() >= self._rows.keys():
+            kept = [position for position in self._rows if position in wanted]
+            self._labelled = self._labelled[np.array([self._rows[position] for position in kept], dtype=int)]
+            self._rows = {position: row for row, position in enumerate(kept)}
+        new = [position for position in wanted if position not in self._rows]
+        if new:
+            self._incomplete.update(position for position in new if not self.pool.ready[position])
+            features = self.pool.features(new)
+            self._labelled = self._labelled + features if self._rows else features
+            self._rows.update(zip(new, range(len(self._rows), len(self._labelled)), strict=True))
+
+    def _forget(self) -> None:
+        """Some labelled texts have been encoded since they were learnt from."""
+        self._labelled = self._labelled[:0]
+        self._rows, self._incomplete, self._fitted_on = {}, set(), {}
+        for trainer in self._trainers.values():
+            trainer.forget_features()

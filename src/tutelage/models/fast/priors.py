@@ -1,0 +1,78 @@
+"""What a head can believe beyond its answers: the labels' names, and the shape of the unlabelled texts."""
+
+import re
+from functools import cached_property
+
+import numpy as np
+
+from tutelage.features.pool import Pool
+from tutelage.features.space import CHARACTERS, LOWER, MIDDLE, UPPER, Features, inner
+from tutelage.models.fast.ridge import LinearMap, Ridge, Solver
+from tutelage.questions import Choice, LabelQuestion, Question
+
+_PUPIL_NOISE = 3.0
+
+
+def name_texts(question: Question) -> list[str]:
+    """The labels as phrases: `late_delivery` and `lateDelivery` read "late delivery"."""
+    labels = question.labels if isinstance(question, LabelQuestion) else ()
+    return [re.sub(r"_+|(?<=[a-z])(?=[A-Z])", " ", label).strip() or label for label in labels]
+
+
+class Reference:
+    """A fair sample of the pool, shared by the heads of all questions."""
+
+    def __init__(self, pool: Pool) -> None:
+        self.featuriser, self.positions = pool.featuriser, pool.reference
+        self.features = pool.features(self.positions)
+        self.has_encoder = UPPER in self.features.groups
+        self.pupil = Ridge.usual([LOWER, MIDDLE, UPPER], _PUPIL_NOISE)
+        self._products: dict[tuple[int, bool], np.ndarray] = {}
+
+    def names(self, question: Question) -> LinearMap | None:
+        """Scores each text by its likeness to each label's name, with mean 0 and deviation 1 over the sample."""
+        names = name_texts(question)
+        if not any(letter.isalpha() for name in names for letter in name):
+            return None
+        group = UPPER if self.has_encoder else CHARACTERS
+        block = self.featuriser(names).groups[group]
+        directions = (block if self.has_encoder else block.toarray()).T
+        if len(names) > 1 and (self.has_encoder or isinstance(question, Choice)):
+            # What all names share is only that they are short phrases.
+            directions = directions - directions.mean(axis=1, keepdims=True)
+        scores = self.features.groups[group] @ directions
+        if scores.std() < 1e-6:
+            return None
+        return LinearMap({group: np.ascontiguousarray(directions)}, -scores.mean(axis=0)).scaled(1 / scores.std())
+
+    def products(self, positions: list[int], features: Features) -> dict[str, np.ndarray]:
+        """By group, labelled texts' inner products with the sample. Each text's are computed once."""
+        # A text that is encoded after it was answered counts as a new one.
+        keys, known = list(zip(positions, features.groups[UPPER].any(axis=1).tolist(), strict=True)), self._products
+        if new := [row for row, key in enumerate(keys) if key not in known]:
+            fresh = features[new]
+            rows = np.stack([inner(fresh.groups[name], block) for name, block in self.features.groups.items()], axis=1)
+            known.update(zip((keys[row] for row in new), rows, strict=True))
+        return {name: np.array([known[key][at] for key in keys]) for at, name in enumerate(self.features.groups)}
+
+    def imitate(self, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A smooth fit that gives the sample these targets: a coefficient per text under `pupil`, and a constant.
+
+        Fitted to a head's own guesses, it keeps what agrees with the way that the pool clusters and drops the rest.
+        """
+        centre = targets.mean(axis=0)
+        return self._solve(targets - centre), centre
+
+    @cached_property
+    def _solve(self) -> Solver:
+        return self.pupil.solver(self.features, self.features.gram(self.features, self.pupil.weights))
+
+
+def name_strength(solve: Solver, likeness: np.ndarray, targets: np.ndarray) -> float:
+    """How much of the likeness to names belongs in the scores: generalised least squares, drawn towards a little."""
+    spread = max(float(targets.std()), 0.05)
+    expected, error_variance = 0.25 * spread, 0.4 * spread**2
+    weighted = solve(likeness)
+    evidence = (weighted * targets).sum() / error_variance + 1 / expected
+    precision = (weighted * likeness).sum() / error_variance + 1 / expected**2
+    return max(0.0, float(evidence / precision))

@@ -1,0 +1,174 @@
+"""From a model's name, or a caller's own estimator, to something that can be trained."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from tutelage import models, specs
+from tutelage.errors import InputError, quote
+from tutelage.features.encoders.hub import check_name
+from tutelage.models.fast.ridge import Adjustment
+from tutelage.models.slow.efforts import EFFORTS, Effort, find_effort
+from tutelage.progress import Reporter
+from tutelage.questions import Question, Rating
+
+FAST = ("auto", "fast")
+SLOW_SETTINGS = ("effort", "reader")
+NEURAL = ("kimcnn", "transformer")
+_ESTIMATORS = {
+    "svm": ("SVMClassifier", "SVMRegressor"),
+    "nblr": ("NBLRClassifier", None),
+    "linear": (None, "LinearRegressor"),
+    "kimcnn": ("KimCNNClassifier", "KimCNNRegressor"),
+    "transformer": ("TransformerClassifier", "TransformerRegressor"),
+}
+_BUILT_IN = {
+    **dict.fromkeys(FAST),
+    **{name: {"choice": labels, "multi": labels, "rating": rating} for name, (labels, rating) in _ESTIMATORS.items()},
+}
+# What a strategy can need, and the method of an estimator that provides it.
+_METHODS = {"embeddings": "embed", "samples": "sample_predictions"}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """An untrained model: the fast one, or an estimator per question. A caller's own estimator has no `name`."""
+
+    name: str | None
+    encoder: str
+    estimators: dict[str, Any] = field(default_factory=dict)
+    adjustments: dict[str, Adjustment] = field(default_factory=dict)
+    effort: Effort = EFFORTS["normal"]
+    reader: str = "auto"
+    seed: int = 0
+
+    @property
+    def fast(self) -> bool:
+        return self.name in FAST
+
+    @property
+    def slow(self) -> bool:
+        """Whether a slow model is to join the fast one."""
+        return self.name == "auto" and self.encoder != "none"
+
+    @property
+    def title(self) -> str:
+        return self.name or type(next(iter(self.estimators.values()))).__name__
+
+    def offers(self, need: str) -> bool:
+        return all(hasattr(estimator, _METHODS[need]) for estimator in self.estimators.values())
+
+    def check_effort(self, effort: str, reporter: Reporter) -> None:
+        if effort != "normal" and not self.slow:
+            reporter.warn(f"--effort {effort} changes nothing for {self.title}: it is for auto, with an encoder.")
+
+    def check_can_be_saved(self) -> None:
+        if not self.name or not all(hasattr(estimator, "to_arrays") for estimator in self.estimators.values()):
+            raise InputError(
+                f"The model {self.title} cannot be saved, since nothing is pickled. It needs an entry point in "
+                "tutelage.models, and the methods to_arrays and from_arrays."
+            )
+
+
+def find_model(
+    model: Any, questions: Sequence[Question], encoder: str = "auto", seed: int = 0, effort: str = "normal"
+) -> Recipe:
+    """`encoder` and `seed` go to the estimators that take them, unless the model's own settings say otherwise."""
+    check_name(encoder)
+    find_effort(effort)
+    if not isinstance(model, str):
+        return _of_estimator(model, questions, encoder, seed)
+    spec = specs.parse(model)
+    if spec.inner:
+        raise InputError(f"Cannot read the model {quote(model, 200)}. Write NAME or NAME(setting=value).")
+    if (family := _family(spec.name)) is None:
+        return _fast_recipe(spec, questions, encoder, seed, effort)
+    estimators = {question.name: new_estimator(spec.name, question) for question in questions}
+    # A setting goes to those of the family that have it: svm's `calibrate` means nothing to its regressor.
+    members = [_make(spec.name, maker) for maker in family.values() if maker]
+    specs.check_names(spec, list(dict.fromkeys(name for member in members for name in member.get_params())))
+    for question in questions:
+        estimator = estimators[question.name]
+        known = estimator.get_params()
+        given = _shared_settings(known, encoder, seed) | {k: v for k, v in spec.settings.items() if k in known}
+        estimator.set_params(**specs.check_settings(type(estimator), given, spec.name))
+        _check_suits(estimator, question)
+    return Recipe(spec.name, "none", estimators)
+
+
+def fast_part(spec: specs.Spec) -> specs.Spec:
+    """`auto` without its slow model."""
+    return specs.Spec("fast", {name: own for name, own in sorted(spec.settings.items()) if name not in SLOW_SETTINGS})
+
+
+def _fast_recipe(spec: specs.Spec, questions: Sequence[Question], encoder: str, seed: int, effort: str) -> Recipe:
+    factors = list(Adjustment.__annotations__)
+    specs.check_names(spec, ["encoder", *factors, *(SLOW_SETTINGS if spec.name == "auto" else ())])
+    given = {name: value for name, value in spec.settings.items() if name in factors}
+    adjustment = Adjustment(**specs.check_settings(Adjustment, given, spec.name))
+    return Recipe(
+        spec.name,
+        check_name(str(spec.settings.get("encoder", encoder))),
+        adjustments={question.name: adjustment for question in questions},
+        effort=find_effort(spec.settings.get("effort", effort)),
+        reader=check_name(str(spec.settings.get("reader", "auto"))),
+        seed=seed,
+    )
+
+
+def _shared_settings(known: Iterable[str], encoder: str, seed: int) -> dict[str, Any]:
+    seeds: dict[str, Any] = {name: seed for name in known if name.split("__")[-1] == "random_state"}
+    return seeds | ({"encoder": encoder} if "encoder" in known and encoder != "auto" else {})
+
+
+def check_model_name(name: str) -> None:
+    _family(name)
+
+
+def new_estimator(name: str, question: Question) -> Any:
+    family = _family(name) or {}
+    if not (maker := family.get(question.kind)):
+        able = [own for own, kinds in _BUILT_IN.items() if kinds is None or kinds[question.kind]]
+        raise InputError(
+            f"The model {name} cannot learn {quote(question.name)}, a {question.kind} question. "
+            f"Use one of {', '.join(able)}."
+        )
+    return _make(name, maker)
+
+
+def _make(name: str, maker: Any) -> Any:
+    return getattr(models, maker)() if name in _BUILT_IN else maker()
+
+
+def _family(name: str) -> Mapping[str, Any] | None:
+    family = specs.look_up("model", name, _BUILT_IN, "tutelage.models")
+    if name not in FAST and not isinstance(family, Mapping):
+        raise InputError(f"The entry point of the model {quote(name)} must be a dictionary of estimators by kind.")
+    return family
+
+
+def _of_estimator(estimator: Any, questions: Sequence[Question], encoder: str, seed: int) -> Recipe:
+    from sklearn.base import clone
+
+    if isinstance(estimator, type) or not all(hasattr(estimator, method) for method in ("fit", "get_params")):
+        raise InputError(f"{quote(estimator)} is not a model. Give a name, or a scikit-learn estimator on texts.")
+    if type(estimator) in (models.FastClassifier, models.FastRegressor):
+        settings = {name: value for name, value in estimator.get_params().items() if str(value) != "auto"}
+        return _fast_recipe(specs.Spec("fast", settings), questions, encoder, seed, "normal")
+    unset = [name for name, value in estimator.get_params().items() if value is None or str(value) == "auto"]
+    estimator = clone(estimator).set_params(**_shared_settings(unset, encoder, seed))
+    for question in questions:
+        _check_suits(estimator, question)
+    own = (
+        name for name, pair in _ESTIMATORS.items() for kind in pair if kind and type(estimator) is getattr(models, kind)
+    )
+    return Recipe(next(own, None), "none", {question.name: clone(estimator) for question in questions})
+
+
+def _check_suits(estimator: Any, question: Question) -> None:
+    rating = isinstance(question, Rating)
+    if hasattr(estimator, "predict_proba") == rating:
+        way_out = "a regressor" if rating else "a classifier with predict_proba; CalibratedClassifierCV adds that"
+        raise InputError(f"{type(estimator).__name__} cannot learn {quote(question.name)}. Give {way_out}.")
+    if hasattr(estimator, "_check"):
+        estimator._check()

@@ -1,0 +1,90 @@
+"""The model card: what someone who is handed a saved model needs to know."""
+
+import platform
+import re
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from tutelage.features.encoders.hub import EncoderFiles
+from tutelage.models.estimators.refitting import EstimatorPredictor
+from tutelage.models.model import Model
+from tutelage.reports.cells import METRICS, figure
+
+FILE_NAME = "README.md"
+_MARK = "<!-- Written by Tutelage. Saving the model again replaces this file. -->"
+_KINDS = {"choice": "Exactly one of", "multi": "Any number of"}
+_PACKAGES = ("numpy", "scikit-learn", "onnxruntime", "torch", "transformers", "tokenizers")
+
+
+def is_ours(card: Path) -> bool:
+    return not card.exists() or (card.is_file() and _MARK.encode() in card.read_bytes())
+
+
+def plain(text: object) -> str:
+    """Users' words stay words, whatever Markdown or HTML they look like."""
+    return re.sub(r"([\\`*\[\]<>|#&!~$]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", " ".join(str(text).split()))
+
+
+def write(model: Model, description: dict[str, Any], encoders: list[EncoderFiles], included: bool) -> str:
+    lines = [_MARK, "", f"# A Tutelage model: {plain(description['model'])}", ""]
+    lines += ["```sh", "tutelage predict MODEL texts.csv -o labelled.csv", "```", ""]
+    for head in description["heads"]:
+        lines += [f"## {plain(head['name'])}", "", *(f"- {own}" for own in _facts(head, description)), ""]
+    lines += [
+        "Texts that were chosen for being hard score lower than others will, and texts unlike the training ones may "
+        "score far lower. `tutelage evaluate` on randomly chosen texts of your own tells.",
+        "",
+        "## Encoders",
+        "",
+        *(f"- {own}" for own in _encoders(model, encoders, included) or ["None."]),
+        "",
+        "## Versions",
+        "",
+        f"Saved in model format {description['version']} by {description['written_by']}, on Python "
+        f"{platform.python_version()} with {', '.join(f'{name} {version(name)}' for name in _PACKAGES)}.",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _facts(head: dict[str, Any], description: dict[str, Any]) -> list[str]:
+    question = head["question"]
+    facts = [
+        f"{_KINDS[question['kind']]}: {', '.join(map(plain, question['labels']))}"
+        if "labels" in question
+        else f"A rating from {question['low']} to {question['high']}",
+        f"Trained on {head['answers']:,} answers",
+    ]
+    if audit := description.get("audit", {}).get(head["name"]):
+        estimate, low, high = (figure(audit[key]) for key in ("estimate", "low", "high"))
+        facts.append(
+            f"The fast model's accuracy on {audit['answers']:,} random audit answers: {estimate} ({low} to {high})"
+        )
+    verdict, score = description.get("slow", {}).get("verdicts", {}).get(head["name"]), head["score"]
+    if verdict and verdict["kept"]:
+        score = {
+            "metric": verdict["metric"],
+            "value": verdict["blend"],
+            "texts": verdict["held_out"],
+            "method": "held out",
+        }
+    if not score:
+        return [*facts, "Score: not measured"]
+    measured = f"{METRICS[score['metric']]} {figure(score['value'])}"
+    return [*facts, f"Score: {measured} on {score['texts']:,} answers ({score['method']})"]
+
+
+def _encoders(model: Model, encoders: list[EncoderFiles], included: bool) -> list[str]:
+    """A folder is named without its path, which says nothing to others."""
+    where = "a copy is in `encoders/`, under its own licence" if included else "not included"
+    lines = [f"{_name(own.name)}, revision {own.revision}: {where}" for own in encoders]
+    for answerer in model.predictor.answerers if isinstance(model.predictor, EstimatorPredictor) else ():
+        if name := getattr(answerer.estimator, "encoder", None):
+            lines.append(
+                f"{_name(getattr(answerer.estimator, 'encoder_', name))}: what is needed of it is in the arrays"
+            )
+    return list(dict.fromkeys(lines))
+
+
+def _name(encoder: object) -> str:
+    return plain(Path(str(encoder)).name if Path(str(encoder)).is_absolute() else encoder)

@@ -1,0 +1,1 @@
+"""A model over many rows: what `predict` and `export` share."""

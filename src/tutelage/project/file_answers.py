@@ -1,0 +1,122 @@
+"""What a file says about one question, gathered in a few bytes per row."""
+
+from array import array
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from tutelage.data.examples import warn_of_conflicts
+from tutelage.data.formats import Record
+from tutelage.data.text_table import TextTable
+from tutelage.errors import counted, quote
+from tutelage.files import printable_name
+from tutelage.progress import Reporter
+from tutelage.questions import Answer, Question
+from tutelage.store import Store
+from tutelage.store.log import State
+from tutelage.store.staging import Turns
+
+_SKIP, _NOBODY = 0, 0
+
+
+class Votes:
+    def __init__(self, sheet: TextTable, question: Question) -> None:
+        self._question, self._file = question, printable_name(sheet.table.path)
+        self._column, self._read = sheet.answer_column(question.name), sheet.answer_reader(question)
+        self._answers: dict[object, int] = {None: _SKIP}
+        self._annotators: dict[str | None, int] = {None: _NOBODY}
+        self._votes = array("i")  # A text, an answer and an annotator each.
+        self._taken = self._skips = self._conflicts = self._differing = 0
+
+    def add(self, records: Iterable[Record], text_ids: Iterable[int | None]) -> None:
+        column = self._column
+        for record, text_id in zip(records, text_ids, strict=True):
+            attributed = False
+            for own in record.responses:
+                if own.question is None and text_id:
+                    self._votes.extend((text_id, _SKIP, self._number_of(own.annotator)))
+                elif column is not None and own.question == column:
+                    for _ in range(len(record.responses) if own.final else 1):  # So that it outvotes the others.
+                        self._add(text_id, self._read(record.line, own.value), own.annotator)
+                    attributed = True
+            if column is not None and not attributed:
+                self._add(text_id, self._read(record.line, record.cells.get(column)), None)
+
+    def _number_of(self, annotator: str | None) -> int:
+        return self._annotators.setdefault(annotator, len(self._annotators))
+
+    def _add(self, text_id: int | None, answer: Answer | None, annotator: str | None) -> None:
+        if answer is not None and text_id:
+            code = self._answers.setdefault(tuple(answer) if isinstance(answer, list) else answer, len(self._answers))
+            self._votes.extend((text_id, code, self._number_of(annotator)))
+
+    @property
+    def texts(self) -> np.ndarray:
+        return self._table[:, 0]
+
+    @property
+    def _table(self) -> np.ndarray:
+        return np.frombuffer(self._votes, dtype=np.intc).reshape(-1, 3)
+
+    def log(self, store: Store, turns: Turns, above: int = 0, up_to: int = 2**31 - 1) -> None:
+        """For the texts with such ids. Everyone's answer is logged, the commonest last, so that it stands."""
+        if not self._votes:
+            return
+        with turns.aside():
+            answers: list[Any] = [list(own) if isinstance(own, tuple) else own for own in self._answers]
+            annotators = [own or self._file for own in self._annotators]
+            votes = self._table[(self.texts > above) & (self.texts <= up_to)]
+            winners, conflicts = _winners(votes)
+            others = votes[_other_voices(votes, winners)]
+            winners, others = votes[winners], others[np.argsort(others[:, 0], kind="stable")]
+            other_texts = others[:, 0].copy()
+        self._conflicts += conflicts
+        for part in turns.split(len(winners)):
+            own = winners[part]
+            start, end = np.searchsorted(other_texts, [own[0, 0], own[-1, 0] + 1])
+            settled = {  # The project's own answers are never replaced.
+                entry.text_id: entry.value
+                for entry in store.log.standing_of(own[:, 0].tolist())
+                if entry.question == self._question.name and entry.state != State.SKIPPED
+            }
+            for text, code, _ in own.tolist():
+                if text not in settled:
+                    self._skips, self._taken = self._skips + (code == _SKIP), self._taken + (code != _SKIP)
+                elif code != _SKIP and settled[text] != answers[code]:
+                    self._differing += 1
+            voices = np.concatenate([others[start:end], own]).tolist()
+            new = ((text, code, annotators[who]) for text, code, who in voices if text not in settled)
+            store.log.take_in(self._question.name, answers, new, turns.first_entry)
+
+    def report(self, reporter: Reporter) -> None:
+        if not self._votes:
+            return
+        name = self._question.name
+        warn_of_conflicts(self._conflicts, name, reporter)
+        if self._differing:
+            reporter.warn(
+                f"{self._file} differs from the project on {quote(name)} for {counted(self._differing, 'text')}. "
+                "The project's answers stand."
+            )
+        also = f", and {counted(self._skips, 'skip')}" if self._skips else ""
+        by = f", by {counted(len(self._annotators) - 1, 'annotator')}" if len(self._annotators) > 1 else ""
+        reporter.note(f"Read {counted(self._taken, 'answer')} to {quote(name)}{also}{by}.")
+
+
+def _winners(votes: np.ndarray) -> tuple[np.ndarray, int]:
+    """For each text the first vote for its commonest answer, and how many texts have several answers."""
+    _, first, counts = np.unique(
+        votes[:, 0].astype(np.int64) << 32 | votes[:, 1], return_index=True, return_counts=True
+    )
+    texts, answered = votes[first, 0], votes[first, 1] != _SKIP
+    ranked = first[np.lexsort((first, -counts * answered, texts))]
+    conflicts = np.count_nonzero(np.unique(texts[answered], return_counts=True)[1] > 1)
+    return ranked[np.unique(votes[ranked, 0], return_index=True)[1]], int(conflicts)
+
+
+def _other_voices(votes: np.ndarray, winners: np.ndarray) -> np.ndarray:
+    """One vote for each named annotator of a text, but for the winner's."""
+    order = np.concatenate([winners, np.flatnonzero(votes[:, 2] != _NOBODY)])
+    first = np.unique(votes[order, 0].astype(np.int64) << 32 | votes[order, 2], return_index=True)[1]
+    return np.sort(order[first[first >= len(winners)]])

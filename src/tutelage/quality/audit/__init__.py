@@ -1,0 +1,1 @@
+"""What the audit sample says about a project."""

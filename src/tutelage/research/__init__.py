@@ -1,0 +1,1 @@
+"""Experiments on labelled files: `simulate` and `tune`."""

@@ -1,0 +1,169 @@
+"""The search for one question's settings, with a file per trial to resume from."""
+
+import hashlib
+import json
+import math
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from importlib.metadata import version
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tutelage.errors import quote
+from tutelage.files import new_file
+from tutelage.progress import Reporter
+from tutelage.research.search import proposals
+from tutelage.research.search.runners import Runner
+from tutelage.research.search.spaces import Point, Space
+from tutelage.research.search.trials import Trial, failure
+from tutelage.research.simulation.results import direction
+from tutelage.research.simulation.runs import Job
+
+Record = dict[str, Any]  # An outcome, with the trial's `number`, `point` and `settings`.
+
+DEFAULTS = 0  # The number of the trial that changes no setting.
+USUAL_TRIALS = 20
+_FAILURES_TO_GIVE_UP = 6
+
+
+@dataclass(frozen=True)
+class Bounds:
+    trials: int | None
+    seconds: float | None
+    workers: int
+
+
+class Search:
+    def __init__(self, job: Job, space: Space, method: str, folds: list[list[int]], prune: bool, folder: Path) -> None:
+        """`job` is the trial of the defaults."""
+        self.question, self.space, self.method, self.folds = job.data.question, space, method, folds
+        self._job, self._prune = job, prune
+        identity = [version("tutelage"), self.question.name, asdict(job.run), space.to_json(), method, folds, prune]
+        self.key = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:24]
+        self._folder = folder / "trials" / self.key
+        self.records = {
+            record["number"]: record for file in self._folder.glob("*.json") if (record := self._read(file))
+        }
+        if not self._finished():  # The cause, such as a full disk, may have gone.
+            self.records = {}
+
+    def run(self, runner: Runner, bounds: Bounds, reporter: Reporter, ended: Callable[[Record], None]) -> None:
+        began, task = time.monotonic(), f"Tuning {quote(self.question.name)}"
+        running: dict[int, Point] = {}
+        started: dict[int, float] = {}
+        while (spent := time.monotonic() - began) < (bounds.seconds or math.inf) and not self._hopeless():
+            while len(running) < bounds.workers and (proposal := self._next(running, bounds.trials)):
+                number, point = proposal
+                running[number], started[number] = point, time.monotonic()
+                runner.submit(number, self._trial(number, point))
+            if not running:
+                break
+            done = len(self.records) + sum(self._likely_share(time.monotonic() - started[own]) for own in running)
+            share = max(done / ((bounds.trials or math.inf) + 1), spent / (bounds.seconds or math.inf))
+            reporter.progress(task, min(int(1000 * share), 999), 1000)
+            for number, outcome in runner.finished(1):
+                record = self._keep(number, running.pop(number), outcome)
+                if record["state"] == "failed":
+                    reporter.warn(f"Trial {number} failed, and the search goes on. {record['message']}")
+                ended(record)
+        reporter.progress(task, 1000, 1000)
+        if running:
+            runner.abandon()
+
+    def failure(self) -> str | None:
+        """Why there is no result."""
+        if self._finished():
+            return None
+        causes = [record["message"] for record in self.records.values() if record["message"]]
+        way_out = causes[0] if causes else "The time was up before that. Give more --minutes."
+        return f"No trial for {quote(self.question.name)} finished. {way_out}"
+
+    def result(self) -> dict[str, Any]:
+        """What `tune --json` prints for the question."""
+        shown = {
+            number: {key: record[key] for key in ("number", "state", "score", "settings", "seconds", "message")}
+            for number, record in sorted(self.records.items())
+        }
+        best = min(self._finished(), key=lambda record: (self._loss(record), record["number"]))
+        return {
+            "method": self.method,
+            "metric": self.question.metric,
+            "folds": len(self.folds),
+            "judged_on": sum(map(len, self.folds)),
+            "space": self.space.to_json(),
+            "best": shown[best["number"]] | {"model": self.space.spec(best["settings"])},
+            "defaults": shown.get(DEFAULTS),
+            "importance": proposals.importance(self.space.dimensions, self._tried()),
+            "trials": [record for number, record in shown.items() if number != DEFAULTS],
+        }
+
+    def _next(self, running: dict[int, Point], trials: int | None) -> tuple[int, Point] | None:
+        number = next(number for number in count() if number not in self.records and number not in running)
+        if number == DEFAULTS:
+            return number, {}
+        if trials and number > trials:
+            return None
+        others, seed = [point for point in running.values() if point], self._job.run.seed
+        size = trials or 5 * USUAL_TRIALS
+        point = proposals.propose(self.method, self.space.dimensions, self._tried(), others, size, seed)
+        return (number, point) if point else None
+
+    def _trial(self, number: int, point: Point) -> Trial:
+        if number == DEFAULTS:
+            return Trial(self._job, self.folds, {})
+        parsed = self._job.run.spec
+        model = str(replace(parsed, settings=parsed.settings | self.space.settings(point)))
+        return Trial(Job(replace(self._job.run, model=model), self._job.data), self.folds, self._bars())
+
+    def _bars(self) -> dict[str, float]:
+        """A trial is pruned where it does worse than half of those before it did.
+
+        The first ones all finish, since the Gaussian process and the importances need their scores.
+        """
+        if not self._prune or sum(loss is not None for _, loss in self._tried()) < proposals.RANDOM_START:
+            return {}
+        losses: dict[str, list[float]] = {}
+        for record in self.records.values():
+            for checkpoint, loss in record["losses"].items():
+                losses.setdefault(checkpoint, []).append(loss)
+        return {checkpoint: float(np.median(own)) for checkpoint, own in losses.items()}
+
+    def _likely_share(self, seconds: float) -> float:
+        """Of a trial that has run so long, judged by those before it."""
+        usual = sum(record["seconds"] for record in self.records.values()) / max(1, len(self.records))
+        return min(seconds / usual, 0.95) if usual else 0.0
+
+    def _finished(self) -> list[Record]:
+        return [record for record in self.records.values() if record["state"] == "finished"]
+
+    def _hopeless(self) -> bool:
+        return len(self.records) >= _FAILURES_TO_GIVE_UP and not self._finished()
+
+    def _tried(self) -> proposals.Tried:
+        return [(own["point"], self._loss(own)) for number, own in sorted(self.records.items()) if number != DEFAULTS]
+
+    def _loss(self, record: Record) -> Any:
+        return None if record["score"] is None else -direction(self.question.metric) * float(record["score"])
+
+    def _keep(self, number: int, point: Point, outcome: dict[str, Any]) -> Record:
+        record = {"number": number, "point": point, "settings": self.space.settings(point) if point else {}, **outcome}
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with new_file(self._folder / f"{number}.json") as stream:
+            stream.write(json.dumps(record).encode())
+        self.records[number] = record
+        return record
+
+    def _read(self, file: Path) -> Record | None:
+        with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):  # A damaged trial is run again.
+            record: Record = json.loads(file.read_bytes())
+            settings = {} if record["number"] == DEFAULTS else self.space.settings(record["point"])
+            whole = record.keys() > failure("").keys() and record["settings"] == settings
+            scored = self._loss(record) is not None
+            if whole and record["number"] == int(file.stem) and scored == (record["state"] == "finished"):
+                return record
+        return None

@@ -1,0 +1,133 @@
+"""From a project or a labelled file to each question's best settings."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from tutelage import specs
+from tutelage.data.examples import Examples
+from tutelage.data.formats import File
+from tutelage.data.text_table import TextOption
+from tutelage.errors import InputError, counted
+from tutelage.features.encoders import hub
+from tutelage.files import check_folder_destination, read_toml
+from tutelage.models.recipes import fast_part, find_model
+from tutelage.progress import Reporter
+from tutelage.project.project import is_project
+from tutelage.project.sources import read_source
+from tutelage.questions import Question
+from tutelage.research.search.runners import open_runner
+from tutelage.research.search.search import USUAL_TRIALS, Bounds, Search
+from tutelage.research.search.spaces import Space, make_space
+from tutelage.research.search.tracking import Tracker
+from tutelage.research.search.trials import make_folds
+from tutelage.research.simulation.data import Dataset
+from tutelage.research.simulation.executors import check_executor
+from tutelage.research.simulation.grid import pin_files
+from tutelage.research.simulation.runs import Job, Run
+from tutelage.specs import Count, Positive, Whole
+
+AnyPath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class _Options:
+    method: Literal["bayes", "grid", "random"]
+    trials: Count | None
+    minutes: Positive | None
+    folds: Annotated[int, Field(ge=2)] | None
+    prune: bool
+    seed: Annotated[Whole, Field(lt=2**31)]
+
+
+def tune(
+    source: Any,
+    *,
+    model: str,
+    output: AnyPath,
+    method: str = "bayes",
+    trials: int | None = None,
+    minutes: float | None = None,
+    folds: int | None = None,
+    space: AnyPath | Mapping[str, Any] | None = None,
+    prune: bool = True,
+    seed: int = 0,
+    targets: Iterable[str] = (),
+    text: TextOption = None,
+    labels: Iterable[str] | None = None,
+    questions: Iterable[str] = (),
+    encoder: str | None = None,
+    executor: str = "local",
+    address: str | None = None,
+    workers: int = 1,
+    wandb: str | None = None,
+    _reporter: Reporter | None = None,
+) -> dict[str, dict[str, Any]]:
+    """What `tutelage tune --json` prints. Trials run in other processes, so a script needs `if __name__ == ...`."""
+    reporter, folder = _reporter or Reporter(), Path(output)
+    with reporter.holding():
+        given = {"method": method, "trials": trials, "minutes": minutes, "folds": folds, "prune": prune, "seed": seed}
+        options = _Options(**specs.check_settings(_Options, given, "tune"))
+        check_executor(executor, address, workers)
+        check_folder_destination(folder, "trials")
+        tracker = None if wandb is None else Tracker(wandb, folder, reporter)
+        own = space if isinstance(space, Mapping) else {} if space is None else read_toml(Path(space))
+        examples, usual_encoder = read_source(source, text, labels, questions, targets, reporter)
+        spaces = {question: make_space(specs.parse(model), question, own) for question in examples.questions}
+        datasets = [_dataset(examples, question) for question in spaces]
+        splits = [make_folds(data, options.folds, seed) for data in datasets]
+    if specs.parse(model).name == "auto":
+        reporter.note("Of auto, the fast model is tuned. The slow one is judged whenever it is trained.")
+    searches = []
+    for data, split in zip(datasets, splits, strict=True):
+        job, pinned = _pinned(data, spaces[data.question], encoder or usual_encoder, seed, reporter)
+        searches.append(Search(job, pinned, method, split, prune, folder))
+    if found := sum(len(search.records) for search in searches):
+        reporter.note(f"Found {counted(found, 'trial')} from before.")
+    seconds = None if minutes is None else 60 * minutes / len(searches)
+    bounds = Bounds(trials or (None if minutes else USUAL_TRIALS), seconds, workers)
+    failures: list[str] = []
+    with open_runner(executor, address, reporter) as runner:
+        for search in searches:
+            search.run(runner, bounds, reporter, partial(tracker.log, search) if tracker else lambda _: None)
+            failures += filter(None, [search.failure()])
+    results = {search.question.name: search.result() for search in searches if not search.failure()}
+    if results:
+        from tutelage.research.search.report import write_results
+
+        arguments = [f"--target={name}" for name in results]
+        if not is_project(source):  # A file does not record what its columns mean.
+            arguments += [
+                f"--text={examples.text_column}",
+                *(f"--question={own}" for own in spaces if own.name in results),
+                *(source._arguments() if isinstance(source, File) else ()),
+            ]
+        write_results(
+            folder, results, os.fspath(source) if isinstance(source, str | os.PathLike) else "FILE", arguments, reporter
+        )
+    if failures:
+        raise InputError(failures[0] + (f" The other questions' results are in {folder}." if results else ""))
+    reporter.note(f"The report is {folder / 'report.html'}.")
+    return results
+
+
+def _dataset(examples: Examples, question: Question) -> Dataset:
+    rows, answers = examples.answered(question)
+    return Dataset(question.name, question, [examples.texts[row] for row in rows], answers, question, [], [])
+
+
+def _pinned(data: Dataset, space: Space, encoder: str, seed: int, reporter: Reporter) -> tuple[Job, Space]:
+    """Fetch the encoder and encode the texts once, so that no trial does. The best settings name that encoder."""
+    recipe = find_model(str(space.model), [data.question], encoder, seed)
+    name, files = pin_files(data, recipe, reporter)
+    if name:
+        space = replace(space, model=replace(space.model, settings=space.model.settings | {"encoder": name}))
+    if name and recipe.name == "transformer":
+        space = space.with_at_most(hub.fetch(name, reporter).layers)
+    model = fast_part(space.model) if recipe.fast else space.model
+    return Job(Run(data.digest, str(model), files, None, "random", (len(data.texts),), (), seed), data), space

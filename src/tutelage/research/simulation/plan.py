@@ -1,0 +1,184 @@
+"""What an experiment is to do: a preset, under a TOML file, under the options."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, TypeAdapter, ValidationError
+
+from tutelage import specs
+from tutelage.data.formats import File
+from tutelage.data.formats.frames import is_frame
+from tutelage.errors import InputError, counted, quote
+from tutelage.files import read_toml, with_home
+from tutelage.models.slow.efforts import FEWEST_ANSWERS
+from tutelage.specs import Count, Whole
+
+PRESETS = {"study": Path(__file__).with_name("study.toml")}
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str | os.PathLike | Mapping) or is_frame(value) else value
+
+
+def _as_data(value: Any) -> Any:
+    """In a TOML file, a table with a `path` stands for a `File`."""
+    if isinstance(value, Mapping):
+        return TypeAdapter(File).validate_python(value, extra="forbid")
+    if value is None or isinstance(value, File) or is_frame(value):
+        return value
+    return TypeAdapter(Path).validate_python(value)
+
+
+def _in_words(data: Any) -> Any:
+    if isinstance(data, File) and data._arguments():
+        return {name: str(own) if name == "path" else own for name, own in vars(data).items() if own is not None}
+    return "a frame" if is_frame(data) else data and str(data)
+
+
+Data = Annotated[Any, BeforeValidator(_as_data), PlainSerializer(_in_words)]
+Names = Annotated[list[str], BeforeValidator(_as_list)]
+SomeNames = Annotated[Names, Field(min_length=1)]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Source(_Strict):
+    """A labelled file, or a folder with one called `train` and perhaps one called `test`."""
+
+    train: Data
+    test: Data = None
+    name: str | None = None
+    text: str | list[str] | None = None
+    target: Names = []
+    labels: str | list[str] | None = None
+    question: Names = []
+    models: SomeNames | None = None
+    strategies: SomeNames | None = None
+
+
+class Plan(_Strict):
+    data: Annotated[list[Source], Field(min_length=1)]
+    models: SomeNames = ["auto"]
+    strategies: SomeNames = ["auto"]
+    settings: dict[str, dict[str, Any]] = {}
+    encoder: Annotated[str, BeforeValidator(specs.plain)] = "auto"
+    start: Literal["auto", "random", "stratified", "balanced"] = "auto"
+    initial: Count = 25
+    batch: Count = 25
+    budget: Count = 525
+    runs: Count = 5
+    seed: Annotated[Whole, Field(lt=2**31)] = 0
+    reference: bool | None = None
+    stop: Names = []
+    effort: Annotated[Literal["normal", "high"], BeforeValidator(str)] = "normal"
+    slow_at: Annotated[list[Count], BeforeValidator(lambda own: [own] if isinstance(own, int) else own)] = []
+
+    def label_counts(self, pool_size: int) -> list[int]:
+        last = min(self.budget, pool_size)
+        return [*range(self.initial, last, self.batch), last]
+
+    def slow_counts(self, pool_size: int) -> list[int]:
+        """The label counts at which `auto` trains its slow model. A pool that ends sooner has it at its end."""
+        last = self.label_counts(pool_size)[-1]
+        return sorted({min(count, last) for count in self.slow_at or [last] if min(count, last) >= FEWEST_ANSWERS})
+
+    def model_spec(self, model: str) -> specs.Spec:
+        """A model with the plan's settings for it. A table of settings can also give a model a new name."""
+        spec = specs.parse(model)
+        name, settings, seen = spec.name, spec.settings, set()
+        while name not in seen:
+            seen.add(name)
+            table = dict(self.settings.get(name, {}))
+            name = str(table.pop("model", name))
+            settings = table | settings
+        return specs.Spec(name, settings, spec.inner)
+
+
+def make_plan(data: Any, test: Any, options: Mapping[str, Any]) -> Plan:
+    """`data` is files, folders, dictionaries like a `[[data]]` table, or one TOML file. None means not given."""
+    given = {name: value for name, value in options.items() if value is not None}
+    columns = {name: given.pop(name) for name in ("text", "target", "labels", "question") if name in given}
+    sources = list(_as_list([] if data is None else data))
+    files = [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
+    stored: dict[str, Any] = {}
+    if plans := [file for file in files if file.suffix.lower() == ".toml"]:
+        if len(sources) > 1:
+            raise InputError(f"{plans[0]} is a whole experiment. Give it alone, and list the data in it.")
+        stored = _read(plans[0])
+        sources = stored.pop("data")
+    sources = [dict(source) if isinstance(source, Mapping) else {"train": source} for source in sources]
+    if not sources:
+        raise InputError("There is no data to simulate on. Name a labelled file; in a TOML file, under [[data]].")
+    if tests := _as_list(test):
+        if len(tests) != len(sources):
+            raise InputError(f"Got {counted(len(tests), 'test file')} for {len(sources)}. Give --test once for each.")
+        sources = [source | {"test": own} for source, own in zip(sources, tests, strict=True)]
+    # An option overrides the file throughout, its lists for single data sets too.
+    sources = [{key: value for key, value in source.items() if key not in given} | columns for source in sources]
+    layers = [stored, given]
+    if preset := [layer.pop("preset") for layer in layers if "preset" in layer]:
+        layers.insert(0, _read(specs.look_up("preset", str(preset[-1]), PRESETS)))
+    return _validated(_merged(layers) | {"data": sources}, plans[0] if plans else None)
+
+
+def _read(file: Path) -> dict[str, Any]:
+    """Paths in a file are relative to it."""
+    stored = read_toml(file)
+    listed = _as_list(stored.get("data", []))
+    sources = [own if isinstance(own, dict) else {"train": own} for own in (listed if isinstance(listed, list) else [])]
+    settings = stored.get("settings")
+    for table in (stored, *sources, *(settings.values() if isinstance(settings, dict) else ())):
+        for key in ("train", "test", "vectors", "encoder"):
+            if isinstance(table, dict) and isinstance(value := table.get(key), str):
+                path = file.parent / with_home(value)
+                if key != "encoder" or (value not in ("auto", "none") and path.is_dir()):
+                    table[key] = str(path)
+            elif (
+                isinstance(table, dict) and isinstance(own := table.get(key), dict) and isinstance(own.get("path"), str)
+            ):
+                own["path"] = str(file.parent / with_home(own["path"]))
+    return stored | {"data": sources}
+
+
+def _merged(layers: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        if layer.get("encoder", "auto") != "auto" and isinstance(merged.get("settings"), Mapping):
+            merged["settings"] = {name: _without_encoder(table) for name, table in merged["settings"].items()}
+        for key, value in layer.items():
+            both = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+            merged[key] = _merged([merged[key], value]) if both else value
+    return merged
+
+
+def _without_encoder(table: Any) -> Any:
+    """A later choice of encoder overrides a model's default, but not the encoder that a new name stands for."""
+    if not isinstance(table, Mapping) or "model" in table:
+        return table
+    return {key: value for key, value in table.items() if key != "encoder"}
+
+
+def _validated(values: dict[str, Any], file: Path | None) -> Plan:
+    try:
+        plan = Plan(**values)
+    except ValidationError as error:
+        first = min(error.errors(), key=lambda own: own["type"] != "extra_forbidden")
+        key = quote(".".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"]))
+        where = f" in {file}" if file else ""
+        if first["type"] == "extra_forbidden":
+            known = Source.model_fields if len(first["loc"]) > 1 else [*Plan.model_fields, "preset"]
+            raise InputError(f"There is no setting {key}{where}. Use one of {', '.join(known)}.") from None
+        raise InputError(f"The setting {key}{where} is wrong. {first['msg'].replace('Input', 'It')}.") from None
+    if plan.budget < plan.initial:
+        raise InputError(f"--budget {plan.budget} is below --initial {plan.initial}. Raise it, or lower --initial.")
+    for count in plan.slow_at:
+        if count not in plan.label_counts(plan.budget) or count < FEWEST_ANSWERS:
+            raise InputError(
+                f"The slow model cannot be trained at {count:,} labels. Give --slow-at a count that a round ends with, "
+                f"from {FEWEST_ANSWERS} on."
+            )
+    return plan

@@ -1,0 +1,87 @@
+"""Where the project stands, and taking the results away."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Depends, Query
+from fastapi.responses import FileResponse, JSONResponse
+from pydantic import Field
+from starlette.background import BackgroundTask
+
+from tutelage.data.formats.writing import USUAL_EXTENSIONS
+from tutelage.errors import InputError, listing, quote
+from tutelage.web.labelling.routes.common import Body, Caller, Live, Words, owners_only
+from tutelage.web.labelling.routes.labelling import shortened
+
+router = APIRouter(prefix="/api", dependencies=[Depends(owners_only)])
+Precision = Annotated[float, Field(gt=0, lt=1)]
+
+
+class Audits(Body):
+    count: Annotated[int, Field(ge=0, le=2000)]
+
+
+class Hunted(Body):
+    label: str | None
+    question: str | None = None
+
+
+class Export(Body):
+    format: str = "csv"
+    predictions: bool = False
+    model: Literal["auto", "fast"] = "auto"
+    precision: Precision | None = None
+
+
+class Report(Body):
+    by: list[Words] = []
+    precision: Precision = 0.95
+
+
+@router.post("/audit")
+def ask_for_audits(session: Live, body: Audits) -> JSONResponse:
+    session.ask_for_audits(body.count)
+    return JSONResponse({})
+
+
+@router.post("/hunt")
+def hunt(session: Live, body: Hunted) -> JSONResponse:
+    session.hunt(body.label, body.question)
+    return JSONResponse({})
+
+
+@router.get("/shares")
+def shares(session: Live, question: str | None = None, by: str | None = None) -> JSONResponse:
+    return JSONResponse({"groups": session.consult("shares", question, by)})
+
+
+@router.get("/threshold")
+def threshold(session: Live, precision: float, question: str | None = None) -> JSONResponse:
+    return JSONResponse(session.consult("threshold", precision, question))
+
+
+@router.get("/review")
+def review(session: Live, person: Caller, count: Annotated[int, Query(ge=1, le=200)] = 25) -> JSONResponse:
+    found = session.consult("review")
+    listed = [own | {"text": shortened(session.view(own["text_id"], person, standing=True))} for own in found[:count]]
+    return JSONResponse({"total": len(found), "answers": listed})
+
+
+@router.post("/export")
+def export(session: Live, body: Export) -> FileResponse:
+    if body.format not in USUAL_EXTENSIONS:
+        raise InputError(f"There is no format {quote(body.format)}. Choose one of {listing(USUAL_EXTENSIONS)}.")
+    return _download(session, "export", f"labelled{USUAL_EXTENSIONS[body.format]}", body.model_dump())
+
+
+@router.post("/report")
+def report(session: Live, body: Report) -> FileResponse:
+    return _download(session, "report", "report.html", body.model_dump())
+
+
+def _download(session: Live, method: str, name: str, options: dict[str, Any]) -> FileResponse:
+    folder, messages = session.downloads.make(method, name, **options)
+    headers = {"Tutelage-Messages": json.dumps([own[:600] for own in messages[:8]]).replace("\x7f", " ")}
+    path, kind = Path(folder.name, name), "application/octet-stream"
+    return FileResponse(path, 200, headers, kind, BackgroundTask(folder.cleanup), name)
