@@ -16,25 +16,20 @@ import platformdirs
 from tutelage.errors import NO_ROOM, InputError, StorageError
 
 
-def check_destination(path: Path) -> None:
-    """Refuse, before any long work, a path that cannot be created."""
+def check_creatable(path: Path) -> None:
     if not path.absolute().parent.is_dir():
         raise InputError(f"Cannot write {path}: the folder {path.parent} does not exist. Create it first.")
     if not os.access(path.absolute().parent, os.W_OK):
         raise InputError(f"Cannot write {path}: the folder {path.parent} is read-only. Choose another place.")
 
 
+check_destination = check_creatable
+
+
 def check_file_destination(path: Path) -> None:
-    check_destination(path)
+    check_creatable(path)
     if path.exists() and not path.is_file():
         raise InputError(f"Cannot write {path}: it is not an ordinary file. Name a file.")
-
-
-def check_folder_destination(folder: Path, inner: str) -> None:
-    """For a folder of results that may exist already, and will hold the folder `inner`."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. Give -o a folder for the results.")
-    check_destination(folder / inner if folder.exists() else folder)
 
 
 @contextmanager
@@ -81,7 +76,7 @@ def new_folder(path: Path, *, replace: bool = False) -> Iterator[Path]:
 
 @contextmanager
 def _draft(path: Path) -> Iterator[Path]:
-    check_destination(path)
+    check_creatable(path)
     draft = path.absolute().with_name(f".tutelage-{secrets.token_hex(6)}.tmp")
     try:
         yield draft

@@ -1,12 +1,12 @@
 """Commands that take results out of a project."""
 
+from functools import partial
 from typing import Annotated
 
 from typer import Option
 
 from tutelage.cli import options
-from tutelage.cli.terminal import print_json, print_line, print_table, terminal
-from tutelage.errors import counted
+from tutelage.cli.terminal import print_json, print_line, print_table, terminal, write_rows
 from tutelage.reports.cells import METRICS, figure
 
 
@@ -59,7 +59,8 @@ def export(
     from tutelage.project import Project
 
     with Project(project, _reporter=terminal) as opened:
-        opened.export(
+        write = partial(
+            opened.export,
             output,
             predictions=predictions,
             format=format,
@@ -71,4 +72,4 @@ def export(
             address=address,
             workers=workers,
         )
-        terminal.note(f"Wrote {counted(opened.store.corpus.counts()['rows'], 'row')} to {output}.")
+        write_rows(output, lambda: write() or opened.store.corpus.counts()["rows"])

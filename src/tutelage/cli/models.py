@@ -7,8 +7,8 @@ from typer import Argument, Option
 
 from tutelage.cli import options
 from tutelage.cli.reading import reads
-from tutelage.cli.terminal import terminal
-from tutelage.errors import counted, listing
+from tutelage.cli.terminal import terminal, write_rows
+from tutelage.errors import listing
 
 
 @reads("source")
@@ -79,12 +79,12 @@ def predict(
     from tutelage.prediction.output import Output, predict
     from tutelage.prediction.predicting import Predicting
 
-    destination, how = Output(output, format), Predicting(cascade, disagreement, executor, address, workers)
+    destination = Output(output, format, [model, file if Path(file).is_dir() else None])
+    how = Predicting(cascade, disagreement, executor, address, workers)
     loaded = saved.read(model, terminal, remember=False)
     with terminal.holding():
         sheet = read_text_table(file, text, terminal, usual=loaded.text_column, taken=loaded.questions)
-    predict(loaded, sheet, destination, how, terminal)
-    terminal.note(f"Wrote {counted(sheet.table.size, 'row')} to {output}.")
+    write_rows(output, lambda: predict(loaded, sheet, file, destination, how, terminal))
 
 
 def serve(model: options.ModelFolder, port: options.Port = None, host: options.Host = "127.0.0.1") -> None:

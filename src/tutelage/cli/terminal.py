@@ -1,17 +1,20 @@
 """Messages and progress on standard error; results on standard output."""
 
 import json
+import os
 import re
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Table
 from rich.text import Text
 
+from tutelage.errors import counted
 from tutelage.progress import Reporter
 from tutelage.reports.cells import duration
 
@@ -70,6 +73,7 @@ class Terminal(Reporter):
                     *columns,
                     TimeRemainingColumn(),
                     console=self._console,
+                    redirect_stdout=False,
                     refresh_per_second=4,
                     speed_estimate_period=_PACE_SECONDS,
                 )
@@ -99,6 +103,14 @@ class Terminal(Reporter):
 
 
 terminal = Terminal()
+
+
+def write_rows(output: Path, write: Callable[[], int]) -> None:
+    """Say how many rows `write` wrote. A reader that has seen enough, such as `head`, is no error."""
+    try:
+        terminal.note(f"Wrote {counted(write(), 'row')} to {'standard output' if output == Path('-') else output}.")
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it again as it ends.
 
 
 def print_json(value: object) -> None:

@@ -3,20 +3,21 @@
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tutelage.data.formats import output_format, write_records
-from tutelage.data.formats.table import Labels, Layout, Outgoing, Record
+from tutelage.data.formats.replacing import what_would_be_lost
+from tutelage.data.formats.table import Cells, Labels, Layout, Outgoing, Record
+from tutelage.data.formats.writing import STANDARD_OUTPUT
 from tutelage.data.text_table import TextTable
+from tutelage.destinations import check_file, is_input
 from tutelage.errors import InputError, listing
 from tutelage.models.model import Model
 from tutelage.progress import Reporter
 from tutelage.questions import Answer, Question
-from tutelage.store.database import FILE_NAME
 
 if TYPE_CHECKING:
     from tutelage.prediction.predicting import Predicting
@@ -25,19 +26,41 @@ Guess = tuple[Answer | None, float | None]
 _BATCH_ROWS = 512
 
 
-@dataclass
 class Output:
-    path: Path
-    format: str | None
+    """Where the rows go. Make it before long work, to fail early. `inputs` are files and folders to spare."""
 
-    def __post_init__(self) -> None:
-        self.format = output_format(self.path, self.format)
-        if self.path.resolve().name == FILE_NAME:
-            raise InputError(f"{self.path} is where a project keeps its answers. Choose another name.")
+    def __init__(self, path: Path, format: str | None, inputs: Iterable[object] = ()) -> None:
+        self.path, self.format = path, output_format(path, format)
+        self.is_file = path != STANDARD_OUTPUT
+        self._checked: tuple[int, int] | None = None
+        if self.is_file:
+            check_file(path, inputs)
 
-    def write(self, layout: Layout, rows: Iterable[Outgoing], reporter: Reporter) -> None:
-        for warning in write_records(self.path, layout, rows, self.format):
+    def check_replacing(self, rows: Iterable[Cells] | None) -> None:
+        """For the file that these rows came from. It is replaced only if the output holds all that it does."""
+        self._checked = self._state()
+        if lost := what_would_be_lost(self.path, self.format, rows):
+            raise InputError(f"Writing over {self.path} would lose {lost}. Choose another name.")
+
+    def write(self, layout: Layout, rows: Iterable[Outgoing], reporter: Reporter) -> int:
+        """Returns the number of rows."""
+        written = 0
+
+        def counting() -> Iterator[Outgoing]:
+            nonlocal written
+            for row in rows:
+                written += 1
+                yield row
+            if self._checked and self._checked != self._state():
+                raise InputError(f"{self.path} has changed meanwhile, so it is left as it is. Choose another name.")
+
+        for warning in write_records(self.path, layout, counting(), self.format):
             reporter.warn(warning)
+        return written
+
+    def _state(self) -> tuple[int, int]:
+        status = self.path.stat()
+        return status.st_size, status.st_mtime_ns
 
 
 def as_cell(answer: Answer | None) -> Any:
@@ -62,9 +85,11 @@ def guess_cells(name: str, guess: Guess) -> dict[str, Any]:
     return {f"{name}_predicted": as_cell(guess[0]), f"{name}_confidence": guess[1]}
 
 
-def predict(model: Model, sheet: TextTable, output: Output, how: "Predicting", reporter: Reporter) -> None:
+def predict(model: Model, sheet: TextTable, source: Path, output: Output, how: "Predicting", reporter: Reporter) -> int:
     """Only a few batches of rows are in memory at a time."""
     table = sheet.table
+    if output.is_file and is_input(output.path, source):
+        output.check_replacing(record.cells for record in table.scan())
     columns, predicted = with_predictions(table.columns, model.predictor.questions, reporter)
 
     waiting: deque[tuple[list[tuple[Record, str]], list[str]]] = deque()
@@ -93,4 +118,4 @@ def predict(model: Model, sheet: TextTable, output: Output, how: "Predicting", r
             reporter.progress("Predicting", done, table.size)
 
     with closing(how.outputs(model, (text for _, text in sheet.scan()), chunks(), reporter)) as results:
-        output.write(Layout(columns, sheet.text_column, {}, predicted, table.types), rows(results), reporter)
+        return output.write(Layout(columns, sheet.text_column, {}, predicted, table.types), rows(results), reporter)

@@ -2,20 +2,23 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tutelage.data.formats import Response
 from tutelage.data.formats.table import Layout, Outgoing
 from tutelage.data.formats.writing import FOR_TOOLS
-from tutelage.errors import InputError, listing
-from tutelage.files import digest, printable_name
+from tutelage.errors import InputError, counted, listing
+from tutelage.files import digest
 from tutelage.models.model import Model
 from tutelage.prediction.output import Guess, Output, as_cell, guess_cells, guesses, with_predictions
 from tutelage.progress import Reporter
 from tutelage.project.importing import recognise
+from tutelage.project.source_files import inputs_of, sources_at
+from tutelage.project.team import Team
 from tutelage.questions import DEFAULT_NAME, Choice, LabelQuestion, Question
 from tutelage.questions.cells import as_label, label_key, split_labels
 from tutelage.store import Store
@@ -28,6 +31,45 @@ if TYPE_CHECKING:
 
 _RECORD_QUESTIONS = ("xlsx", "parquet")
 _PROGRESS_STEP = 50_000
+
+
+def export(
+    store: Store,
+    path: Path,
+    reporter: Reporter,
+    audited_model: Callable[[float], tuple[Model, dict[str, float]]],
+    best_model: Callable[[Any], Model],
+    *,
+    predictions: bool,
+    format: str | None,
+    model: Any,
+    precision: float | None,
+    cascade: bool | None,
+    disagreement: float | None,
+    executor: str,
+    address: str | None,
+    workers: int | None,
+) -> int:
+    """`Project.export`. `audited_model` takes the precision, and also gives each question's least confidence."""
+    output = Output(path, format, [place for place in inputs_of(store, path) if place.is_dir()])
+    how = how_to_predict(predictions, precision, cascade, disagreement, executor, address, workers)
+    if precision is not None and model not in ("auto", "fast"):
+        raise InputError("--precision holds for the fast model only, which the audit judges. Leave out --model.")
+    if output.is_file and (sources := sources_at(store, path)):
+        rows = (row.cells for source in sources for row in store.corpus.rows(source))
+        output.check_replacing(None if digest(path) in (store.catalogue.setting("same_as") or []) else rows)
+    trained, floors = None, dict[str, float]()
+    if precision is not None:
+        trained, floors = audited_model(precision)
+    elif predictions:
+        trained = best_model(model)
+    written = Export(store, output, reporter).write(trained, floors, how)
+    if disputed := len(Team(store, "").disagreements()):
+        reporter.warn(
+            f"The project has {counted(disputed, 'unsettled disagreement')}, where the export holds the answer that "
+            "stands for now. Settle them under Team in the page, and export again."
+        )
+    return written
 
 
 def how_to_predict(
@@ -81,18 +123,19 @@ class Export:
         self._spellings |= {(source, column): name for source, name in own.items() if name != column}
         self._answered[column] = question
 
-    def write(self, model: Model | None, floors: dict[str, float], how: "Predicting | None") -> None:
+    def write(self, model: Model | None, floors: dict[str, float], how: "Predicting | None") -> int:
         """A prediction below its question's floor of confidence is left blank."""
         columns, predicted = with_predictions(self._columns, model.predictor.questions if model else [], self._reporter)
         text_columns = list(dict.fromkeys(source.text_column for source in self._sources))
         layout = Layout(columns, text_columns[0], self._answered, predicted, self._types)
-        self._output.write(
+        written = self._output.write(
             layout, self._rows(self._guesses(model, floors, how) if model and how else {}), self._reporter
         )
-        if any(source.name == printable_name(self._output.path) for source in self._sources):
+        if self._output.is_file and sources_at(self._store, self._output.path):
             recognise(self._store, digest(self._output.path))
         if self._output.format not in FOR_TOOLS:
             self._say_what_is_lost(text_columns)
+        return written
 
     def _guesses(self, model: Model, floors: dict[str, float], how: "Predicting") -> dict[str, list[Guess]]:
         """By question, in the order of the texts' ids."""

@@ -13,12 +13,14 @@ from tutelage import specs
 from tutelage.data.examples import Examples
 from tutelage.data.formats import File
 from tutelage.data.text_table import TextOption
+from tutelage.destinations import check_results_folder
 from tutelage.errors import InputError, counted
 from tutelage.features.encoders import hub
-from tutelage.files import check_folder_destination, read_toml
+from tutelage.files import read_toml
 from tutelage.models.recipes import fast_part, find_model
 from tutelage.progress import Reporter
-from tutelage.project.project import is_project
+from tutelage.project.project import Project, is_project
+from tutelage.project.source_files import inputs_of
 from tutelage.project.sources import read_source
 from tutelage.questions import Question
 from tutelage.research.search.runners import open_runner
@@ -33,6 +35,7 @@ from tutelage.research.simulation.runs import Job, Run
 from tutelage.specs import Count, Positive, Whole
 
 AnyPath = str | os.PathLike[str]
+_RESULT_FILES = ("best.json", "trials.csv", "results.json", "report.html")
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,7 @@ def tune(
         given = {"method": method, "trials": trials, "minutes": minutes, "folds": folds, "prune": prune, "seed": seed}
         options = _Options(**specs.check_settings(_Options, given, "tune"))
         check_executor(executor, address, workers)
-        check_folder_destination(folder, "trials")
+        check_results_folder(folder, _RESULT_FILES, [space, *_inputs(source, folder)])
         tracker = None if wandb is None else Tracker(wandb, folder, reporter)
         own = space if isinstance(space, Mapping) else {} if space is None else read_toml(Path(space))
         examples, usual_encoder = read_source(source, text, labels, questions, targets, reporter)
@@ -114,6 +117,13 @@ def tune(
         raise InputError(failures[0] + (f" The other questions' results are in {folder}." if results else ""))
     reporter.note(f"The report is {folder / 'report.html'}.")
     return results
+
+
+def _inputs(source: Any, folder: Path) -> list[Any]:
+    if not is_project(source):
+        return [source]
+    with Project(source) as project:
+        return inputs_of(project.store, folder / "trials.csv")
 
 
 def _dataset(examples: Examples, question: Question) -> Dataset:

@@ -8,14 +8,17 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from tutelage.destinations import check_results_folder
 from tutelage.errors import counted
-from tutelage.files import check_folder_destination, new_file
+from tutelage.files import new_file
 from tutelage.progress import Reporter
 from tutelage.research.simulation.executors import Executor, find_executor
 from tutelage.research.simulation.grid import Cell, prepare_cells, read_blocks
 from tutelage.research.simulation.plan import make_plan
 from tutelage.research.simulation.results import summarise
 from tutelage.research.simulation.runs import Figures, Job, Run
+
+_RESULT_FILES = ("summary.csv", "curves.csv", "rounds.csv", "results.json", "report.html")
 
 
 def simulate(
@@ -42,7 +45,9 @@ def simulate(
             workers = 1
         runner = find_executor(executor, address, workers, reporter)
         if folder:
-            check_folder_destination(folder, "runs")
+            check_results_folder(
+                folder, _RESULT_FILES, [file for source in plan.data for file in (source.train, source.test)]
+            )
         blocks = read_blocks(plan, reporter)
     cells = [cell for block in blocks for cell in prepare_cells(block, plan, folder is not None, reporter)]
     figures = _carry_out(_jobs(cells), runner, _RunStore(folder), reporter)
