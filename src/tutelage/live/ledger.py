@@ -4,63 +4,44 @@ import zlib
 from collections.abc import Iterable, Sequence
 
 from tutelage.questions import Answer, Question
-from tutelage.store.log import CONDITION, FINAL, Entry, Progress, State
+from tutelage.store.entries import CONDITION, FINAL, IMPORT, Entry
+from tutelage.store.standing import Progress, Standing
 
-_NOT_CHOSEN = ("import", "list", "hunt", CONDITION)  # Answers that call for no audit question.
+_NOT_CHOSEN = (IMPORT, "list", "hunt", CONDITION)  # Answers that call for no audit question.
 
 
 class Ledger:
     def __init__(self, questions: Sequence[Question]) -> None:
-        self._questions = len(questions)
-        self._closed: dict[int, dict[str, State]] = {}
-        self._given: dict[str, dict[int, Answer]] = {question.name: {} for question in questions}
-        self._answered: set[int] = set()
-        self.done: set[int] = set()  # Texts with no open question.
-        self.audited: set[int] = set()
-        self.chosen: set[int] = set()
+        self.standing = Standing(question.name for question in questions)
+        self.done = self.standing.done
+        self.audited: set[int] = set()  # Done, as audit questions.
+        self.chosen: set[int] = set()  # Done, as the learner's proposals.
         self.annotators: dict[int, set[str]] = {}  # Of texts that people have answered here, and nobody has settled.
 
     def read(self, entries: Iterable[Entry]) -> None:
         reasons: dict[int, str] = {}
         for entry in entries:
-            text_id, closed = entry.text_id, self._closed.setdefault(entry.text_id, {})
-            reason = reasons[text_id] = (
-                reasons.get(text_id, entry.reason) if entry.reason == CONDITION else entry.reason
-            )
-            self._note(entry, closed)
-            if len(closed) < self._questions:
-                for texts in (self.done, self.audited, self.chosen):
-                    texts.discard(text_id)
-            elif text_id not in self.done:
-                self.done.add(text_id)
-                if reason not in _NOT_CHOSEN:
-                    (self.audited if reason == "audit" else self.chosen).add(text_id)
-
-    def _note(self, entry: Entry, closed: dict[str, State]) -> None:
-        closed[entry.question], given = entry.state, self._given[entry.question]
-        if entry.state == State.UNANSWERED:
-            del closed[entry.question]
-        if not closed:
-            del self._closed[entry.text_id]
-        if entry.value is None:
-            given.pop(entry.text_id, None)
-        else:
-            given[entry.text_id] = entry.value
-        answered = any(state != State.SKIPPED for state in closed.values())
-        (self._answered.add if answered else self._answered.discard)(entry.text_id)
+            text_id, was_done = entry.text_id, entry.text_id in self.done
+            if entry.reason != CONDITION or text_id not in reasons:
+                reasons[text_id] = entry.reason
+            self.standing.read([entry])
+            if text_id not in self.done:
+                self.audited.discard(text_id)
+                self.chosen.discard(text_id)
+            elif not was_done and reasons[text_id] not in _NOT_CHOSEN:
+                (self.audited if reasons[text_id] == "audit" else self.chosen).add(text_id)
 
     def progress(self) -> Progress:
-        """Like `tally`, it gives what the log's own method does, without reading the log."""
-        return Progress(len(self._answered), len(self._closed) - len(self._answered), len(self.done))
+        return self.standing.progress()
 
     def tally(self) -> dict[str, list[Answer]]:
-        return {name: list(given.values()) for name, given in self._given.items()}
+        return self.standing.tally()
 
     def hear(self, text_id: int, opinions: Iterable[Entry]) -> None:
         """All that people have said about a text."""
-        given = [own for own in opinions if own.action == "answer"]
-        if given and all(own.reason not in FINAL for own in given):
-            self.annotators[text_id] = {own.annotator for own in given}
+        given = [entry for entry in opinions if entry.action == "answer"]
+        if given and all(entry.reason not in FINAL for entry in given):
+            self.annotators[text_id] = {entry.annotator for entry in given}
         else:
             self.annotators.pop(text_id, None)
 

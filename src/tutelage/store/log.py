@@ -2,9 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from enum import StrEnum
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import islice, pairwise
 from typing import Any
@@ -12,46 +10,12 @@ from typing import Any
 from tutelage.questions import Answer
 from tutelage.store.catalogue import Catalogue, StoredQuestion
 from tutelage.store.database import Database, insert_many
+from tutelage.store.entries import CONDITION, FINAL, Change, Entry, State
+from tutelage.store.standing import Progress, Standing
+
+__all__ = ["CONDITION", "FINAL", "PAGE", "AnswerLog", "Change", "Entry", "Progress", "State"]
 
 PAGE = 2000  # Entries to read in one transaction. Every answer waits for as long as one lasts.
-FINAL = ("review", "settled")  # The reasons of answers that overrule those of others.
-CONDITION = "condition"  # The reason why a question that depends on another is closed or opened.
-
-
-class State(StrEnum):
-    UNANSWERED = "unanswered"
-    ANSWERED = "answered"
-    SKIPPED = "skipped"
-    NOT_APPLICABLE = "not_applicable"
-
-
-@dataclass(frozen=True)
-class Change:
-    text_id: int
-    question: str
-    state: State
-    value: Answer | None = None
-    reason: str = "manual"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Entry(Change):
-    """A change as the log holds it."""
-
-    id: int
-    action: str
-    annotator: str
-    time: str
-    replaces: int | None
-
-
-@dataclass(frozen=True)
-class Progress:
-    """Numbers of texts."""
-
-    answered: int  # With an answer, or a "not applicable".
-    skipped: int  # With nothing but skips.
-    closed: int  # With no open question.
 
 
 class AnswerLog:
@@ -135,20 +99,28 @@ class AnswerLog:
             return list(self.standing_now())
         return self._entries("standing", "state != 'unanswered' AND text_id = ?", text_id)
 
-    def standing_now(self) -> Iterator[Entry]:
-        """What stands at this moment. It is read later, in pages, so that the caller's transaction can end first."""
-        with self._transaction():
-            return self._standing_at(self.last_id(), self._catalogue.stored())
+    def fold(self) -> Callable[[], Standing]:
+        """Fix this moment, and return the function that reads what stood at it.
 
-    def _standing_at(self, last: int, stored: Sequence[StoredQuestion]) -> Iterator[Entry]:
-        latest: dict[tuple[int, str], Entry] = {}
-        done, first = 0, "entry.id IN (SELECT id FROM answers WHERE id > ? AND id <= ? ORDER BY id LIMIT ?)"
-        while page := self._entries("answers", first, done, last, PAGE, stored=stored):
-            for entry in page:
-                latest.pop((entry.text_id, entry.question), None)
-                latest[entry.text_id, entry.question] = entry
-            done = page[-1].id
-        yield from (entry for entry in latest.values() if entry.state != State.UNANSWERED)
+        Call that once your transaction has ended: it reads in pages, and others can answer between them.
+        """
+        with self._transaction():
+            last, stored = self.last_id(), self._catalogue.stored()
+
+        def read() -> Standing:
+            standing = Standing(each.question.name for each in stored)
+            first = "entry.id IN (SELECT id FROM answers WHERE id > ? AND id <= ? ORDER BY id LIMIT ?)"
+            while page := self._entries("answers", first, standing.last_id, last, PAGE, stored=stored):
+                standing.read(page)
+            return standing
+
+        return read
+
+    def current(self) -> Standing:
+        return self.fold()()
+
+    def standing_now(self) -> Iterator[Entry]:
+        return (entry for read in [self.fold()] for entry in read())
 
     def standing_of(self, text_ids: Sequence[int]) -> list[Entry]:
         wanted = "state != 'unanswered' AND text_id IN (SELECT value FROM json_each(?))"
@@ -159,20 +131,10 @@ class AnswerLog:
             return db.execute("SELECT 1 FROM answers WHERE reason = ? LIMIT 1", (reason,)).fetchone() is not None
 
     def progress(self) -> Progress:
-        with self._transaction() as db:
-            return Progress(*map(int, db.execute(_PROGRESS).fetchone()))
+        return self.current().progress()
 
     def tally(self) -> dict[str, list[Answer]]:
-        """The answers that stand, by question, in no order."""
-        with self._transaction() as db:
-            questions = {stored.id: stored for stored in self._catalogue.stored()}
-            found = db.execute(
-                "SELECT question_id, value, count(*) FROM standing WHERE state = 'answered' GROUP BY 1, 2"
-            ).fetchall()
-        tally: dict[str, list[Answer]] = {stored.question.name: [] for stored in questions.values()}
-        for question_id, value, count in found:
-            tally[questions[question_id].question.name] += [questions[question_id].unpack(value)] * count
-        return tally
+        return self.current().tally()
 
     def since(self, entry_id: int, most: int = -1) -> list[Entry]:
         first = "entry.id IN (SELECT id FROM answers WHERE id > ? ORDER BY id LIMIT ?)"
@@ -231,14 +193,6 @@ class AnswerLog:
             for id_, text_id, question_id, state, value, reason, kind, annotator, time, replaces in found
         ]
 
-
-_PROGRESS = """
-SELECT total(settled > 0), total(settled = 0), total(closed = (SELECT count(*) FROM questions))
-FROM (
-    SELECT sum(state != 'skipped') AS settled, count(*) AS closed
-    FROM standing WHERE state != 'unanswered' GROUP BY text_id
-)
-"""
 
 _IN_FORCE = "kind NOT IN ('undo', 'rule') AND NOT EXISTS (SELECT 1 FROM actions AS undo WHERE undo.undoes = actions.id)"
 
