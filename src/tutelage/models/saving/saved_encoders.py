@@ -1,22 +1,12 @@
-"""The pretrained encoders inside a saved model, so that it needs no download."""
-
-import os
-import re
-import shutil
-from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
-
-from tutelage.features.embeddings import Embeddings, PassingEmbeddings
+from tutelage.features.embeddings import Embeddings
 from tutelage.features.encoders import hub
-from tutelage.features.encoders.encoder import Encoder
+from tutelage.models.encoder_folder import FOLDER, are_ours, copy
+from tutelage.models.encoder_folder import EncoderFolder as Encoders
 from tutelage.models.fast.predictor import FastPredictor
 from tutelage.models.model import Predictor
 from tutelage.models.slow.blend import BlendPredictor
-from tutelage.progress import Reporter
 
-FOLDER = "encoders"
+__all__ = ["FOLDER", "Encoders", "are_ours", "copy", "used_by"]
 
 
 def used_by(predictor: Predictor) -> list[hub.EncoderFiles]:
@@ -25,43 +15,3 @@ def used_by(predictor: Predictor) -> list[hub.EncoderFiles]:
         return list({files.revision: files for files in used}.values())
     source = predictor.featuriser.source if isinstance(predictor, FastPredictor) else None
     return [source.files] if isinstance(source, Embeddings) else []
-
-
-def copy(encoders: list[hub.EncoderFiles], model: Path) -> None:
-    for files in encoders:
-        (folder := model / FOLDER / files.revision).mkdir(parents=True)
-        for name in hub.FILES:
-            # Downloaded weights never change, so they can be shared at no cost in disk. A user's own might.
-            if name == hub.WEIGHTS and not Path(files.name).is_absolute() and os.name != "nt":
-                with suppress(OSError):
-                    (folder / name).hardlink_to((files.folder / name).resolve())
-                    continue
-            shutil.copyfile(files.folder / name, folder / name)
-
-
-def are_ours(model: Path) -> bool:
-    inside = (path.relative_to(model / FOLDER) for path in (model / FOLDER).rglob("*") if not path.is_dir())
-    return all(path.name == ".DS_Store" or (len(path.parts) == 2 and path.name in hub.FILES) for path in inside)
-
-
-@dataclass(frozen=True)
-class Encoders:
-    """Finds those that a saved model names: inside it, or else where it was trained from."""
-
-    model: Path
-    cache: Path | None
-    reporter: Reporter
-    remember: bool
-
-    def files(self, stored: dict[str, Any]) -> hub.EncoderFiles:
-        name, revision = stored["name"], stored["revision"]
-        if not re.fullmatch(r"\w+", revision, re.ASCII):
-            raise ValueError("an encoder's revision is not a hash")
-        folder = self.model.absolute() / FOLDER / revision
-        if all((folder / file).is_file() for file in hub.FILES):
-            return hub.EncoderFiles(name, revision, folder)
-        return hub.fetch(name, self.reporter, revision, way_out="This copy of the model does not hold it.")
-
-    def embeddings(self, kind: type[Encoder], stored: dict[str, Any]) -> Embeddings:
-        encoder = kind(self.files(stored), self.reporter)
-        return Embeddings(encoder, self.cache, self.reporter) if self.remember else PassingEmbeddings(encoder)

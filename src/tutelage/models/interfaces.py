@@ -1,0 +1,58 @@
+"""What every kind of trained model offers to the code that applies, saves or speeds it up."""
+
+from typing import Any, Literal, Protocol, Self
+
+import numpy as np
+
+from tutelage.features.encoders.hub import EncoderFiles
+from tutelage.questions import Question
+
+Kind = Literal["choice", "multi", "rating"]
+Arrays = dict[str, np.ndarray]
+State = tuple[dict[str, Any], Arrays]
+"""All that a model has learnt: a description that JSON can hold, and named arrays."""
+
+
+class Predictor(Protocol):
+    """Turns texts into outputs for its questions. A subclass inherits the members that suit a model with no encoder."""
+
+    @property
+    def questions(self) -> list[Question]: ...
+
+    def outputs(self, texts: list[str]) -> list[np.ndarray]:
+        """Per question, a row per text, in the form that `Question.decode` reads."""
+
+    def state(self) -> State:
+        """What a saved model holds. The description names the `model`, and has an entry per question in `heads`."""
+
+    @property
+    def cost(self) -> float:
+        """The work per text, in passes of the fast model's encoder. A timing would depend on the machine's load."""
+        return 0.0
+
+    @property
+    def encoders(self) -> list[EncoderFiles]:
+        """The pretrained encoders that it needs beside its state."""
+        return []
+
+    @property
+    def runtime(self) -> str | None:
+        """What runs the fast model's encoder. A copy elsewhere must use the same to round in the same way."""
+        return None
+
+    def prepare(self, texts: list[str]) -> None:
+        """Encode and cache these texts in one go, which is quicker than in the chunks that `outputs` is given."""
+        return
+
+    def storing_nothing(self) -> Self:
+        """The same model, which reads its cache but adds nothing to it. A million texts would take gigabytes."""
+        return self
+
+
+def nested(prefix: object, arrays: Arrays) -> Arrays:
+    """A part's arrays, named as they are among those of the whole."""
+    return {f"{prefix}/{name}": values for name, values in arrays.items()}
+
+
+def unnested(prefix: object, arrays: Arrays) -> Arrays:
+    return {name.partition("/")[2]: values for name, values in arrays.items() if name.startswith(f"{prefix}/")}
