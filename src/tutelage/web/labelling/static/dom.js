@@ -25,7 +25,7 @@ export function fill(node, ...children) {
 }
 
 /** The user's own words, which may run in either direction. */
-export const own = (text, selector = "span") => el(selector, { dir: "auto" }, text);
+export const userText = (text, selector = "span") => el(selector, { dir: "auto" }, text);
 
 /** A key cap. Screen readers get `aria-keyshortcuts` on the control instead. */
 export const keyCap = (key, selector = "kbd") => el(selector, { "aria-hidden": "true" }, key);

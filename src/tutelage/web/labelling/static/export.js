@@ -1,9 +1,9 @@
 // The dialog that downloads the labelled file.
 
-import { download } from "./api.js";
-import { byId, el, fill, own } from "./dom.js";
+import { download } from "./server/api.js";
+import { byId, el, fill, userText } from "./dom.js";
 import { percent } from "./words.js";
-import { Outcome, field, form, precisionInput, select, submit } from "./views/parts.js";
+import { Outcome, field, form, precisionInput, select, submit } from "./controls.js";
 
 const FORMATS = [
   ["xlsx", "Excel"],
@@ -29,15 +29,15 @@ export class ExportDialog {
   #outcome = new Outcome();
   #busy = false;
 
-  constructor(feed, outbox) {
+  constructor(server, saves) {
     const format = select(FORMATS, "xlsx");
     const precision = precisionInput();
     const sure = Object.assign(field("Precision wanted, %", precision), { hidden: true });
     const content = select(CONTENTS, "auto", { onchange: () => (sure.hidden = content.value !== "sure") });
     const start = async () => {
       if (this.#busy) return;
-      await outbox.send();
-      if (outbox.pending.length) return this.#outcome.say("Some answers are not saved yet. Try again once they are.");
+      await saves.send();
+      if (saves.pending.length) return this.#outcome.say("Some answers are not saved yet. Try again once they are.");
       const body = {
         format: format.value,
         predictions: content.value !== "none",
@@ -45,14 +45,14 @@ export class ExportDialog {
         precision: content.value === "sure" ? precision.valueAsNumber / 100 : null,
       };
       this.#busy = true;
-      const messages = await this.#outcome.run(() => download("export", body, feed.status.name), "Preparing the file…");
+      const messages = await this.#outcome.run(() => download("export", body, server.status.name), "Preparing the file…");
       this.#busy = false;
       if (messages)
         this.#outcome.say(
           el(
             "div",
             el("p", "Downloaded."),
-            messages.map((message) => own(message, "p.note")),
+            messages.map((message) => userText(message, "p.note")),
           ),
         );
     };

@@ -1,36 +1,36 @@
 // Connects the parts of the page.
 
-import { showCard } from "./card.js";
-import { Desk } from "./desk.js";
+import { showCard } from "./label/card.js";
+import { Labelling } from "./label/labelling.js";
 import { byId, setText } from "./dom.js";
 import { ExportDialog } from "./export.js";
-import { Feed } from "./feed.js";
-import { listenToKeys } from "./keys.js";
-import { Marks } from "./marks.js";
+import { ServerState } from "./server/server-state.js";
+import { listenToKeys } from "./label/keys.js";
+import { Marks } from "./label/marks.js";
 import { Navigation } from "./navigation.js";
 import { showNotices } from "./notices.js";
-import { once } from "./option.js";
-import { Outbox } from "./outbox.js";
-import { showProgress } from "./progress.js";
-import { Questions } from "./questions.js";
-import { Recent } from "./recent.js";
-import { showScreen } from "./screens.js";
-import { followToken } from "./token.js";
+import { once } from "./label/option.js";
+import { SaveQueue } from "./server/save-queue.js";
+import { showProgress } from "./label/progress.js";
+import { QuestionList } from "./label/question-list.js";
+import { Recent } from "./label/recent.js";
+import { showScreen } from "./label/screens.js";
+import { followToken } from "./server/token.js";
 import { excerpt } from "./words.js";
 
 const SPOKEN_LENGTH = 600;
 
-const outbox = new Outbox();
-const feed = new Feed(outbox);
-const desk = new Desk(feed, outbox);
-const questions = new Questions(desk);
+const saves = new SaveQueue();
+const server = new ServerState(saves);
+const labelling = new Labelling(server, saves);
+const questions = new QuestionList(labelling);
 const recent = new Recent((text) => {
-  desk.review(text);
+  labelling.review(text);
   questions.focus();
 });
-const navigation = new Navigation(feed, desk, outbox, () => questions.focus());
-const marks = new Marks(desk, outbox, navigation);
-const exporting = new ExportDialog(feed, outbox);
+const navigation = new Navigation(server, labelling, saves, () => questions.focus());
+const marks = new Marks(labelling, saves, navigation);
+const exporting = new ExportDialog(server, saves);
 
 let news = "";
 let remark = "";
@@ -38,13 +38,13 @@ let spokenId = null;
 let connected = true;
 
 function retry() {
-  outbox.send();
-  feed.refresh();
+  saves.send();
+  server.refresh();
 }
 
 /** Tells a screen reader what just happened, and reads it the new text. */
 function announce() {
-  const text = desk.draft?.text;
+  const text = labelling.draft?.text;
   const fresh = text && text.id !== spokenId ? excerpt(text.text, SPOKEN_LENGTH) : "";
   if (news || fresh) setText(byId("news"), `${news} ${fresh}`.trim());
   spokenId = text?.id;
@@ -60,46 +60,46 @@ function showActions({ draft, canUndo }) {
 }
 
 function render() {
-  desk.fill();
-  showScreen(feed, outbox, Boolean(desk.draft));
-  showNotices(feed, outbox, retry);
-  if (!feed.status) return;
-  document.body.dataset.role = feed.status.you.role;
-  showCard(desk.draft);
-  marks.show(feed.status, feed.questions);
-  exporting.show(feed.status);
-  showActions(desk);
-  showProgress(feed.status, feed.questions);
-  recent.show(feed.recent, feed.questions, desk.draft?.text.id);
+  labelling.fill();
+  showScreen(server, saves, Boolean(labelling.draft));
+  showNotices(server, saves, retry);
+  if (!server.status) return;
+  document.body.dataset.role = server.status.you.role;
+  showCard(labelling.draft);
+  marks.show(server.status, server.questions);
+  exporting.show(server.status);
+  showActions(labelling);
+  showProgress(server.status, server.questions);
+  recent.show(server.recent, server.questions, labelling.draft?.text.id);
   questions.show(); // It measures the page, so it follows the other changes and one layout serves them all.
   navigation.show();
   announce();
 }
 
-desk.onChange = () => {
+labelling.onChange = () => {
   remark = "";
   render();
 };
-desk.onRemark = (words) => {
+labelling.onRemark = (words) => {
   news = remark = words;
   render();
 };
-desk.onNews = (sentence) => (news = sentence);
-outbox.onChange = render;
-outbox.onSettle = (entry, reply) => desk.settle(entry, reply);
-feed.showing = () => desk.draft?.text.id;
-feed.onChange = () => {
-  if (!connected && !feed.problem) outbox.send();
-  connected = !feed.problem;
+labelling.onNews = (sentence) => (news = sentence);
+saves.onChange = render;
+saves.onSettle = (entry, reply) => labelling.settle(entry, reply);
+server.showing = () => labelling.draft?.text.id;
+server.onChange = () => {
+  if (!connected && !server.problem) saves.send();
+  connected = !server.problem;
   render();
 };
 
-byId("undo").addEventListener("click", () => desk.undo());
+byId("undo").addEventListener("click", () => labelling.undo());
 byId("skip").addEventListener(
   "click",
-  once(() => desk.skip()),
+  once(() => labelling.skip()),
 );
-byId("keep").addEventListener("click", () => desk.leaveReview());
+byId("keep").addEventListener("click", () => labelling.leaveReview());
 for (const id of ["help", "export", "guidelines"])
   byId(id).addEventListener("click", () => byId(`${id}-dialog`).showModal());
 for (const dialog of document.querySelectorAll("dialog")) {
@@ -108,8 +108,8 @@ for (const dialog of document.querySelectorAll("dialog")) {
 if (navigator.platform.startsWith("Mac"))
   for (const key of document.querySelectorAll(".undo-key")) key.textContent = "⌘Z";
 
-addEventListener("beforeunload", (event) => outbox.pending.length > 0 && event.preventDefault());
+addEventListener("beforeunload", (event) => saves.pending.length > 0 && event.preventDefault());
 document.addEventListener("visibilitychange", () => document.hidden || retry());
-listenToKeys(desk, questions, recent);
+listenToKeys(labelling, questions, recent);
 followToken(retry);
-feed.refresh();
+server.refresh();

@@ -1,6 +1,6 @@
 // Which view is on screen. The address holds its name, so that Back and reloading work.
 
-import { request } from "./api.js";
+import { request } from "./server/api.js";
 import { byId, el, fill, refill, setText } from "./dom.js";
 import { EditingView } from "./views/editing.js";
 import { QualityView } from "./views/quality.js";
@@ -14,15 +14,15 @@ export class Navigation {
   #shown = null;
   /** Whether another view has changed something, and so perhaps answered the text on screen. */
   #changed = false;
-  #desk;
-  #outbox;
+  #labelling;
+  #saves;
   #focus;
 
   /** `focus` gives the keyboard back to the labelling. */
-  constructor(feed, desk, outbox, focus) {
-    this.feed = feed;
-    this.#desk = desk;
-    this.#outbox = outbox;
+  constructor(server, labelling, saves, focus) {
+    this.server = server;
+    this.#labelling = labelling;
+    this.#saves = saves;
     this.#focus = focus;
     const kinds = {
       texts: TextsView,
@@ -37,12 +37,12 @@ export class Navigation {
   }
 
   get #offered() {
-    if (!this.feed.questions.length) return [];
-    return this.feed.status.you.role === "owner" ? ["texts", "quality", "review", "questions", "team"] : ["texts"];
+    if (!this.server.questions.length) return [];
+    return this.server.status.you.role === "owner" ? ["texts", "quality", "review", "questions", "team"] : ["texts"];
   }
 
   show() {
-    const { status, questions } = this.feed;
+    const { status, questions } = this.server;
     if (!status) return;
     const offered = this.#offered;
     const unset = !questions.length && status.you.role === "owner";
@@ -57,39 +57,39 @@ export class Navigation {
     if (!view) this.#changed = false;
     this.#shown = document.body.dataset.view = name;
     // Whatever has gone wrong with saving must stay in sight.
-    (view ? byId("view") : byId("stage")).prepend(byId("notices"));
+    (view ? byId("view") : byId("label-view")).prepend(byId("notices"));
     fill(byId("view-body"), view?.node);
     setText(byId("view-title"), view?.title ?? "");
-    if (!view && stale) this.#desk.dropUntouched();
+    if (!view && stale) this.#labelling.dropUntouched();
     if (!view) return first || this.#focus();
     byId("view").focus({ preventScroll: true });
     for (const scroller of [window, byId("view")]) scroller.scrollTo({ top: 0 });
-    this.#outbox
+    this.#saves
       .send()
-      .then(() => this.feed.refresh())
+      .then(() => this.server.refresh())
       .then(() => name === this.#shown && view.show());
   }
 
   /** Sends a change after the answers that are still waiting, and returns once the page knows what came of it. */
   async change(route, body) {
-    await this.#outbox.send();
+    await this.#saves.send();
     const reply = await request(route, body, { patient: true });
-    await this.feed.reload();
-    this.#desk.forgetUndo();
+    await this.server.reload();
+    this.#labelling.forgetUndo();
     this.#changed = this.#shown !== "label";
     return reply;
   }
 
   backToLabelling() {
-    this.#desk.dropUntouched();
+    this.#labelling.dropUntouched();
     this.#go("label");
   }
 
   async open(id, reason = "manual") {
     const { text } = await request(`texts/${id}`);
-    if (this.#changed) this.#desk.dropUntouched();
+    if (this.#changed) this.#labelling.dropUntouched();
     this.#changed = false;
-    this.#desk.open({ ...text, reason });
+    this.#labelling.open({ ...text, reason });
     this.#go("label");
   }
 

@@ -1,8 +1,8 @@
 // Whether everything is saved, and whatever has gone wrong.
 
-import { byId, el, own, refill, setText } from "./dom.js";
+import { byId, el, userText, refill, setText } from "./dom.js";
 import { number, plural } from "./words.js";
-import { button } from "./views/parts.js";
+import { button } from "./controls.js";
 
 const LISTED_REFUSALS = 3;
 
@@ -19,32 +19,32 @@ function saveState({ pending, refused, problem, acknowledged }) {
   return acknowledged ? ["saved", "Saved"] : ["idle", "No changes"];
 }
 
-function connection(problem, outbox, retry) {
-  const unsaved = outbox.pending.length;
+function connection(problem, saves, retry) {
+  const unsaved = saves.pending.length;
   const advice = {
     unauthorised: "Open the link printed in the terminal.",
     unreachable: "Is “tutelage label” still running?",
     "other-project": "Start this project again to go on with it.",
   }[problem.kind];
-  const kept = outbox.durable
+  const kept = saves.durable
     ? "Your answers are kept in this browser"
     : "Keep this tab open: your answers are held in it";
   return notice(
     unsaved ? "bad" : "warning",
     unsaved ? `${plural(unsaved, "change")} not saved yet` : "Not connected",
-    own([problem.message, advice, unsaved && `${kept} and will be sent again.`].filter(Boolean).join(" "), "p"),
+    userText([problem.message, advice, unsaved && `${kept} and will be sent again.`].filter(Boolean).join(" "), "p"),
     problem.kind === "other-project" && button("Open that project", () => location.reload()),
     button("Retry now", retry),
   );
 }
 
-function refusals(outbox) {
-  const { refused } = outbox;
+function refusals(saves) {
+  const { refused } = saves;
   return notice(
     "bad",
     `The server refused ${plural(refused.length, "change")}`,
-    refused.slice(-LISTED_REFUSALS).map((entry) => el("p", own(entry.refusal), own(entry.excerpt, "q"))),
-    button("Dismiss", () => outbox.dismissRefusals()),
+    refused.slice(-LISTED_REFUSALS).map((entry) => el("p", userText(entry.refusal), userText(entry.excerpt, "q"))),
+    button("Dismiss", () => saves.dismissRefusals()),
   );
 }
 
@@ -58,28 +58,28 @@ function failures(status) {
     .filter(({ key }) => !dismissed.has(key));
 }
 
-export function showNotices(feed, outbox, retry) {
-  const [state, words] = saveState(outbox);
+export function showNotices(server, saves, retry) {
+  const [state, words] = saveState(saves);
   byId("saved").dataset.state = state;
   setText(byId("saved"), words);
 
   // Before the first contact the whole page explains the problem.
-  const problem = feed.status && (outbox.problem ?? feed.problem);
-  const inputs = problem && [problem.message, outbox.pending.length, outbox.durable];
-  refill(byId("connection"), inputs, () => problem && connection(problem, outbox, retry));
-  refill(byId("refusals"), outbox.refused, () => outbox.refused.length > 0 && refusals(outbox));
+  const problem = server.status && (saves.problem ?? server.problem);
+  const inputs = problem && [problem.message, saves.pending.length, saves.durable];
+  refill(byId("connection"), inputs, () => problem && connection(problem, saves, retry));
+  refill(byId("refusals"), saves.refused, () => saves.refused.length > 0 && refusals(saves));
 
-  const failed = failures(feed.status);
+  const failed = failures(server.status);
   const dismiss = (key) => {
     dismissed.add(key);
-    showNotices(feed, outbox, retry);
+    showNotices(server, saves, retry);
   };
   refill(byId("failures"), failed, () =>
     failed.map(({ title, message, key }) =>
       notice(
         "warning",
         title,
-        message && own(message, "p"),
+        message && userText(message, "p"),
         button("Dismiss", () => dismiss(key)),
       ),
     ),

@@ -1,4 +1,4 @@
-// Questions and their answers. Names and labels are the user's own, so they are only ever looked up in Maps.
+// Questions and their answers. Names and labels are the user's userText, so they are only ever looked up in Maps.
 
 /** Stands where an answer would, for a question that does not apply to the text. */
 export const NOT_APPLICABLE = Symbol("not applicable");

@@ -1,9 +1,9 @@
 // Questions and labels: add, rename, describe, merge, retire, hunt; guidelines and conditions.
 
-import { el, fill, own, tint } from "../dom.js";
+import { el, fill, userText, tint } from "../dom.js";
 import { plural } from "../words.js";
 import { newQuestion } from "./new-question.js";
-import { Outcome, button, checkbox, field, form, input, same, select, submit, tick } from "./parts.js";
+import { Outcome, button, checkbox, field, form, input, same, select, submit, tick } from "../controls.js";
 
 export class EditingView {
   title = "Questions";
@@ -24,7 +24,7 @@ export class EditingView {
     adding.className = "";
     fill(
       this.node,
-      this.#app.feed.questions.map(({ name }) => new QuestionPanel(this.#app, name).node),
+      this.#app.server.questions.map(({ name }) => new QuestionPanel(this.#app, name).node),
       el("details.panel", el("summary", "Add a question"), adding, outcome.node),
     );
   }
@@ -43,7 +43,7 @@ class QuestionPanel {
     this.node = el(
       "section.panel",
       { "aria-label": name },
-      own(name, "h3"),
+      userText(name, "h3"),
       labels ? this.#labels : el("p", `A rating from ${low} to ${high}.`),
       this.#outcome.node,
       this.#guidelines(),
@@ -53,7 +53,7 @@ class QuestionPanel {
   }
 
   get #question() {
-    return this.#app.feed.questions.find(({ name }) => name === this.#name);
+    return this.#app.server.questions.find(({ name }) => name === this.#name);
   }
 
   #change(route, body, outcome = this.#outcome) {
@@ -65,7 +65,7 @@ class QuestionPanel {
     for (const [action, label, to] of edits)
       if (!(await this.#change("labels", { action, label, to }, outcome))) return;
     this.#showLabels();
-    this.#outcome.say(own(news));
+    this.#outcome.say(userText(news));
     this.#labels.querySelector(":scope > form input").focus({ preventScroll: true });
   }
 
@@ -84,7 +84,7 @@ class QuestionPanel {
         el(
           "div.controls",
           el("span.note", "Retired"),
-          retired.map((label) => button(own(`Bring back ${label}`), () => add(label))),
+          retired.map((label) => button(userText(`Bring back ${label}`), () => add(label))),
         ),
     );
   }
@@ -117,8 +117,8 @@ class QuestionPanel {
         el(
           "summary",
           el("span.dot"),
-          own(label, "b"),
-          own(descriptions.get(label) ?? "", "span.excerpt"),
+          userText(label, "b"),
+          userText(descriptions.get(label) ?? "", "span.excerpt"),
           el("span.note", answers),
         ),
         form(save, field("Name", name), described, submit("Save")),
@@ -147,7 +147,7 @@ class QuestionPanel {
 
   #condition() {
     const { only_if: now, order } = this.#question;
-    const earlier = () => this.#app.feed.questions.filter((other) => other.labels && other.order < order);
+    const earlier = () => this.#app.server.questions.filter((other) => other.labels && other.order < order);
     if (!earlier().length) return null;
     const outcome = new Outcome();
     const ticks = el("div.controls", { role: "group", "aria-label": "Labels that make it apply" });

@@ -1,7 +1,7 @@
 // The fields that describe a new question.
 
 import { el } from "../dom.js";
-import { field, input, select } from "./parts.js";
+import { field, input, select } from "../controls.js";
 
 const KINDS = [
   ["choice", "One label"],

@@ -1,10 +1,10 @@
 // How good the model is, whether to go on, and what the corpus holds.
 
-import { download, request } from "../api.js";
-import { el, fill, own, refill } from "../dom.js";
+import { download, request } from "../server/api.js";
+import { el, fill, userText, refill } from "../dom.js";
 import { headline, number, plural, points, range } from "../words.js";
 import { curve } from "./curve.js";
-import { Outcome, button, field, form, precisionInput, same, select, submit, table } from "./parts.js";
+import { Outcome, button, field, form, precisionInput, same, select, submit, table } from "../controls.js";
 
 const MORE_AUDITS = 25;
 
@@ -105,7 +105,7 @@ class Section {
       ),
       this.#threshold.node,
     );
-    fill(this.node, own(question.name, "h3"), this.#scores, this.#details);
+    fill(this.node, userText(question.name, "h3"), this.#scores, this.#details);
   }
 
   show(question) {
@@ -155,7 +155,7 @@ export class QualityView {
     const reply = await this.#outcome.run(() => request("columns"));
     const columns = Object.entries(reply?.columns ?? {}).flatMap(([name, values]) => (values.length ? [name] : []));
     this.#sections = new Map(
-      this.#app.feed.questions.map((question) => [question.name, new Section(question, columns)]),
+      this.#app.server.questions.map((question) => [question.name, new Section(question, columns)]),
     );
     const audit = async () => {
       if (await this.#outcome.run(() => this.#app.change("audit", { count: MORE_AUDITS }))) this.#app.backToLabelling();
@@ -178,13 +178,13 @@ export class QualityView {
   }
 
   update() {
-    for (const question of this.#app.feed.questions) this.#sections.get(question.name)?.show(question);
+    for (const question of this.#app.server.questions) this.#sections.get(question.name)?.show(question);
   }
 
   #report() {
     const sections = [...this.#sections.values()];
     const by = [...new Set(sections.map((section) => section.by.value).filter(Boolean))];
     const body = { by, precision: sections[0].precision.valueAsNumber / 100 || 0.95 };
-    return this.#outcome.run(() => download("report", body, this.#app.feed.status.name), "Writing the report…");
+    return this.#outcome.run(() => download("report", body, this.#app.server.status.name), "Writing the report…");
   }
 }

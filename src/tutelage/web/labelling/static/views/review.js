@@ -1,9 +1,9 @@
 // The answers most likely to be slips, and those on which people disagree.
 
-import { newId, request } from "../api.js";
-import { el, fill, own } from "../dom.js";
+import { newId, request } from "../server/api.js";
+import { el, fill, userText } from "../dom.js";
 import { describeAnswer, number, plural } from "../words.js";
-import { Outcome, button, passage } from "./parts.js";
+import { Outcome, button, passage } from "../controls.js";
 
 const words = (value) =>
   value === null ? "not applicable" : typeof value === "number" ? number(value) : describeAnswer(value);
@@ -22,14 +22,14 @@ export function decision(app, { text, question }, reason, options, decided) {
     };
     const next = item.nextElementSibling?.querySelector(".below:not([hidden]) button");
     choices.hidden = true;
-    outcome.say(own(`Saved as ${words(value)}.`), button("Undo", undo));
+    outcome.say(userText(`Saved as ${words(value)}.`), button("Undo", undo));
     (next ?? outcome.node.querySelector("button")).focus();
     decided?.();
   };
   const choices = el(
     "div.below",
-    app.feed.questions.length > 1 && own(question, "span.note"),
-    options.map(([title, value]) => button(own(title(words(value))), () => choose(value))),
+    app.server.questions.length > 1 && userText(question, "span.note"),
+    options.map(([title, value]) => button(userText(title(words(value))), () => choose(value))),
     button("Something else", () => outcome.run(() => app.open(text.id, reason)), {}, "button.quiet"),
   );
   const item = el("li", { "data-text-id": text.id }, passage(text), choices, outcome.node);

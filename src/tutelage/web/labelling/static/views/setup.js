@@ -1,10 +1,10 @@
 // A project with no question yet: a look at the file, its text column, and what to ask.
 
-import { request } from "../api.js";
-import { el, fill, own } from "../dom.js";
+import { request } from "../server/api.js";
+import { el, fill, userText } from "../dom.js";
 import { plural } from "../words.js";
 import { newQuestion } from "./new-question.js";
-import { Outcome, button, checkbox, form, submit, tick } from "./parts.js";
+import { Outcome, button, checkbox, form, submit, tick } from "../controls.js";
 
 export class SetupView {
   title = "Set up the project";
@@ -28,7 +28,7 @@ export class SetupView {
     const rows = preview.rows.map((row) =>
       el(
         "tr",
-        row.map((cell) => own(cell, "td")),
+        row.map((cell) => userText(cell, "td")),
       ),
     );
     const region = { tabindex: 0, role: "region", "aria-label": "The file’s first rows" };
@@ -58,8 +58,8 @@ export class SetupView {
         el("h3", "1. Which column holds the texts?"),
         el(
           "p.note",
-          own(preview.file),
-          ` has ${plural(this.#app.feed.status.rows, "row")}. Tick several columns to join them.`,
+          userText(preview.file),
+          ` has ${plural(this.#app.server.status.rows, "row")}. Tick several columns to join them.`,
         ),
         el("div.scroll", region, el("table.preview", el("thead", head), el("tbody", rows))),
       ),

@@ -1,10 +1,10 @@
 // Personal links, overlap, agreement, and disagreements to settle.
 
-import { request } from "../api.js";
+import { request } from "../server/api.js";
 import { el, fill } from "../dom.js";
-import { copyable } from "../screens.js";
+import { copyable } from "../label/screens.js";
 import { number, plural } from "../words.js";
-import { Outcome, button, field, form, input, select, submit, table } from "./parts.js";
+import { Outcome, button, field, form, input, select, submit, table } from "../controls.js";
 import { decision } from "./review.js";
 
 export class TeamView {

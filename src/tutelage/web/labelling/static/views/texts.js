@@ -1,9 +1,9 @@
 // Search, lists, and labelling many texts at once.
 
-import { newId, request } from "../api.js";
-import { el, fill, own } from "../dom.js";
+import { newId, request } from "../server/api.js";
+import { el, fill, userText } from "../dom.js";
 import { describeAnswer, excerpt, number, plural } from "../words.js";
-import { Outcome, button, checkbox, chips, field, form, input, passage, same, select, submit } from "./parts.js";
+import { Outcome, button, checkbox, chips, field, form, input, passage, same, select, submit } from "../controls.js";
 
 const PAGE = 50;
 const STATES = [
@@ -59,7 +59,7 @@ export class TextsView {
   }
 
   async show() {
-    const { questions, status } = this.#app.feed;
+    const { questions, status } = this.#app.server;
     const reply = await this.#outcome.run(() => request("columns"));
     this.#values = new Map(Object.entries(reply?.columns ?? {}));
     const byAnswer = status.you.role === "owner" || status.overlap === 1 ? questions : [];
@@ -139,8 +139,8 @@ export class TextsView {
       this.#like = null;
       this.#search();
     };
-    const like = this.#like && [", the most like ", own(excerpt(this.#like.text, 70), "q"), " first"];
-    const { encoded, texts: all, encoder } = this.#app.feed.status;
+    const like = this.#like && [", the most like ", userText(excerpt(this.#like.text, 70), "q"), " first"];
+    const { encoded, texts: all, encoder } = this.#app.server.status;
     const ranked = this.#like || this.#query().meaning;
     const partial =
       ranked && encoder.state === "encoding" && ` · ${number(encoded)} of ${number(all)} are encoded so far`;
@@ -178,11 +178,11 @@ export class TextsView {
       { "data-text-id": text.id },
       el("label", box, passage(text)),
       notes.map(({ annotator, flagged, note }) =>
-        el("p.remark", annotator && own(`${annotator}: `), flagged && el("b", "Flagged. "), own(note)),
+        el("p.remark", annotator && userText(`${annotator}: `), flagged && el("b", "Flagged. "), userText(note)),
       ),
       el(
         "div.below",
-        el("span.chips", chips(text, this.#app.feed.questions)),
+        el("span.chips", chips(text, this.#app.server.questions)),
         button("More like this", similar, {}, "button.quiet"),
         button("Open", () => this.#outcome.run(() => this.#app.open(text.id)), {}, "button.quiet"),
       ),
@@ -201,18 +201,18 @@ export class TextsView {
     this.#all.indeterminate = count > 0 && !this.#all.checked;
     this.#bulk.hidden = !this.#texts.length;
     fill(this.#selected, count ? `${number(count)} selected` : "Select all on this page");
-    fill(this.#answers, count > 0 && this.#app.feed.questions.map((question) => this.#answerFor(question)));
+    fill(this.#answers, count > 0 && this.#app.server.questions.map((question) => this.#answerFor(question)));
   }
 
   #answerFor(question) {
     const { name, kind, labels, low, high } = question;
-    const title = this.#app.feed.questions.length > 1 ? name : "Label as";
+    const title = this.#app.server.questions.length > 1 ? name : "Label as";
     const give = (value) => this.#answerAll(name, value);
     if (kind === "choice" && labels.length <= 8)
       return el(
         "div.controls",
-        own(title),
-        labels.map((label) => button(own(label), () => give(label))),
+        userText(title),
+        labels.map((label) => button(userText(label), () => give(label))),
       );
     const named = { "aria-label": `Answer to ${name}`, required: "" };
     const control =
@@ -222,7 +222,7 @@ export class TextsView {
     const value = () =>
       ({ rating: control.valueAsNumber, choice: control.value })[kind] ??
       [...control.selectedOptions].map((option) => option.value);
-    return form(() => give(value()), own(title), control, submit("Apply"));
+    return form(() => give(value()), userText(title), control, submit("Apply"));
   }
 
   async #answerAll(name, value) {
@@ -245,7 +245,7 @@ export class TextsView {
     const words = stored.overruled
       ? `Your vote for ${answer} is recorded, but other people’s answers overrule it on ${number(stored.overruled)} of ${texts}.`
       : `Saved ${texts} as ${answer}.`;
-    this.#outcome.say(own(words), back);
+    this.#outcome.say(userText(words), back);
     back.focus({ preventScroll: true });
   }
 }

@@ -1,6 +1,6 @@
 // The answers being given to one text, before they are saved.
 
-import { NOT_APPLICABLE, isRuledOut, sameAnswer, storedAnswers } from "./question.js";
+import { NOT_APPLICABLE, isRuledOut, sameAnswer, storedAnswers } from "../question.js";
 
 export class Draft {
   /** What was taken back to bring this text to the screen, in words. */

@@ -1,6 +1,6 @@
 // A box that narrows a long list of labels as one types.
 
-import { el, fill, reveal } from "./dom.js";
+import { el, fill, reveal } from "../dom.js";
 
 /** Ignores case and accents, and reads `card_arrival` as two words. */
 function plain(text) {

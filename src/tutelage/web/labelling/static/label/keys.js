@@ -1,8 +1,8 @@
 // The keyboard.
 
 import { scrollText } from "./card.js";
-import { byId } from "./dom.js";
-import { NOT_APPLICABLE } from "./question.js";
+import { byId } from "../dom.js";
+import { NOT_APPLICABLE } from "../question.js";
 
 const SCROLL = new Map([
   ["PageDown", 1],
@@ -23,12 +23,12 @@ function letterOf(event) {
   return /^\P{ASCII}$/u.test(event.key) ? /^Key(\w)$/.exec(event.code)?.[1].toLowerCase() : undefined;
 }
 
-export function listenToKeys(desk, questions, recent) {
+export function listenToKeys(labelling, questions, recent) {
   const letters = new Map([
-    ["u", () => desk.undo()],
-    ["z", () => desk.undo()],
-    ["s", () => desk.skip()],
-    ["n", () => desk.questions.length > 1 && desk.answer(desk.active, NOT_APPLICABLE)],
+    ["u", () => labelling.undo()],
+    ["z", () => labelling.undo()],
+    ["s", () => labelling.skip()],
+    ["n", () => labelling.questions.length > 1 && labelling.answer(labelling.active, NOT_APPLICABLE)],
     ["r", () => recent.focus()],
     ["e", () => byId("export").checkVisibility() && byId("export").click()],
     ["f", () => byId("flag").click()],
@@ -40,23 +40,23 @@ export function listenToKeys(desk, questions, recent) {
 
   /** Keys that only move or scroll, and so may repeat. Returns whether the key was used. */
   function navigate({ key, target, shiftKey }, typing) {
-    if (!desk.draft || target.closest("aside, #reader, #columns")) return false;
+    if (!labelling.draft || target.closest("aside, #reader, #columns")) return false;
     if (SCROLL.has(key) && !(typing && target.value)) return scrollText(SCROLL.get(key));
     if (key === " " && !typing && !target.matches("button")) return scrollText(shiftKey ? -1 : 1);
     if (!key.startsWith("Arrow")) return false;
     if (typing && questions.control.arrow(key)) return true;
     const step = { ArrowUp: -1, ArrowDown: 1 }[key];
     if (!step) return false;
-    if (desk.questions.length === 1) return scrollText(step / 5);
-    desk.move(step);
+    if (labelling.questions.length === 1) return scrollText(step / 5);
+    labelling.move(step);
     return true;
   }
 
   function escape(target, typing) {
     if (typing && target.value && target.matches("[role=combobox]")) questions.control.reset();
     else if (target.closest("aside")) questions.focus();
-    else if (desk.draft?.reviewing) desk.leaveReview();
-    else if (desk.draft) questions.leaveField();
+    else if (labelling.draft?.reviewing) labelling.leaveReview();
+    else if (labelling.draft) questions.leaveField();
   }
 
   /** What a key would do, or nothing if it is the browser's. */
@@ -82,7 +82,7 @@ export function listenToKeys(desk, questions, recent) {
       if (event.altKey || event.shiftKey || letterOf(event) !== "z") return false;
       if (event.repeat) return true;
       if (typing && target.value && target.matches("[role=combobox]")) questions.control.reset();
-      else desk.undo();
+      else labelling.undo();
       return true;
     }
 

@@ -1,6 +1,6 @@
 // Changes on their way to the server: sent in order, retried until stored, kept across reloads.
 //
-// Each entry has a storage key of its own, so tabs never overwrite each other. Any tab may send any entry: a lock makes
+// Each entry has a storage key of its userText, so tabs never overwrite each other. Any tab may send any entry: a lock makes
 // them take turns, and the request id makes a second sending harmless.
 
 import { ApiError, newId, request } from "./api.js";
@@ -10,7 +10,7 @@ const FIRST_RETRY_MS = 500;
 const LONGEST_RETRY_MS = 10_000;
 const OTHER_TAB_GRACE_MS = 2000;
 
-export class Outbox {
+export class SaveQueue {
   /** Why the oldest entry could not be sent, until it is. */
   problem = null;
   /** Whether the server has acknowledged anything since the page opened. */

@@ -1,27 +1,27 @@
 // The labels of a choice or multi-label question.
 
-import { el, keyCap, tint } from "./dom.js";
+import { el, keyCap, tint } from "../dom.js";
 import { Filter } from "./filter.js";
 import { flash, markOption, once, optionButton } from "./option.js";
-import { NOT_APPLICABLE, suggestionFor } from "./question.js";
-import { plural } from "./words.js";
+import { NOT_APPLICABLE, suggestionFor } from "../question.js";
+import { plural } from "../words.js";
 
 const KEYS = "1234567890";
 
 export class Labels {
   #question;
-  #desk;
+  #labelling;
   #multi;
   #keyed;
   #buttons;
   #filter = null;
   #confirmWords = el("span");
 
-  constructor(question, desk, id) {
+  constructor(question, labelling, id) {
     const { labels } = question;
     const many = labels.length > KEYS.length;
     this.#question = question;
-    this.#desk = desk;
+    this.#labelling = labelling;
     this.#multi = question.kind === "multi";
     // In the filter box a digit cannot be both a shortcut and the start of a name.
     this.#keyed = !many || !labels.some((label) => /^\d/.test(label));
@@ -83,22 +83,22 @@ export class Labels {
 
   enter(byKey = true) {
     if (byKey && this.#filter?.enter()) return true;
-    const { draft } = this.#desk;
+    const { draft } = this.#labelling;
     const question = this.#question;
     let value = draft.answers.get(question.name);
     if (this.#multi) {
       const ticks = draft.ticks(question);
       if (ticks.length || !byKey || value !== NOT_APPLICABLE) value = ticks;
     } else if (this.enterTakesSuggestion) value ??= suggestionFor(draft.text, question)?.value;
-    if (value !== undefined) this.#desk.answer(question, value);
+    if (value !== undefined) this.#labelling.answer(question, value);
     return value !== undefined;
   }
 
   #pick(index) {
     const label = this.#question.labels[index];
     if (this.field?.value) this.#filter.reset();
-    if (this.#multi) return this.#desk.toggle(this.#question, label);
+    if (this.#multi) return this.#labelling.toggle(this.#question, label);
     flash(this.#buttons[index]);
-    this.#desk.answer(this.#question, label);
+    this.#labelling.answer(this.#question, label);
   }
 }

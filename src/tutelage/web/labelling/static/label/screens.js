@@ -1,7 +1,7 @@
 // What stands in for a text when there is none, and the commands to run next.
 
-import { byId, el, refill } from "./dom.js";
-import { number, plural, projectArgument } from "./words.js";
+import { byId, el, refill } from "../dom.js";
+import { number, plural, projectArgument } from "../words.js";
 
 export function copyable(purpose, line) {
   const code = el("code", line);
@@ -71,12 +71,12 @@ function screenFor({ status, problem, questions, complete, held }) {
   return complete ? "finished" : "waiting";
 }
 
-export function showScreen(feed, outbox, labelling) {
-  const screen = labelling ? "labelling" : screenFor(feed);
-  const { status, problem } = feed;
-  const unsaved = outbox.pending.length > 0;
+export function showScreen(server, saves, labelling) {
+  const screen = labelling ? "labelling" : screenFor(server);
+  const { status, problem } = server;
+  const unsaved = saves.pending.length > 0;
   document.body.dataset.screen = screen;
-  const inputs = [screen, status?.name, status?.answered, status?.skipped, problem?.message, unsaved, feed.held];
-  refill(byId("screen"), inputs, () => SCREENS[screen]?.(feed, unsaved));
+  const inputs = [screen, status?.name, status?.answered, status?.skipped, problem?.message, unsaved, server.held];
+  refill(byId("screen"), inputs, () => SCREENS[screen]?.(server, unsaved));
   if (status) refill(byId("commands"), status.name, () => nextCommands(status.name));
 }

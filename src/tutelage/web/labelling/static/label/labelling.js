@@ -1,12 +1,12 @@
 // The text on screen and all that can be done to it. No action waits for the server.
 
 import { Draft } from "./draft.js";
-import { answerFields, isRuledOut, storedAnswers } from "./question.js";
-import { describeText, excerpt } from "./words.js";
+import { answerFields, isRuledOut, storedAnswers } from "../question.js";
+import { describeText, excerpt } from "../words.js";
 
 const UNDO_DEPTH = 500;
 
-export class Desk {
+export class Labelling {
   draft = null;
   onChange = () => {};
   /** Called with a sentence about what has just happened. */
@@ -14,19 +14,19 @@ export class Desk {
   /** Called with the reason why an action did nothing. */
   onRemark = () => {};
 
-  #feed;
-  #outbox;
+  #server;
+  #saves;
   /** Drafts that an undo or a review pushed off the screen; the last comes back first. */
   #waiting = [];
   #history = [];
 
-  constructor(feed, outbox) {
-    this.#feed = feed;
-    this.#outbox = outbox;
+  constructor(server, saves) {
+    this.#server = server;
+    this.#saves = saves;
   }
 
   get questions() {
-    return this.#feed.questions;
+    return this.#server.questions;
   }
 
   get active() {
@@ -34,13 +34,13 @@ export class Desk {
   }
 
   get canUndo() {
-    return Boolean(this.#history.length || this.#feed.recent.length || (this.draft && !this.draft.untouched));
+    return Boolean(this.#history.length || this.#server.recent.length || (this.draft && !this.draft.untouched));
   }
 
   /** Puts the next text on screen, if the screen is empty. */
   fill() {
     if (this.draft || !this.questions.length) return;
-    const text = this.#feed.best();
+    const text = this.#server.best();
     this.draft = this.#waiting.pop() ?? (text ? new Draft(text) : null);
   }
 
@@ -110,16 +110,16 @@ export class Desk {
     if (this.draft?.stepBack()) this.onNews("Undone.");
     else if (this.#history.length) this.#undoOwn(this.#history.pop());
     else {
-      if (!this.#feed.upToDate) await this.#outbox.send().then(() => this.#feed.refresh());
-      const [latest] = this.#feed.recent;
-      if (!this.#feed.upToDate) return this.onRemark("Undo has to wait for the earlier saves");
+      if (!this.#server.upToDate) await this.#saves.send().then(() => this.#server.refresh());
+      const [latest] = this.#server.recent;
+      if (!this.#server.upToDate) return this.onRemark("Undo has to wait for the earlier saves");
       if (!latest) return this.onRemark("Nothing to undo");
       this.#undoStored(latest);
     }
     this.onChange();
   }
 
-  /** Hears from the outbox that a change was stored or refused. */
+  /** Hears from the saves that a change was stored or refused. */
   settle(entry, reply) {
     if (entry.refusal) {
       for (const action of this.#history) action.requests = action.requests.filter((id) => id !== entry.id);
@@ -128,7 +128,7 @@ export class Desk {
     if (entry.route === "undo" && reply?.text) this.#reconcile(reply.text);
     if (entry.route === "undo" && reply?.text === null)
       this.onRemark("Not undone: someone else has answered this text");
-    if (entry.route !== "mark") this.#feed.noteSettled(entry.body.text_id);
+    if (entry.route !== "mark") this.#server.noteSettled(entry.body.text_id);
   }
 
   #finish({ skip }) {
@@ -137,11 +137,11 @@ export class Desk {
     const requests = [];
     const asked = { text_id: text.id, reason: text.reason ?? undefined };
     const note = { excerpt: excerpt(text.text) };
-    if (changes.size) requests.push(this.#outbox.add("answers", { ...asked, ...answerFields(changes) }, note));
-    if (skip) requests.push(this.#outbox.add("skip", asked, note));
+    if (changes.size) requests.push(this.#saves.add("answers", { ...asked, ...answerFields(changes) }, note));
+    if (skip) requests.push(this.#saves.add("skip", asked, note));
     if (requests.length) {
       const result = { ...text, ...answerFields(draft.answers), skipped: draft.open(this.questions).length > 0 };
-      this.#feed.noteChange(text.id, result);
+      this.#server.noteChange(text.id, result);
       this.#history.push({ draft, result, requests });
       if (this.#history.length > UNDO_DEPTH) this.#history.shift();
       this.onNews(`${describeText(result)}.`);
@@ -163,8 +163,8 @@ export class Desk {
   }
 
   #sendUndo(text, undoes) {
-    this.#outbox.add("undo", { text_id: text.id }, { excerpt: excerpt(text.text), undoes });
-    this.#feed.noteChange(text.id, null);
+    this.#saves.add("undo", { text_id: text.id }, { excerpt: excerpt(text.text), undoes });
+    this.#server.noteChange(text.id, null);
   }
 
   #showUndone(draft, before) {
@@ -181,7 +181,7 @@ export class Desk {
 
   /** Shows the answers that an undo uncovered. */
   #reconcile(text) {
-    if (this.#outbox.pending.some((entry) => entry.body.text_id === text.id)) return;
+    if (this.#saves.pending.some((entry) => entry.body.text_id === text.id)) return;
     const done = text.skipped || storedAnswers(text).size >= this.questions.length;
     if (done) this.#waiting = this.#waiting.filter((draft) => draft.text.id !== text.id);
     if (this.draft?.text.id !== text.id || !this.draft.untouched) return;

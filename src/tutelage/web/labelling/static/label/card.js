@@ -1,7 +1,7 @@
 // The text on screen, with why it was asked and the rest of its row.
 
-import { byId, el, fill, own, setText } from "./dom.js";
-import { describeReason, number } from "./words.js";
+import { byId, el, fill, userText, setText } from "../dom.js";
+import { describeReason, number } from "../words.js";
 
 let shown = null;
 
@@ -12,13 +12,13 @@ function size(text) {
 }
 
 function why(draft) {
-  if (draft.undone) return ["Undone: ", own(draft.undone, "s")];
+  if (draft.undone) return ["Undone: ", userText(draft.undone, "s")];
   return draft.reviewing ? "Changing an earlier answer" : describeReason(draft.text.reason);
 }
 
 function column([name, value]) {
   const words = typeof value === "object" ? JSON.stringify(value) : String(value);
-  return el("div", own(name, "dt"), own(words, "dd"));
+  return el("div", userText(name, "dt"), userText(words, "dd"));
 }
 
 export function showCard(draft) {

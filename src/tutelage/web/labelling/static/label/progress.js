@@ -1,7 +1,7 @@
 // How far the project is: texts answered, examples per label, and what the model and the encoder are doing.
 
-import { byId, el, meter, own, refill, setText, tint } from "./dom.js";
-import { headline, number, percent, plural, range } from "./words.js";
+import { byId, el, meter, userText, refill, setText, tint } from "../dom.js";
+import { headline, number, percent, plural, range } from "../words.js";
 
 function overall({ texts, answered, skipped, remaining }) {
   const done = texts - remaining;
@@ -14,7 +14,7 @@ function overall({ texts, answered, skipped, remaining }) {
 }
 
 function standing(question, _, all) {
-  const name = all.length > 1 && own(`${question.name}: `);
+  const name = all.length > 1 && userText(`${question.name}: `);
   if (question.audit.message) return el("p.note", name, question.audit.message);
   const { title, interval, format } = headline(question);
   return el(
@@ -30,7 +30,7 @@ function labelCounts({ name, labels, counts }) {
   const rows = labels.map((label, index) => {
     const count = counts.get(label) ?? 0;
     const amount = count ? [meter(count / most), el("span.count", number(count))] : el("span.unseen", "no example yet");
-    return tint(el("li", el("span.dot"), own(label, "span.name"), amount), index);
+    return tint(el("li", el("span.dot"), userText(label, "span.name"), amount), index);
   });
   const long = labels.length > 10;
   return [
@@ -40,7 +40,7 @@ function labelCounts({ name, labels, counts }) {
 }
 
 function questionCounts(question, _, all) {
-  const title = all.length > 1 || !question.labels ? own(question.name, "h2") : el("h2", "Labels");
+  const title = all.length > 1 || !question.labels ? userText(question.name, "h2") : el("h2", "Labels");
   if (question.labels) return el("section", title, labelCounts(question));
   const mean = typeof question.mean === "number" && ` · mean ${number(question.mean)}`;
   return el("section", title, el("p.note", plural(question.answered, "rating"), mean));
@@ -70,8 +70,8 @@ function slowWords({ state, task, progress, served }) {
   if (state === "failed") return "Slow model failed: the fast one serves";
   if (!served) return "Slow model follows from 50 answers";
   const verdicts = Object.values(served.questions);
-  const answers = plural(Math.max(...verdicts.map((own) => own.answers)), "answer");
-  return verdicts.some((own) => own.kept) ? `Slow model ready, from ${answers}` : `Slow model no better at ${answers}`;
+  const answers = plural(Math.max(...verdicts.map((verdict) => verdict.answers)), "answer");
+  return verdicts.some((verdict) => verdict.kept) ? `Slow model ready, from ${answers}` : `Slow model no better at ${answers}`;
 }
 
 function part(source, words, explained = source.state !== "failed") {
@@ -81,9 +81,9 @@ function part(source, words, explained = source.state !== "failed") {
     { "data-state": working ? "working" : source.state },
     el("p", words),
     typeof source.progress === "number" && meter(source.progress),
-    source.name && source.state !== "off" && own(source.name, "p.note"),
+    source.name && source.state !== "off" && userText(source.name, "p.note"),
     // A failure that affects the labelling is explained above the text instead.
-    source.message && explained && own(source.message, "p.note"),
+    source.message && explained && userText(source.message, "p.note"),
   );
 }
 

@@ -1,22 +1,22 @@
 // A rating: a button for each whole value where digits can reach them, and a field for any number in the range.
 
-import { el, keyCap } from "./dom.js";
+import { el, keyCap } from "../dom.js";
 import { flash, markOption, once } from "./option.js";
-import { digitScale, suggestionFor } from "./question.js";
+import { digitScale, suggestionFor } from "../question.js";
 
 const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)$/;
 
 export class Rating {
   #question;
-  #desk;
+  #labelling;
   #scale;
   #buttons;
   #complaint;
   #shown;
 
-  constructor(question, desk, id) {
+  constructor(question, labelling, id) {
     this.#question = question;
-    this.#desk = desk;
+    this.#labelling = labelling;
     this.#scale = digitScale(question);
     this.#buttons = this.#scale.map((value) => {
       const attributes = { type: "button", "aria-keyshortcuts": value % 10, onclick: once(() => this.#pick(value)) };
@@ -84,8 +84,8 @@ export class Rating {
   enter() {
     const { name, low, high } = this.#question;
     const typed = this.field.value.normalize("NFKC").trim().replace(",", ".").replace("−", "-");
-    const given = this.#desk.draft.answers.get(name);
-    if (!typed && given !== undefined) this.#desk.answer(this.#question, given);
+    const given = this.#labelling.draft.answers.get(name);
+    if (!typed && given !== undefined) this.#labelling.answer(this.#question, given);
     else if (NUMBER.test(typed) && Number(typed) >= low && Number(typed) <= high) this.#pick(Number(typed));
     else if (typed || this.wantsField) this.#complain(`Enter a number from ${low} to ${high}.`);
     return true;
@@ -94,7 +94,7 @@ export class Rating {
   #pick(value) {
     const button = this.#buttons[this.#scale.indexOf(value)];
     if (button) flash(button);
-    this.#desk.answer(this.#question, value);
+    this.#labelling.answer(this.#question, value);
   }
 
   #complain(message) {

@@ -1,14 +1,14 @@
 // What the server knows (status, texts to ask, recent answers), corrected for the changes that it had not seen yet.
 
 import { ApiError, getStatus, request } from "./api.js";
-import { readQuestions } from "./question.js";
+import { readQuestions } from "../question.js";
 
 const QUEUE_LENGTH = 16;
 const RECENT_LENGTH = 30;
 const POLL_MS = { learning: 250, assessing: 1000, busy: 2000, idle: 5000 };
 const QUICK_POLLS = 8;
 
-export class Feed {
+export class ServerState {
   status = null;
   questions = [];
   /** Why the last refresh failed, if it did. */
@@ -21,7 +21,7 @@ export class Feed {
   /** Gives the id of the text on screen, which the server keeps from other people. */
   showing = () => undefined;
 
-  #outbox;
+  #saves;
   #queue = [];
   #recent = [];
   /** Text id to the text as this tab changed it (null once undone), oldest first. */
@@ -36,8 +36,8 @@ export class Feed {
   #quickPolls = 0;
   #timer = null;
 
-  constructor(outbox) {
-    this.#outbox = outbox;
+  constructor(saves) {
+    this.#saves = saves;
   }
 
   get recent() {
@@ -102,7 +102,7 @@ export class Feed {
     const round = ++this.#round;
     const status = await getStatus();
     if (!this.status)
-      this.#outbox.open(status.you.invited ? `${status.uid}@${encodeURIComponent(status.you.name)}` : status.uid);
+      this.#saves.open(status.you.invited ? `${status.uid}@${encodeURIComponent(status.you.name)}` : status.uid);
     this.status = status;
     this.questions = readQuestions(status.questions);
 
@@ -119,7 +119,7 @@ export class Feed {
     ]);
     const current = seen === this.#seen && round > this.#forced && !this.#settled.size && !this.held;
     if (current && (this.best() || (this.complete && status.overlap === 1))) return;
-    const count = Math.min(1000, QUEUE_LENGTH + this.#outbox.pending.length);
+    const count = Math.min(1000, QUEUE_LENGTH + this.#saves.pending.length);
     const [next, recent] = await Promise.all([
       request(`next?count=${count}${this.showing() ? `&showing=${this.showing()}` : ""}`),
       request(`recent?count=${RECENT_LENGTH}`),
@@ -136,7 +136,7 @@ export class Feed {
   }
 
   #changing() {
-    const answers = this.#outbox.pending.filter((entry) => entry.route !== "mark");
+    const answers = this.#saves.pending.filter((entry) => entry.route !== "mark");
     return new Set([...answers.map((entry) => entry.body.text_id), ...this.#settled.keys()]);
   }
 

@@ -1,32 +1,32 @@
 // What goes with the text on screen: its flag and note, the guidelines, and the mode that chose it.
 
-import { byId, el, own, refill } from "./dom.js";
-import { excerpt, plural } from "./words.js";
-import { button } from "./views/parts.js";
+import { byId, el, userText, refill } from "../dom.js";
+import { excerpt, plural } from "../words.js";
+import { button } from "../controls.js";
 
 function guidance({ name, guidelines, descriptions }) {
   if (!guidelines && !descriptions.size) return null;
-  const labels = [...descriptions].map(([label, description]) => [own(label, "dt"), own(description, "dd")]);
-  return el("section", own(name, "h3"), guidelines && own(guidelines, "p"), labels.length > 0 && el("dl", labels));
+  const labels = [...descriptions].map(([label, description]) => [userText(label, "dt"), userText(description, "dd")]);
+  return el("section", userText(name, "h3"), guidelines && userText(guidelines, "p"), labels.length > 0 && el("dl", labels));
 }
 
 export class Marks {
-  #desk;
-  #outbox;
+  #labelling;
+  #saves;
   #navigation;
   #noted = null;
 
-  constructor(desk, outbox, navigation) {
-    this.#desk = desk;
-    this.#outbox = outbox;
+  constructor(labelling, saves, navigation) {
+    this.#labelling = labelling;
+    this.#saves = saves;
     this.#navigation = navigation;
     byId("flag").addEventListener(
       "click",
-      () => desk.draft && this.#mark(desk.draft.text, { flagged: !desk.draft.text.flagged }),
+      () => labelling.draft && this.#mark(labelling.draft.text, { flagged: !labelling.draft.text.flagged }),
     );
-    byId("similar").addEventListener("click", () => desk.draft && navigation.moreLike(desk.draft.text));
+    byId("similar").addEventListener("click", () => labelling.draft && navigation.moreLike(labelling.draft.text));
     byId("note").addEventListener("click", () => {
-      if (!(this.#noted = desk.draft?.text)) return;
+      if (!(this.#noted = labelling.draft?.text)) return;
       byId("note-text").value = this.#noted.note ?? "";
       byId("note-dialog").showModal();
       byId("note-text").focus();
@@ -45,12 +45,12 @@ export class Marks {
 
   #mark(text, change) {
     Object.assign(text, change);
-    this.#outbox.add("mark", { text_id: text.id, ...change }, { excerpt: excerpt(text.text) });
-    this.#desk.onChange();
+    this.#saves.add("mark", { text_id: text.id, ...change }, { excerpt: excerpt(text.text) });
+    this.#labelling.onChange();
   }
 
   show(status, questions) {
-    const text = this.#desk.draft?.text;
+    const text = this.#labelling.draft?.text;
     byId("flag").setAttribute("aria-pressed", Boolean(text?.flagged));
     byId("note").classList.toggle("filled", Boolean(text?.note));
     const guides = questions.map(({ name, guidelines, descriptions }) => [name, guidelines, [...descriptions]]);
@@ -61,14 +61,14 @@ export class Marks {
     const stop = (route, body) =>
       you.role === "owner" &&
       button("Back to the usual questions", async () => {
-        await this.#navigation.change(route, body).catch(() => this.#desk.onRemark("That did not reach the server"));
+        await this.#navigation.change(route, body).catch(() => this.#labelling.onRemark("That did not reach the server"));
         this.#navigation.backToLabelling();
       });
     refill(byId("mode"), [hunt, audits], () => {
       if (hunt)
         return el(
           "div.notice.mode",
-          el("div", "Hunting for ", own(hunt.label, "strong")),
+          el("div", "Hunting for ", userText(hunt.label, "strong")),
           stop("hunt", { label: null }),
         );
       return (

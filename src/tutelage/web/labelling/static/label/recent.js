@@ -1,8 +1,8 @@
 // The list of recent answers. It is one tab stop; arrows move within it.
 
-import { byId, el, own } from "./dom.js";
-import { chips } from "./views/parts.js";
-import { excerpt } from "./words.js";
+import { byId, el, userText } from "../dom.js";
+import { chips } from "../controls.js";
+import { excerpt } from "../words.js";
 
 export class Recent {
   #list = byId("recent");
@@ -79,7 +79,7 @@ export class Recent {
     const attributes = { type: "button", "data-text-id": text.id, onclick };
     return el(
       "li",
-      el("button", attributes, own(excerpt(text.text), "span.excerpt"), el("span.chips", chips(text, questions))),
+      el("button", attributes, userText(excerpt(text.text), "span.excerpt"), el("span.chips", chips(text, questions))),
     );
   }
 }

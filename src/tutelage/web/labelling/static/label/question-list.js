@@ -1,38 +1,38 @@
 // The project's questions under the text. They are built once and then only marked, so that nothing moves.
 
-import { byId, el, fill, keyCap, own, refill, reveal } from "./dom.js";
+import { byId, el, fill, keyCap, userText, refill, reveal } from "../dom.js";
 import { Labels } from "./labels.js";
 import { once } from "./option.js";
-import { NOT_APPLICABLE, isRuledOut, suggestionFor } from "./question.js";
+import { NOT_APPLICABLE, isRuledOut, suggestionFor } from "../question.js";
 import { Rating } from "./rating.js";
-import { describeAnswer, number, percent } from "./words.js";
+import { describeAnswer, number, percent } from "../words.js";
 
 function suggestionWords({ value, confidence }) {
   const guess = typeof value === "number" ? number(value) : describeAnswer(value);
   return [
     el("span", el("span.wide", "Model suggests"), el("span.narrow", "Maybe")),
-    own(guess, "b"),
+    userText(guess, "b"),
     typeof confidence === "number" && el("span", percent(confidence)),
   ];
 }
 
-export class Questions {
-  #desk;
+export class QuestionList {
+  #labelling;
   #rows = [];
   #draft = null;
   #row = null;
 
-  constructor(desk) {
-    this.#desk = desk;
+  constructor(labelling) {
+    this.#labelling = labelling;
   }
 
   /** The active question's Labels or Rating. */
   get control() {
-    return this.#desk.draft && this.#row?.control;
+    return this.#labelling.draft && this.#row?.control;
   }
 
   show() {
-    const { draft, questions, active } = this.#desk;
+    const { draft, questions, active } = this.#labelling;
     const shapes = questions.map((each) => [
       each.name,
       each.kind,
@@ -69,7 +69,7 @@ export class Questions {
   focus(always = true) {
     // On a narrow screen the focus may be coming back from below the fold.
     if (always) scrollTo({ top: 0 });
-    if (!this.control) return byId("stage").focus({ preventScroll: true });
+    if (!this.control) return byId("label-view").focus({ preventScroll: true });
     const { node, control } = this.#row;
     const held = document.activeElement;
     if (!always && held?.matches("button") && (node.contains(held) || held.closest("#actions"))) return;
@@ -84,22 +84,22 @@ export class Questions {
   }
 
   #build(question, id, several) {
-    const desk = this.#desk;
-    const control = new (question.kind === "rating" ? Rating : Labels)(question, desk, id);
+    const labelling = this.#labelling;
+    const control = new (question.kind === "rating" ? Rating : Labels)(question, labelling, id);
     const suggestion = el("p.suggestion");
-    const onclick = once(() => desk.answer(question, NOT_APPLICABLE));
+    const onclick = once(() => labelling.answer(question, NOT_APPLICABLE));
     const attributes = { type: "button", "aria-label": "Not applicable", "aria-keyshortcuts": "N", onclick };
     const words = [el("span.wide", "Not applicable"), el("span.narrow", "N/A")];
     const inapplicable = several && el("button.quiet.inapplicable", attributes, words, keyCap("N"));
     // "label" is the name that a question gets when the user gave it none.
     const name = !several && question.name === "label" && question.kind === "choice" ? "Choose a label" : question.name;
-    const title = el("h2", { id, dir: "auto", onclick: () => desk.activate(question) }, name);
+    const title = el("h2", { id, dir: "auto", onclick: () => labelling.activate(question) }, name);
     const node = el("section.question", { role: "group", tabindex: -1, "aria-labelledby": id });
     fill(node, el("header", title, suggestion, inapplicable), control.nodes, control.action);
     // Keys go to the active question, so it follows the focus.
     node.addEventListener("focusin", (event) => {
-      if (desk.active?.name === question.name || !desk.draft) return;
-      desk.activate(question);
+      if (labelling.active?.name === question.name || !labelling.draft) return;
+      labelling.activate(question);
       event.target.focus({ preventScroll: true });
     });
     return { question, control, node, suggestion, inapplicable };
@@ -118,9 +118,9 @@ export class Questions {
     const chosen = question.kind === "multi" ? draft.ticks(question) : typeof value === "string" ? [value] : [];
     const named = control.wantsField ? chosen : [];
     refill(suggestion, [guess, takeable, named], () => {
-      if (named.length) return [el("span", "Chosen"), own(named.join(", "), "b")];
+      if (named.length) return [el("span", "Chosen"), userText(named.join(", "), "b")];
       if (!guess || !takeable) return guess && suggestionWords(guess);
-      const onclick = once(() => this.#desk.answer(question, guess.value));
+      const onclick = once(() => this.#labelling.answer(question, guess.value));
       return el("button", { type: "button", tabindex: -1, onclick }, suggestionWords(guess), keyCap("Enter"));
     });
   }

@@ -1,9 +1,9 @@
 // Small pieces that the views share.
 
-import { ApiError } from "../api.js";
-import { el, fill, own, tint } from "../dom.js";
-import { storedAnswers } from "../question.js";
-import { describeAnswer } from "../words.js";
+import { ApiError } from "./server/api.js";
+import { el, fill, userText, tint } from "./dom.js";
+import { storedAnswers } from "./question.js";
+import { describeAnswer } from "./words.js";
 
 let lastId = 0;
 
@@ -20,7 +20,7 @@ export function field(name, control, hint) {
   return el("div.entry", el("label", { for: control.id }, name), control, help);
 }
 
-export const tick = (name, control) => el("label.tick", control, own(name));
+export const tick = (name, control) => el("label.tick", control, userText(name));
 
 export function input(value = "", attributes = {}) {
   return Object.assign(el("input", { type: "text", dir: "auto", autocomplete: "off", ...attributes }), { value });
@@ -85,7 +85,7 @@ export class Outcome {
       return result ?? true;
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
-      this.say(own(error.message));
+      this.say(userText(error.message));
       this.node.dataset.tone = "bad";
       return undefined;
     }
@@ -99,11 +99,11 @@ export function chips(text, questions) {
     .flatMap(({ name, labels }) => {
       const value = answers.get(name);
       return (Array.isArray(value) && value.length ? value : [value]).map((part) => {
-        const chip = own(describeAnswer(part), "span.chip");
+        const chip = userText(describeAnswer(part), "span.chip");
         return labels?.includes(part) ? tint(chip, labels.indexOf(part)) : chip;
       });
     });
   return [...given, text.skipped && el("span.chip", "skipped")];
 }
 
-export const passage = (text) => own(text.text + (text.cut ? "…" : ""), "p.passage");
+export const passage = (text) => userText(text.text + (text.cut ? "…" : ""), "p.passage");

@@ -1,6 +1,6 @@
 // The button for one answer, shared by every kind of question.
 
-import { el, keyCap, own } from "./dom.js";
+import { el, keyCap, userText } from "../dom.js";
 
 const DOUBLE_CLICK_MS = 250;
 
@@ -17,7 +17,7 @@ export function once(action) {
 
 export function optionButton(name, key, action) {
   const attributes = { type: "button", "aria-keyshortcuts": key, onclick: once(action) };
-  return el("button.option", attributes, key == null ? el("span.dot") : keyCap(key), own(name, "span.name"));
+  return el("button.option", attributes, key == null ? el("span.dot") : keyCap(key), userText(name, "span.name"));
 }
 
 /** Marks an option as chosen, and as the model's suggestion if `confidence` is a number. Its size never changes. */
