@@ -48,6 +48,7 @@ class Table:
     questions: dict[str, dict[str, Any]] = field(default_factory=dict)  # As much of each as the file records.
     text: str | None = None  # The text column, if the file records it.
     digest: Callable[[], str] | None = None
+    repeats: dict[str, list[str]] = field(default_factory=dict)  # By column: the later ones that had the same name.
 
     def __post_init__(self) -> None:
         check_width(self.path, len(self.columns))
