@@ -4,11 +4,11 @@ from support import example, make_encoder
 
 from tutelage import InputError
 from tutelage.features import ngrams
-from tutelage.features.embeddings import Embeddings
 from tutelage.features.encoders import encoder as encoder_module
 from tutelage.features.encoders import hub, runtimes
 from tutelage.features.encoders.encoder import ENGLISH, MULTILINGUAL, Encoder, choose_encoder
-from tutelage.features.space import layer_groups
+from tutelage.features.groups import encoder_layout
+from tutelage.features.vectors import VectorSource
 from tutelage.progress import Reporter
 
 TEXTS = [text for text in example()[0] if len(text) < 150][:40]
@@ -40,7 +40,7 @@ def test_tf_idf_by_hand():
 
 @pytest.mark.parametrize("layers", range(1, 26))
 def test_layer_groups_use_every_layer(layers):
-    groups = [range(layers)[part] for part in layer_groups(layers).values()]
+    groups = [range(layers)[part] for part, _ in encoder_layout(layers).values()]
     assert all(groups)
     assert {layer for group in groups for layer in group} == set(range(layers))
 
@@ -104,14 +104,14 @@ def test_the_cache_resumes_after_an_interruption(tiny_encoder, tmp_path, monkeyp
             raise KeyboardInterrupt
         return real(self, batch)
 
-    def embeddings():
-        return Embeddings(Encoder(tiny_encoder, Reporter()), tmp_path, Reporter())
+    def source():
+        return VectorSource(Encoder(tiny_encoder, Reporter()), tmp_path, Reporter())
 
     monkeypatch.setattr(Encoder, "encode", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
-        embeddings().prepare(texts)
-    vectors, _ = embeddings().vectors(texts)
-    assert (embeddings().vectors(texts)[0] == vectors).all()
+        source().prepare(texts)
+    vectors, _ = source().vectors(texts)
+    assert (source().vectors(texts)[0] == vectors).all()
     assert encoded == [256, 44, 44]
 
 

@@ -13,10 +13,11 @@ from support import TOPICS, example, make_encoder
 
 import tutelage
 from tutelage import ActiveLearner, InputError
-from tutelage.features.space import LOWER, UPPER, WORDS, Features
+from tutelage.features.groups import LOWER, UPPER, WORDS, Group
+from tutelage.features.space import Features
 from tutelage.models import FastClassifier, FastRegressor, calibration
 from tutelage.models.calibration import Calibration
-from tutelage.models.fast.ridge import Ridge, evidence_cost
+from tutelage.models.fast.ridge import LinearMap, Ridge, RidgeSystem, Spreads, evidence_cost
 from tutelage.questions import Choice, Multi, Rating
 
 TEXTS, TRUTH = example()
@@ -31,18 +32,28 @@ def test_ridge_by_hand():
     # K + noise = [[2.05, 0.05], [0.05, 2.05]], so the targets (1, -1) give the coefficients (0.5, -0.5).
     ridge, two = Ridge({WORDS: 1.0}, noise=1.0), features(words=np.eye(2))
     for gram in (two.gram(two, ridge.weights), None):
-        duals = ridge.solver(two, gram)(np.array([[1.0], [-1.0]]))
-        assert ridge.expand(two, duals)(features(words=np.array([[1, 0], [0.2, 0.6]])))[:, 0] == pytest.approx(
-            [0.5, -0.2]
-        )
+        fitted = RidgeSystem(ridge, two, np.array([[1.0], [-1.0]]), gram).fit(LinearMap({}, np.zeros(1)))
+        assert fitted(features(words=np.array([[1, 0], [0.2, 0.6]])))[:, 0] == pytest.approx([0.5, -0.2])
 
 
 def test_iterating_agrees_with_the_exact_solution():
     rng = np.random.default_rng(0)
     ridge, many = Ridge({WORDS: 1.0}, noise=0.5), features(words=rng.normal(size=(200, 40)) / 6)
     targets = np.column_stack([rng.normal(size=(200, 2)), np.zeros(200)])
-    exact = ridge.solver(many, many.gram(many, ridge.weights))(targets)
-    assert ridge.solver(many, None)(targets) == pytest.approx(exact, abs=0.02)
+    exact = ridge.exact_solver(ridge.gram(many))(targets)
+    assert ridge.iterate(many, targets) == pytest.approx(exact, abs=0.02)
+
+
+@pytest.mark.parametrize("exact", [True, False])
+def test_left_out_scores_are_those_of_a_fit_to_the_other_texts(exact):
+    rng = np.random.default_rng(0)
+    ridge, four = Ridge({WORDS: 1.0}, noise=0.5), features(words=rng.normal(size=(4, 3)))
+    targets, prior = rng.normal(size=(4, 2)), LinearMap({}, np.array([0.3, -0.1]))
+    scores = RidgeSystem(ridge, four, targets, ridge.gram(four) if exact else None).left_out_scores(prior, np.arange(4))
+    for row in range(4):
+        rest = np.delete(np.arange(4), row)
+        refitted = RidgeSystem(ridge, four[rest], targets[rest], ridge.gram(four[rest])).fit(prior)
+        assert scores[row] == pytest.approx(refitted(four)[row], abs=0.02)
 
 
 def test_evidence_by_hand_and_its_gradient():
@@ -61,7 +72,11 @@ def test_the_answers_set_the_weights_and_the_regularisation():
     telling, idle = rng.normal(size=(2, 200, 30)) / 30**0.5
     grams = {LOWER: np.float32(telling @ telling.T), UPPER: np.float32(idle @ idle.T)}
     signal = telling @ rng.normal(size=(30, 1))
-    clean, noisy = (Ridge.from_evidence(grams, signal + spread * rng.normal(size=(200, 1))) for spread in (0.2, 3))
+    groups = [Group(LOWER, None, None, 0.1), Group(UPPER, None, None, 0.3)]
+    clean, noisy = (
+        Ridge.from_evidence(groups, grams, signal + spread * rng.normal(size=(200, 1)), Spreads())
+        for spread in (0.2, 3)
+    )
     assert clean.weights[LOWER] > 0.8, "though the usual weights favour the upper layers"
     assert noisy.noise > 5 * clean.noise
 

@@ -1,51 +1,22 @@
 """The texts that a learner chooses from, with their features."""
 
 from collections.abc import Callable, Sequence
-from typing import Protocol
 
 import numpy as np
 
 from tutelage.errors import InputError
-from tutelage.features import ngrams
-from tutelage.features.encoders.encoder import EncoderInfo
-from tutelage.features.space import WORDS, Block, Features, FeatureSpace, stack, unit
-from tutelage.store.texts import StoredTexts
+from tutelage.features.blocks import Block, stack
+from tutelage.features.space import Features, FeatureSpace
+from tutelage.features.vectors import VectorSource
 from tutelage.texts import text_key
 
-REFERENCE_SIZE = 2000
+REFERENCE_SIZE = 2000  # Texts in the reference sample, to which the feature space is fitted.
 _MOST_HELD = 60_000  # Texts, at about 30 kB each.
 _STEP = 4096
 HUGE = 20_000  # Characters. Such a text takes seconds to encode, so it comes last and holds up no others.
 
 
-class VectorSource(Protocol):
-    info: EncoderInfo
-
-    def prepare(self, texts: Sequence[str]) -> None:
-        """Do the slow work for these texts in one go."""
-
-    def vectors(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        """The texts' encoder vectors, and which of them were to be had."""
-
-
-class Featuriser:
-    """Texts to features, in a space fitted to a reference sample."""
-
-    def __init__(self, space: FeatureSpace, source: VectorSource | None) -> None:
-        self.space, self.source = space, source
-
-    def __call__(self, texts: Sequence[str]) -> Features:
-        return self.space.transform(texts, *(self.source.vectors(texts) if self.source else ()))
-
-    def gist(self, texts: Sequence[str]) -> list[Block]:
-        """For searching: the words, and the encoder's last layer. Its other layers match texts by length and style."""
-        space = self.space
-        words = ngrams.tf_idf(ngrams.word_counts(texts), space.rarity[WORDS])
-        if self.source is None or space.mean is None or space.deviation is None:
-            return [words]
-        vectors, found = self.source.vectors(texts)
-        last = vectors[:, -self.source.info.layer_width :].astype(np.float32)
-        return [words, unit((last - space.mean[-1]) / space.deviation[-1]) * found[:, None]]
+Featuriser = FeatureSpace  # OLD
 
 
 def shuffled(size: int) -> np.ndarray:
@@ -65,21 +36,19 @@ class Pool:
         """Which texts have all their features. Only a pool that is being encoded in the background lacks any."""
         self.source: VectorSource | None = None
         self._reference_size = REFERENCE_SIZE
-        self._featuriser: Featuriser | None = None
+        self._space: FeatureSpace | None = None
         self._held: Features | None = None
 
-    def sample(self, size: int = REFERENCE_SIZE) -> list[str]:
-        return self.take(self.order[:size])
+    def sample(self, size: int | None = None) -> list[str]:
+        return self.take(self.order[: REFERENCE_SIZE if size is None else size])
 
     def take(self, positions: Sequence[int] | np.ndarray) -> list[str]:
-        if isinstance(self.texts, StoredTexts):
-            return self.texts.take(positions)
         return [self.texts[position] for position in positions]
 
-    def use(self, source: VectorSource | None, reference_size: int = REFERENCE_SIZE) -> None:
-        """Start a new feature space. Whoever holds features sees that by the new `featuriser`."""
-        self.source, self._reference_size, self._featuriser = source, reference_size, None
-        self._held = None
+    def use(self, source: VectorSource | None, reference_size: int | None = None) -> None:
+        """Start a new feature space. Whoever holds features sees that by the new `space`."""
+        self.source, self._reference_size = source, reference_size or REFERENCE_SIZE
+        self._space = self._held = None
 
     @property
     def reference(self) -> np.ndarray:
@@ -87,21 +56,17 @@ class Pool:
         return self.order[: self._reference_size]
 
     @property
-    def featuriser(self) -> Featuriser:
-        if self._featuriser is None:
-            texts = self.take(self.reference)
-            if self.source is None:
-                space = FeatureSpace.fit(texts)
-            else:
-                vectors, found = self.source.vectors(texts)
-                space = FeatureSpace.fit(texts, vectors[found] if found.any() else vectors, self.source.info.layers)
-            self._featuriser = Featuriser(space, self.source)
-        return self._featuriser
+    def space(self) -> FeatureSpace:
+        if self._space is None:
+            self._space = FeatureSpace.fit(self.take(self.reference), *filter(None, [self.source]))
+        return self._space
+
+    featuriser = space  # OLD
 
     def features(self, positions: Sequence[int] | np.ndarray) -> Features:
         if self._held is not None:
             return self._held[np.asarray(positions, dtype=int)]
-        return self.featuriser(self.take(positions))
+        return self.space.transform(self.take(positions))
 
     @property
     def held(self) -> bool:
@@ -110,7 +75,7 @@ class Pool:
     def hold(self) -> None:
         """Keep all features in memory, if they fit, for a caller that will look at the whole pool many times."""
         if self._held is None and len(self.texts) <= _MOST_HELD:
-            self._held = self.featuriser(list(self.texts))
+            self._held = self.space.transform(list(self.texts))
 
     def map(self, function: Callable[[Features], Block], positions: np.ndarray) -> Block:
         """A row per position from a function of features, without copying the features of a whole pool."""

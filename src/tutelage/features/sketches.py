@@ -58,7 +58,7 @@ class Codebook:
             codes[:, layer, :width] = np.searchsorted(_EDGES, surprise / scale)
             restored = expected + scale * _LEVELS[codes[:, layer, :width]]
         packed = np.bitwise_or.reduce(codes.reshape(len(vectors), -1, 4) << _SHIFTS, axis=2)
-        return [scale.tobytes() + own.tobytes() for scale, own in zip(scales, packed, strict=True)]
+        return [scale.tobytes() + row.tobytes() for scale, row in zip(scales, packed, strict=True)]
 
     def restore(self, sketches: Sequence[bytes]) -> np.ndarray:
         layers, width = self.mean.shape
@@ -82,8 +82,8 @@ class Sketches:
         missing = np.flatnonzero(~found)
         for rows in np.split(missing, range(2000, len(missing), 2000)) if len(missing) else ():
             codebook, *sketches = self.cache.read([_CODEBOOK, *(keys[row] for row in rows)])
-            if codebook and (known := [own for own in sketches if own]):
-                rows = rows[[own is not None for own in sketches]]
+            if codebook and (known := [sketch for sketch in sketches if sketch]):
+                rows = rows[[sketch is not None for sketch in sketches]]
                 vectors[rows], found[rows] = Codebook.from_bytes(codebook, self._layers).restore(known), True
 
     def put(self, keys: Sequence[bytes], vectors: np.ndarray, sample: Callable[[], np.ndarray]) -> None:

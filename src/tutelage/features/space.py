@@ -1,22 +1,33 @@
-"""Groups of features, each scaled so that a text has unit length in it."""
+"""The space in which models see texts: some groups of features, fitted to a sample of texts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from tutelage.features import ngrams
+from tutelage.features.blocks import Block, inner, stack, unit
+from tutelage.features.blocks import squared_lengths as squared_lengths  # OLD
+from tutelage.features.encoders.hub import EncoderFiles
+from tutelage.features.groups import LOWER as LOWER  # OLD
+from tutelage.features.groups import (
+    MIDDLE,
+    UPPER,
+    WORDS,
+    Group,
+    Moments,
+    dense_groups,
+    encoder_layout,
+    fit_moments,
+    fit_rarity,
+    ngram_groups,
+)
+from tutelage.features.groups import NGRAMS as NGRAMS  # OLD
+from tutelage.features.vectors import VectorSource
 
-Block = Any  # A dense or a sparse array, one row per text.
-
-WORDS, CHARACTERS, LOWER, MIDDLE, UPPER = "words", "characters", "lower layers", "middle layers", "upper layers"
-NGRAMS = WORDS, CHARACTERS
-_COUNTERS = {WORDS: ngrams.word_counts, CHARACTERS: ngrams.character_counts}
-_SLICE_CHARACTERS = 200_000  # Counting n-grams takes about 100 bytes per character.
-_ALIKE = 0.5
+_ALIKE = 0.5  # The cosine of two texts' word counts from which they count as near-duplicates.
 
 
 @dataclass(frozen=True)
@@ -51,83 +62,71 @@ class Features:
         return np.where(inner(self.wording, other.wording) > _ALIKE, np.float32(1), inner(self.meaning, other.meaning))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class FeatureSpace:
-    """Statistics of a sample of texts. `mean` and `deviation` have a row per encoder layer, or are None without one."""
-
-    rarity: dict[str, np.ndarray]
-    mean: np.ndarray | None = None
-    deviation: np.ndarray | None = None
+    groups: list[Group]
 
     @classmethod
-    def fit(cls, texts: Sequence[str], vectors: np.ndarray | None = None, layers: int = 0) -> "FeatureSpace":
-        rarity = {name: ngrams.inverse_frequencies(_counts(name, texts)) for name in _COUNTERS}
-        if vectors is None:
-            return cls(rarity)
-        by_layer = vectors.reshape(len(vectors), layers, -1)
-        mean, deviation = np.zeros((2, *by_layer.shape[1:]), dtype=np.float32)
-        for layer in range(layers):
-            values = by_layer[:, layer].astype(np.float32)
-            mean[layer], deviation[layer] = values.mean(axis=0), values.std(axis=0)
-        # In a tiny sample a dimension can be constant by chance, and must not then drown the others.
-        return cls(rarity, mean, np.maximum(deviation, 0.2 * np.median(deviation, axis=1, keepdims=True) + 1e-4))
+    def fit(cls, texts: Sequence[str], *sources: VectorSource) -> "FeatureSpace":
+        """N-grams, and the layers of each encoder. The groups of any but the first have its number in their names."""
+        groups = ngram_groups(fit_rarity(texts))
+        for number, source in enumerate(sources, 1):
+            layers, suffix = source.info.layers, f" {number}" if number > 1 else ""
+            layout = {name + suffix: part for name, part in encoder_layout(layers).items()}
+            groups += dense_groups(source, layout, *fit_moments(source, texts, layers))
+        return cls(groups)
 
-    def transform(
-        self, texts: Sequence[str], vectors: np.ndarray | None = None, found: np.ndarray | None = None
-    ) -> Features:
-        """A text whose vector was not `found` gets zeros in the encoder's groups."""
-        counts = {name: _counts(name, texts) for name in _COUNTERS}
-        groups: dict[str, Block] = {name: ngrams.tf_idf(counts[name], self.rarity[name]) for name in _COUNTERS}
-        meaning = groups[WORDS]
-        if self.mean is not None and self.deviation is not None and vectors is not None:
-            by_layer = vectors.reshape(len(texts), *self.mean.shape)
-            for name, layers in layer_groups(len(self.mean)).items():
-                block = by_layer[:, layers].astype(np.float32)
-                block -= self.mean[layers]
-                block /= self.deviation[layers]
-                block = block.reshape(len(texts), self.mean[layers].size)
-                block /= np.sqrt(squared_lengths(block))[:, None] + 1e-6
-                if found is not None:
-                    block[~found] = 0
-                groups[name] = block
+    @property
+    def dense(self) -> list[Group]:
+        return [group for group in self.groups if isinstance(group.statistics, Moments)]
+
+    @property
+    def sources(self) -> list[VectorSource]:
+        """Those that have an encoder behind them."""
+        return list(dict.fromkeys(group.source for group in self.groups if isinstance(group.source, VectorSource)))
+
+    @property
+    def encoders(self) -> list[EncoderFiles]:
+        return [source.encoder.files for source in self.sources if source.encoder]
+
+    def prepare(self, texts: Sequence[str]) -> None:
+        """Do the slow work for these texts in one go."""
+        for source in self.sources:
+            source.prepare(texts)
+
+    def storing_nothing(self) -> "FeatureSpace":
+        """The same space, which uses the vectors in its caches and adds none."""
+        readers: dict[object, VectorSource] = {source: source.storing_nothing() for source in self.sources}
+        return FeatureSpace([replace(group, source=readers.get(group.source, group.source)) for group in self.groups])
+
+    def transform(self, texts: Sequence[str]) -> Features:
+        """A text whose vector is not to be had gets zeros in that source's groups."""
+        raw = {source: source.vectors(texts) for source in dict.fromkeys(group.source for group in self.groups)}
+        blocks = {group.name: group.statistics.scale(*raw[group.source]) for group in self.groups}
+        wording = meaning = sparse.csr_array((len(texts), 1))
+        if WORDS in blocks:
+            wording = ngrams.tf_idf(raw[NGRAMS[WORDS]][0], np.ones(ngrams.BUCKETS, dtype=np.float32))
+            meaning = blocks[WORDS]
+        if UPPER in blocks:
             # The layers of an encoder share their axes, so they can be added up.
-            shape = len(texts), len(self.mean[layer_groups(len(self.mean))[UPPER]]), self.mean.shape[1]
-            meaning = unit((groups[MIDDLE] + groups[UPPER]).reshape(shape).sum(axis=1))
-        return Features(groups, ngrams.tf_idf(counts[WORDS], np.ones(ngrams.BUCKETS, dtype=np.float32)), meaning)
+            width = self.sources[0].info.layer_width
+            shape = len(texts), blocks[UPPER].shape[1] // width, width
+            meaning = unit((blocks[MIDDLE] + blocks[UPPER]).reshape(shape).sum(axis=1))
+        return Features(blocks, wording, meaning)
 
+    def for_search(self, texts: Sequence[str]) -> list[Block]:
+        """The words, and the encoder's last layer. Its other layers match texts by length and style."""
+        blocks = []
+        for group in self.groups:
+            if group.name in (WORDS, UPPER):
+                statistics = (
+                    group.statistics.of_last_layer() if isinstance(group.statistics, Moments) else group.statistics
+                )
+                blocks.append(statistics.scale(*group.source.vectors(texts)))
+        return blocks
 
-def layer_groups(layers: int) -> dict[str, slice]:
-    """Thirds of the encoder: 5, 4 and 4 of 13 layers. They overlap where there are fewer than three."""
-    third = max(1, layers // 3)
-    middle = max(0, layers - 2 * third)
-    return {
-        LOWER: slice(0, max(1, middle)),
-        MIDDLE: slice(middle, middle + third),
-        UPPER: slice(layers - third, layers),
-    }
+    __call__, gist = transform, for_search  # OLD
 
-
-def _counts(name: str, texts: Sequence[str]) -> sparse.csr_array:
-    slice_of_text = np.cumsum([len(text) for text in texts]) // _SLICE_CHARACTERS
-    edges = [0, *(np.flatnonzero(np.diff(slice_of_text)) + 1), len(texts)]
-    return stack([_COUNTERS[name](texts[start:end]) for start, end in pairwise(edges)])
-
-
-def squared_lengths(block: Block) -> np.ndarray:
-    return (block * block).sum(axis=1) if sparse.issparse(block) else np.einsum("ij,ij->i", block, block)
-
-
-def unit(block: Block) -> Block:
-    scaled = block * (1 / (np.sqrt(squared_lengths(block)) + np.float32(1e-12)))[:, None]
-    return sparse.csr_array(scaled) if sparse.issparse(block) else scaled
-
-
-def stack(blocks: list[Block]) -> Block:
-    return sparse.vstack(blocks, format="csr") if sparse.issparse(blocks[0]) else np.concatenate(blocks)
-
-
-def inner(left: Block, right: Block) -> np.ndarray:
-    if not sparse.issparse(left):
-        return left @ right.T
-    # The transposed side is rebuilt, so let it be the smaller.
-    return (left @ right.T).toarray() if right.nnz <= left.nnz else (right @ left.T).toarray().T
+    @property  # OLD
+    def source(self) -> Any:  # OLD
+        return next(iter(self.sources), None)  # OLD

@@ -24,13 +24,26 @@ class Calibration:
     none_offset: float = 0.0
 
     def outputs(self, question: Question, scores: np.ndarray) -> np.ndarray:
-        logits = self.slope * scores + self.offset
+        probabilities = self.probabilities(question, scores)
         if isinstance(question, Choice):
-            return special.softmax(logits, axis=1)
+            return probabilities
         if isinstance(question, Rating):
             values = np.clip(question.middle + question.span * scores, question.low, question.high)
-            return np.hstack([values, special.expit(logits)])
-        return special.expit(np.column_stack([logits, _none_logits(logits) + self.none_offset]))
+            return np.hstack([values, probabilities])
+        none = _none_logits(self.slope * scores + self.offset) + self.none_offset
+        return np.column_stack([probabilities, special.expit(none)])
+
+    def probabilities(self, question: Question, scores: np.ndarray) -> np.ndarray:
+        """One for each score."""
+        logits = self.slope * scores + self.offset
+        return special.softmax(logits, axis=1) if isinstance(question, Choice) else special.expit(logits)
+
+    @classmethod
+    def imitating(cls, question: Question, scores: np.ndarray, wanted: np.ndarray) -> "Calibration":
+        """For scores that estimate another model's logits. Its `wanted` probabilities stand in for the truth."""
+        loss = _choice_loss if isinstance(question, Choice) else _binary_loss
+        best = optimize.minimize(lambda at: loss(at[0] * scores + at[1], wanted), [1, 0], bounds=[(0.1, 10), (-5, 5)])
+        return cls(*best.x.tolist())
 
     @classmethod
     def fit(cls, question: Question, scores: np.ndarray, targets: np.ndarray, pool: np.ndarray) -> "Calibration":
@@ -42,9 +55,7 @@ class Calibration:
             return cls(slope, offset)
         truth = targets > 0
         if isinstance(question, Choice):
-            (log_slope,) = _minimise(
-                lambda at: -special.log_softmax(_slope(at[0]) * scores, axis=1)[truth].sum(), [_LOG_SLOPE_SPREAD]
-            )
+            (log_slope,) = _minimise(lambda at: _choice_loss(_slope(at[0]) * scores, truth), [_LOG_SLOPE_SPREAD])
             return cls(_slope(log_slope) * _selection_correction(scores, pool))
         log_slope, offset = _minimise(
             lambda at: _binary_loss(_slope(at[0]) * scores + at[1], truth), [_LOG_SLOPE_SPREAD, 2]
@@ -72,8 +83,12 @@ def _none_logits(logits: np.ndarray) -> np.ndarray:
     return special.logit(np.clip(special.expit(-logits).prod(axis=1), 1e-9, 1 - 1e-9))
 
 
+def _choice_loss(logits: np.ndarray, truth: np.ndarray) -> float:
+    return float(-(truth * special.log_softmax(logits, axis=1)).sum())
+
+
 def _binary_loss(logits: np.ndarray, truth: np.ndarray) -> float:
-    return float(-special.log_expit(np.where(truth, logits, -logits)).sum())
+    return float(-(special.log_expit(-logits) + truth * logits).sum())
 
 
 def _minimise(loss: Callable[[np.ndarray], float], spreads: list[float]) -> list[float]:

@@ -15,11 +15,19 @@ CORE = 20_000
 """The start of a pool's shuffled order. It is all that models see of the unanswered texts, and is encoded exactly."""
 
 
+class _StoredPool(Pool):
+    texts: StoredTexts
+
+    def take(self, positions: Sequence[int] | np.ndarray) -> list[str]:
+        """By the page, where a list would be read text by text."""
+        return self.texts.take(positions)
+
+
 def stored_pool(store: Store) -> Pool:
     texts = StoredTexts(store)
     order = shuffled(len(texts))
     huge = np.isin(order, texts.longer_than(HUGE, order[:CORE]))
-    return Pool(texts, np.concatenate([order[~huge], order[huge]]))
+    return _StoredPool(texts, np.concatenate([order[~huge], order[huge]]))
 
 
 def stored_examples(store: Store, questions: Sequence[Question], standing: Iterable[Entry]) -> Examples:
@@ -29,5 +37,8 @@ def stored_examples(store: Store, questions: Sequence[Question], standing: Itera
     positions = list(range(len(pool.texts)))
     if large := len(positions) > CORE:
         positions = list(dict.fromkeys([*pool.order[:CORE].tolist(), *sorted(position for position, _ in given)]))
-    answers = {own.name: [own.current(given.get((at, own.name))) for at in positions] for own in questions}
+    answers = {
+        question.name: [question.current(given.get((position, question.name))) for position in positions]
+        for question in questions
+    }
     return Examples(pool.take(positions), list(questions), answers, column, shuffled=large)

@@ -38,6 +38,10 @@ class EncoderInfo:
     layer_width: int
 
     @property
+    def width(self) -> int:
+        return self.layers * self.layer_width
+
+    @property
     def variant(self) -> str:
         """Names the caches."""
         return f"{self.revision}-{self.runtime}-{'prefixed' if self.prefix else 'plain'}"
@@ -70,10 +74,10 @@ def fetch_encoder(name: str, texts: Sequence[str], reporter: Reporter) -> hub.En
 
 
 class Encoder:
-    features = "layer-means"  # Names the cache.
+    kind = "layer-means"  # Names the cache.
     task = "Encoding texts"
-    may_round = True  # To int8.
-    step = 256  # Texts per write to it: the most that an interruption costs.
+    may_use_int8 = True
+    step = 256  # Texts per write to the cache: the most that an interruption costs.
     most_lanes: int | None = None  # Set to leave cores to other work.
 
     def __init__(self, name: str | hub.EncoderFiles, reporter: Reporter) -> None:
@@ -84,7 +88,7 @@ class Encoder:
             self._tokens = Tokens(self.files.read(hub.TOKENIZER), config, prefix)
             layers = 1 + hub.layer_count(config)
             width = config.get("hidden_size") or config["dim"]
-            runtime = runtimes.choose(config, self.files, self._chunks(_PROBE)[1] if self.may_round else None)
+            runtime = runtimes.choose(config, self.files, self._chunks(_PROBE)[1] if self.may_use_int8 else None)
         self.info = EncoderInfo(self.files.name, self.files.revision, runtime, prefix, layers, width)
 
     @cached_property
@@ -102,7 +106,7 @@ class Encoder:
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """One row per text. A text longer than the window is cut into even chunks, whose tokens are averaged."""
-        sums = np.zeros((len(texts), self.info.layers * self.info.layer_width), dtype=np.float32)
+        sums = np.zeros((len(texts), self.info.width), dtype=np.float32)
         tokens = np.zeros((len(texts), 1))
         owners, chunks = self._chunks(texts)
         for index, chunk_sum in self._in_batches(chunks):
@@ -125,8 +129,8 @@ class Encoder:
     def _chunks(self, texts: Sequence[str]) -> tuple[list[int], list[np.ndarray]]:
         """Which text each chunk is from, and the chunks."""
         parts = [np.array_split(ids, max(1, -(-len(ids) // self._tokens.room))) for ids in self._tokens.ids(texts)]
-        owners = [owner for owner, own in enumerate(parts) for _ in own]
-        return owners, [self._tokens.framed(part) for own in parts for part in own]
+        owners = [owner for owner, of_text in enumerate(parts) for _ in of_text]
+        return owners, [self._tokens.framed(part) for of_text in parts for part in of_text]
 
     def _run(self, batch: list[np.ndarray]) -> np.ndarray:
         ids, mask = padded(batch, self._config.get("pad_token_id") or 0)

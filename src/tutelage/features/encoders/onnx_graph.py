@@ -37,19 +37,20 @@ def build(
         helper.make_tensor_value_info("pools", TensorProto.FLOAT, ["texts", "pools", "tokens"]),
     ]
     outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)]
+    placeholders = [_placeholder(name, value) for name, value in graph.constants.items()]
     model = helper.make_model(
-        helper.make_graph(graph.nodes, "encoder", inputs, outputs, [_stub(*own) for own in graph.constants.items()]),
+        helper.make_graph(graph.nodes, "encoder", inputs, outputs, placeholders),
         opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_CONTRIB, 1)],
         ir_version=8,
     )
     return model.SerializeToString(), graph.constants
 
 
-def _stub(name: str, value: np.ndarray) -> TensorProto:
+def _placeholder(name: str, value: np.ndarray) -> TensorProto:
     kind = helper.np_dtype_to_tensor_dtype(value.dtype)
-    stub = TensorProto(name=name, dims=value.shape, data_type=kind, data_location=TensorProto.EXTERNAL)
-    stub.external_data.add(key="location", value=name)
-    return stub
+    tensor = TensorProto(name=name, dims=value.shape, data_type=kind, data_location=TensorProto.EXTERNAL)
+    tensor.external_data.add(key="location", value=name)
+    return tensor
 
 
 class _Graph:

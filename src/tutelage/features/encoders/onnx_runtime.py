@@ -49,7 +49,7 @@ class OnnxRuntime:
         options.intra_op_num_threads = 1  # A batch per core beats all cores on one batch.
         options.log_severity_level = 3
         graph, constants = onnx_graph.build(config, self._weight, int8=int8)
-        values = [onnxruntime.OrtValue.ortvalue_from_numpy(own) for own in constants.values()]
+        values = [onnxruntime.OrtValue.ortvalue_from_numpy(constant) for constant in constants.values()]
         options.add_external_initializers(list(constants), values)  # The session takes copies.
         self._session = onnxruntime.InferenceSession(
             graph,

@@ -23,9 +23,9 @@ MOST_TOKENS = 200  # Of a longer text it reads the start and the end.
 class Reader(Encoder):
     """Its `info.layers` counts groups."""
 
-    features = "blanks"
+    kind = "blanks"
     task = "Reading texts"
-    may_round = False  # A mean over many tokens forgives that. A single token's vector does not.
+    may_use_int8 = False  # A mean over many tokens forgives the rounding. A single token's vector does not.
     step = 32
 
     def __init__(self, name: str | hub.EncoderFiles, reporter: Reporter) -> None:
@@ -35,7 +35,8 @@ class Reader(Encoder):
         with loading(name):
             tokenizer = Tokenizer.from_str(files.read(hub.TOKENIZER))
             tokenizer.no_padding()
-        if not (mask := next((own for own in ("<mask>", "[MASK]") if tokenizer.token_to_id(own) is not None), None)):
+        mask = next((token for token in ("<mask>", "[MASK]") if tokenizer.token_to_id(token) is not None), None)
+        if mask is None:
             raise EncoderError(f"{name} has no mask token, so it cannot be the reader. Name a masked language model.")
         self._ending = np.array(tokenizer.encode(_BLANKS.format(mask), add_special_tokens=False).ids)
         self._mask = tokenizer.token_to_id(mask)
@@ -46,7 +47,7 @@ class Reader(Encoder):
         room = min(MOST_TOKENS, self._tokens.room - len(self._ending))
         cut = (np.delete(ids, slice(room - room // 4, max(0, len(ids) - room // 4))) for ids in self._tokens.ids(texts))
         rows = [self._tokens.framed(np.concatenate([ids, self._ending])) for ids in cut]
-        vectors = np.zeros((len(texts), GROUPS * self.info.layer_width), dtype=np.float16)
+        vectors = np.zeros((len(texts), self.info.width), dtype=np.float16)
         for index, vector in self._in_batches(rows):
             vectors[index] = vector
         return vectors
@@ -54,11 +55,11 @@ class Reader(Encoder):
     def _run(self, batch: list[np.ndarray]) -> np.ndarray:
         ids, mask = padded(batch, self._config.get("pad_token_id") or 0)
         pools = np.zeros((len(batch), 3, ids.shape[1]), dtype=np.float32)
-        for own, row in zip(pools, batch, strict=True):
+        for of_text, row in zip(pools, batch, strict=True):
             blanks = np.flatnonzero(row == self._mask)[-2:]
             end = max(2, blanks[0] - int(np.argmax(self._ending == self._mask)))
-            own[0, 1:end], own[[1, 2], blanks] = 1 / (end - 1), 1
+            of_text[0, 1:end], of_text[[1, 2], blanks] = 1 / (end - 1), 1
         sums = self._runtime.layer_sums(ids, mask.astype(np.int64), pools).reshape(len(batch), 3, self._layers, -1)
         half, three_quarters = (1 + (self._layers - 1) * part // 4 for part in (2, 3))
         quarters = sums[:, :, half : max(half + 1, three_quarters)], sums[:, :, three_quarters:]
-        return np.stack([own.mean(axis=2) for own in quarters], axis=2).reshape(len(batch), -1)
+        return np.stack([quarter.mean(axis=2) for quarter in quarters], axis=2).reshape(len(batch), -1)

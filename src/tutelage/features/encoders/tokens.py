@@ -29,9 +29,9 @@ class Tokens:
         self._tokenizer.no_truncation()
         self._tokenizer.encode_special_tokens = True  # A "[SEP]" in a user's text is text.
         framed = self._tokenizer.encode("a")
-        own = np.flatnonzero(np.equal(framed.special_tokens_mask, 0))
-        self._opening = framed.ids[: own[0]] + self._tokenizer.encode(prefix.strip(), add_special_tokens=False).ids
-        self._closing = framed.ids[own[-1] + 1 :]
+        of_text = np.flatnonzero(np.equal(framed.special_tokens_mask, 0))
+        self._opening = framed.ids[: of_text[0]] + self._tokenizer.encode(prefix.strip(), add_special_tokens=False).ids
+        self._closing = framed.ids[of_text[-1] + 1 :]
         # RoBERTa's first two positions are reserved.
         window = min(config.get("max_position_embeddings", _LONGEST_WINDOW + 2) - 2, _LONGEST_WINDOW)
         self.room: int = window - len(self._opening) - len(self._closing)

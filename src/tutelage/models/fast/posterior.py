@@ -3,31 +3,31 @@
 import numpy as np
 
 from tutelage.features.space import Features
-from tutelage.models.fast.ridge import EXACT_UP_TO, INTERCEPT, LinearMap, Problem
+from tutelage.models.fast.ridge import EXACT_UP_TO, INTERCEPT, LinearMap, RidgeSystem
 
 
-class Doubts:
+class ScoreDraws:
     """Each method gives an array of draws by texts by scores."""
 
-    def __init__(self, problem: Problem, prior: LinearMap, features: Features) -> None:
-        if problem.gram is None:  # Too many answers for the exact algebra, so the latest stand for all.
-            latest = problem.features[-EXACT_UP_TO:]
-            problem = Problem(problem.ridge, latest, problem.targets[-EXACT_UP_TO:], problem.ridge.gram(latest))
-        self._problem, self._start = problem, prior(features)
-        self._residuals = problem.targets - prior(problem.features)
-        self._kernel = features.gram(problem.features, problem.ridge.weights) + np.float32(INTERCEPT)
+    def __init__(self, system: RidgeSystem, prior: LinearMap, features: Features) -> None:
+        if system.gram is None:  # Too many answers for the exact algebra, so the latest stand for all.
+            latest = system.features[-EXACT_UP_TO:]
+            system = RidgeSystem(system.ridge, latest, system.targets[-EXACT_UP_TO:], system.ridge.gram(latest))
+        self._system, self._start = system, prior(features)
+        self._residuals = system.targets - prior(system.features)
+        self._kernel = features.gram(system.features, system.ridge.weights) + np.float32(INTERCEPT)
 
     def posterior(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        duals = self._problem.solve(self._residuals)
+        duals = self._system.solve(self._residuals)
         amplitude = max(float((duals * self._residuals).mean()), 1e-6)
         # A text has unit length in each group, and the groups' weights add up to 1.
-        unexplained = 1 + INTERCEPT - (self._kernel * self._problem.solve(self._kernel.T).T).sum(axis=1)
+        unexplained = 1 + INTERCEPT - (self._kernel * self._system.solve(self._kernel.T).T).sum(axis=1)
         deviation = np.sqrt(amplitude * np.maximum(unexplained, 0))[:, None]
         # All texts share the same draws, so that chance does not reorder them.
         return self._start + self._kernel @ duals + deviation * rng.standard_normal((count, 1, duals.shape[1]))
 
     def resampled(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        ridge, gram, draws = self._problem.ridge, self._problem.gram, []
+        ridge, gram, draws = self._system.ridge, self._system.gram, []
         assert gram is not None
         for rows in rng.integers(len(gram), size=(count, len(gram))):
             duals = ridge.exact_solver(gram[np.ix_(rows, rows)])(self._residuals[rows])

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tutelage.features.pool import Featuriser, Pool
-from tutelage.features.space import Block, Features
+from tutelage.features.blocks import Block
+from tutelage.features.encoders.hub import EncoderFiles
+from tutelage.features.pool import Pool
+from tutelage.features.space import Features, FeatureSpace
 from tutelage.models.fast.head import Head, HeadTrainer
-from tutelage.models.fast.posterior import Doubts
-from tutelage.models.fast.priors import Reference
+from tutelage.models.fast.posterior import ScoreDraws
+from tutelage.models.fast.priors import ReferenceSample
 from tutelage.models.fast.ridge import Adjustment, LinearMap
 from tutelage.models.trainer import Answers, Trainer
 from tutelage.questions import Question
@@ -18,19 +20,29 @@ from tutelage.questions import Question
 
 @dataclass(frozen=True)
 class FastPredictor:
-    featuriser: Featuriser
+    space: FeatureSpace
     heads: list[Head]
 
     @property
     def questions(self) -> list[Question]:
         return [head.question for head in self.heads]
 
+    @property
+    def encoders(self) -> list[EncoderFiles]:
+        return self.space.encoders
+
+    @property  # OLD
+    def featuriser(self) -> FeatureSpace:  # OLD
+        return self.space  # OLD
+
+    def storing_nothing(self) -> "FastPredictor":
+        return FastPredictor(self.space.storing_nothing(), self.heads)
+
     def prepare(self, texts: list[str]) -> None:
-        if self.featuriser.source:
-            self.featuriser.source.prepare(texts)
+        self.space.prepare(texts)
 
     def outputs(self, texts: list[str]) -> list[np.ndarray]:
-        features = self.featuriser(texts)
+        features = self.space.transform(texts)
         return [head.outputs(features) for head in self.heads]
 
 
@@ -47,8 +59,7 @@ class FastTrainer(Trainer):
         background: Executor | None = None,
     ) -> None:
         super().__init__(pool)
-        self.featuriser = pool.featuriser
-        self.reference = reference = Reference(pool)
+        self.reference = reference = ReferenceSample(pool)
         self._trainers = {
             question.name: HeadTrainer(question, reference, adjustments.get(question.name, Adjustment()), background)
             for question in questions
@@ -61,7 +72,7 @@ class FastTrainer(Trainer):
 
     @property
     def outdated(self) -> bool:
-        return self.featuriser is not self.pool.featuriser
+        return self.reference.space is not self.pool.space
 
     def update(self, answers: Answers) -> None:
         if any(self.pool.ready[position] for position in self._incomplete):
@@ -76,7 +87,7 @@ class FastTrainer(Trainer):
                 self._fitted_on[name] = given
 
     def predictor(self) -> FastPredictor:
-        return FastPredictor(self.featuriser, list(self._heads.values()))
+        return FastPredictor(self.reference.space, list(self._heads.values()))
 
     def labelled(self) -> tuple[np.ndarray, Features]:
         return np.array(list(self._rows), dtype=int), self._labelled
@@ -89,21 +100,21 @@ class FastTrainer(Trainer):
         return self.pool.map(head.outputs, positions) if features is None else head.outputs(features)
 
     def embeddings(self, positions: np.ndarray, features: Features | None) -> Block:
-        return self.pool.map(lambda own: own.meaning, positions) if features is None else features.meaning
+        return self.pool.map(lambda part: part.meaning, positions) if features is None else features.meaning
 
     def samples(
         self, question: Question, positions: np.ndarray, features: Features | None, count: int, rng: np.random.Generator
     ) -> np.ndarray:
-        return self._draw(Doubts.posterior, question, positions, features, count, rng)
+        return self._draw(ScoreDraws.posterior, question, positions, features, count, rng)
 
     def committee(
         self, question: Question, positions: np.ndarray, features: Features | None, count: int, rng: np.random.Generator
     ) -> np.ndarray:
-        return self._draw(Doubts.resampled, question, positions, features, count, rng)
+        return self._draw(ScoreDraws.resampled, question, positions, features, count, rng)
 
     def _draw(
         self,
-        method: Callable[[Doubts, int, np.random.Generator], np.ndarray],
+        method: Callable[[ScoreDraws, int, np.random.Generator], np.ndarray],
         question: Question,
         positions: np.ndarray,
         features: Features | None,
@@ -113,7 +124,7 @@ class FastTrainer(Trainer):
         head, features = self._heads[question.name], self.pool.features(positions) if features is None else features
         if not head.answers:
             return np.array([head.outputs(features)] * count)
-        draws = method(self._trainers[question.name].doubts(features), count, rng)
+        draws = method(self._trainers[question.name].draws(features), count, rng)
         return np.array([head.calibration.outputs(question, scores) for scores in draws])
 
     def _gather(self, wanted: dict[int, None]) -> None:

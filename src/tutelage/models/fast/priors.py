@@ -5,12 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
+from tutelage.features.blocks import inner
+from tutelage.features.groups import CHARACTERS, UPPER
 from tutelage.features.pool import Pool
-from tutelage.features.space import CHARACTERS, LOWER, MIDDLE, UPPER, Features, inner
+from tutelage.features.space import Features
 from tutelage.models.fast.ridge import LinearMap, Ridge, Solver
 from tutelage.questions import Choice, LabelQuestion, Question
 
-_PUPIL_NOISE = 3.0
+_SMOOTHER_NOISE = 3.0
 
 
 def name_texts(question: Question) -> list[str]:
@@ -19,14 +21,14 @@ def name_texts(question: Question) -> list[str]:
     return [re.sub(r"_+|(?<=[a-z])(?=[A-Z])", " ", label).strip() or label for label in labels]
 
 
-class Reference:
+class ReferenceSample:
     """A fair sample of the pool, shared by the heads of all questions."""
 
     def __init__(self, pool: Pool) -> None:
-        self.featuriser, self.positions = pool.featuriser, pool.reference
+        self.space, self.positions = pool.space, pool.reference
+        self.featuriser = self.space  # OLD
         self.features = pool.features(self.positions)
         self.has_encoder = UPPER in self.features.groups
-        self.pupil = Ridge.usual([LOWER, MIDDLE, UPPER], _PUPIL_NOISE)
         self._products: dict[tuple[int, bool], np.ndarray] = {}
 
     def names(self, question: Question) -> LinearMap | None:
@@ -35,7 +37,7 @@ class Reference:
         if not any(letter.isalpha() for name in names for letter in name):
             return None
         group = UPPER if self.has_encoder else CHARACTERS
-        block = self.featuriser(names).groups[group]
+        block = self.space.transform(names).groups[group]
         directions = (block if self.has_encoder else block.toarray()).T
         if len(names) > 1 and (self.has_encoder or isinstance(question, Choice)):
             # What all names share is only that they are short phrases.
@@ -55,8 +57,13 @@ class Reference:
             known.update(zip((keys[row] for row in new), rows, strict=True))
         return {name: np.array([known[key][at] for key in keys]) for at, name in enumerate(self.features.groups)}
 
+    @cached_property
+    def smoother(self) -> Ridge:
+        """The ridge regression of `imitate`. It leaves out the n-grams, with which it could follow any guess."""
+        return Ridge.usual(self.space.dense, _SMOOTHER_NOISE)
+
     def imitate(self, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A smooth fit that gives the sample these targets: a coefficient per text under `pupil`, and a constant.
+        """A smooth fit that gives the sample these targets: a coefficient per text under `smoother`, and a constant.
 
         Fitted to a head's own guesses, it keeps what agrees with the way that the pool clusters and drops the rest.
         """
@@ -65,7 +72,10 @@ class Reference:
 
     @cached_property
     def _solve(self) -> Solver:
-        return self.pupil.solver(self.features, self.features.gram(self.features, self.pupil.weights))
+        return self.smoother.exact_solver(self.features.gram(self.features, self.smoother.weights))
+
+
+Reference = ReferenceSample  # OLD
 
 
 def name_strength(solve: Solver, likeness: np.ndarray, targets: np.ndarray) -> float:

@@ -4,24 +4,30 @@ It is the mean of a Gaussian process with a linear kernel, which gives a princip
 regularisation: the evidence, or marginal likelihood, of the answers.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import linalg, optimize
 
-from tutelage.features.space import CHARACTERS, LOWER, MIDDLE, NGRAMS, UPPER, WORDS, Features
+from tutelage.features.groups import NGRAMS, Group, Moments
+from tutelage.features.space import Features
 from tutelage.specs import Positive
 
-_USUAL_WEIGHTS = {WORDS: 0.15, CHARACTERS: 0.15, LOWER: 0.1, MIDDLE: 0.28, UPPER: 0.32}
 _USUAL_NOISE = 1.0
-# How far, in logarithms, settings are expected to lie from the usual ones: each by itself, and the encoder's groups
-# together, since an encoder that suits the texts badly does so in all its layers.
-_OWN_SPREAD, _ENCODER_SPREAD = 0.6, 1.5
-INTERCEPT = 0.05
+_USUAL_WEIGHTS = {
+    "words": 0.15,
+    "characters": 0.15,
+    "lower layers": 0.1,
+    "middle layers": 0.28,
+    "upper layers": 0.32,
+}  # OLD
+INTERCEPT = 0.05  # The weight of a constant feature, beside groups whose weights add up to 1.
 _LEAST_NOISE = 0.01  # Keeps single precision safe where texts repeat.
-EVIDENCE_SAMPLE = 800  # Answers that settings are chosen on.
+_EVIDENCE_SAMPLE = 800  # Answers that settings are chosen on.
 EXACT_UP_TO = 2000  # Labelled texts. Beyond that the Gram matrix costs more than an iterative solution.
+_FOLDS_IN_ALL = 4  # Without a Gram matrix, a fit leaves out at most one part in so many of the texts.
 
 Solver = Callable[[np.ndarray], np.ndarray]
 
@@ -59,34 +65,60 @@ class Adjustment:
 
 
 @dataclass(frozen=True)
+class Spreads:
+    """How far, in logarithms, the weights and the noise are expected to lie from the usual ones.
+
+    A source's groups also move together, since an encoder that suits the texts badly does so in all its layers.
+    """
+
+    each: float = 0.6
+    per_source: float = 1.5
+
+    def matrix(self, groups: Sequence[Group]) -> np.ndarray:
+        """A row per group and a last one for the noise; a column for each independent way in which they can move."""
+        sources = dict.fromkeys(group.source for group in groups if isinstance(group.statistics, Moments))
+        together = [[self.per_source * (group.source is source) for group in groups] + [0] for source in sources]
+        return np.column_stack([self.each * np.eye(len(groups) + 1), *together])
+
+
+@dataclass(frozen=True)
 class Ridge:
     weights: dict[str, float]
     noise: float
 
     @classmethod
-    def usual(cls, groups: list[str], noise: float = _USUAL_NOISE) -> "Ridge":
-        total = sum(_USUAL_WEIGHTS[name] for name in groups)
-        return cls({name: _USUAL_WEIGHTS[name] / total for name in groups}, noise)
+    def usual(cls, groups: Sequence[Group], noise: float = _USUAL_NOISE) -> "Ridge":
+        if isinstance(groups[0], str):  # OLD
+            return cls(_shares({name: _USUAL_WEIGHTS[name] for name in groups}), noise)  # type: ignore  # OLD
+        return cls(_shares({group.name: group.usual_weight for group in groups}), noise)
 
     @classmethod
-    def from_evidence(cls, grams: dict[str, np.ndarray], targets: np.ndarray) -> "Ridge":
+    def from_evidence(
+        cls, groups: Sequence[Group], grams: dict[str, np.ndarray], targets: np.ndarray, spreads: Spreads
+    ) -> "Ridge":
         """The most probable settings, given each group's Gram matrix and a preference for the usual ones."""
-        usual = cls.usual(list(grams))
+        usual = cls.usual(groups)
         if len(targets) < 10 or not np.ptp(targets, axis=0).any():
             return usual
-        of_encoder = [name in (LOWER, MIDDLE, UPPER) for name in grams] + [False]
-        spreads = np.column_stack([_OWN_SPREAD * np.eye(len(of_encoder)), _ENCODER_SPREAD * np.array(of_encoder)])
-        weights, noise = most_probable(list(grams.values()), targets, [*usual.weights.values(), usual.noise], spreads)
-        return cls(dict(zip(grams, weights.tolist(), strict=True)), noise)
+        start, directions = np.log([*usual.weights.values(), usual.noise]), spreads.matrix(groups)
+        parts = np.array([*(grams[name] for name in usual.weights), np.eye(len(targets), dtype=np.float32)])
+        columns = np.clip(np.sqrt(targets.shape[1] - 1), 1, 2)  # Far from independent, so they count for less.
+
+        def cost(steps: np.ndarray) -> tuple[float, np.ndarray]:
+            value, gradient = evidence_cost(parts, np.exp(start + directions @ steps), targets)
+            return columns * value + steps @ steps / 2, columns * gradient @ directions + steps
+
+        zero = np.zeros(directions.shape[1])
+        best = optimize.minimize(cost, zero, jac=True, bounds=[(-4, 4)] * len(zero), options={"maxfun": 10})
+        settings = np.exp(start + directions @ best.x)
+        *weights, noise = (settings / settings[:-1].sum()).tolist()
+        return cls(dict(zip(usual.weights, weights, strict=True)), max(noise, _LEAST_NOISE))
 
     def adjusted(self, by: Adjustment) -> "Ridge":
         if by == Adjustment():
             return self
-        weights = {name: own * (by.ngram_weight if name in NGRAMS else 1) for name, own in self.weights.items()}
-        total = sum(weights.values())
-        return Ridge(
-            {name: own / total for name, own in weights.items()}, max(self.noise * by.regularisation, _LEAST_NOISE)
-        )
+        weights = {name: weight * (by.ngram_weight if name in NGRAMS else 1) for name, weight in self.weights.items()}
+        return Ridge(_shares(weights), max(self.noise * by.regularisation, _LEAST_NOISE))
 
     def gram(self, features: Features, start: np.ndarray | None = None) -> np.ndarray | None:
         """The texts' Gram matrix, given that of the first few if it is known. None where there are too many texts."""
@@ -101,17 +133,15 @@ class Ridge:
         """The sum of inner products that are given by group."""
         return np.sum([np.float32(weight) * products[name] for name, weight in self.weights.items()], axis=0)
 
-    def solver(self, features: Features, gram: np.ndarray | None) -> Solver:
-        """A function from targets to one coefficient per text. Without a Gram matrix it iterates."""
-        if gram is None:
-            return lambda targets: self.iterate(features, targets)
-        return self.exact_solver(gram)
-
     def exact_solver(self, gram: np.ndarray) -> Solver:
+        """A function from targets to one coefficient per text."""
         covariance = gram + np.float32(INTERCEPT)
         covariance[np.diag_indices_from(covariance)] += self.noise
         factor = linalg.cho_factor(covariance, overwrite_a=True, check_finite=False)
         return lambda targets: linalg.cho_solve(factor, targets.astype(np.float32), check_finite=False)
+
+    def solver(self, features: Features, gram: np.ndarray | None) -> Solver:  # OLD
+        return RidgeSystem(self, features, np.zeros(0), gram).solve  # OLD
 
     def expand(self, features: Features, duals: np.ndarray) -> LinearMap:
         """From coefficients per text to coefficients per feature."""
@@ -140,39 +170,69 @@ class Ridge:
         return duals
 
 
-class Problem:
-    """Labelled texts, ready to be fitted under any prior."""
+class RidgeSystem:
+    """The equations of a ridge regression on some labelled texts, ready to be solved under any prior.
+
+    With the texts' Gram matrix it solves them exactly, and without one by iteration.
+    """
 
     def __init__(self, ridge: Ridge, features: Features, targets: np.ndarray, gram: np.ndarray | None) -> None:
         self.ridge, self.features, self.targets, self.gram = ridge, features, targets, gram
-        self.solve = ridge.solver(features, gram)
+        self.solve: Solver = partial(ridge.iterate, features) if gram is None else ridge.exact_solver(gram)
+
+    @classmethod
+    def from_evidence(
+        cls, groups: Sequence[Group], features: Features, targets: np.ndarray, spreads: Spreads, by: Adjustment
+    ) -> "RidgeSystem":
+        """Under the weights and the regularisation that make the targets most probable."""
+        rows = np.sort(np.random.default_rng(0).permutation(len(targets))[:_EVIDENCE_SAMPLE])
+        sample = features[rows]
+        grams = {name: sample.gram(sample, {name: 1.0}) for name in features.groups}
+        ridge = Ridge.from_evidence(groups, grams, targets[rows] - targets.mean(), spreads).adjusted(by)
+        return cls(
+            ridge, features, targets, ridge.weighted(grams) if len(rows) == len(targets) else ridge.gram(features)
+        )
+
+    @property
+    def level(self) -> LinearMap:
+        """The prior that gives every text and output the mean of all targets."""
+        return LinearMap({}, np.full(self.targets.shape[1], self.targets.mean()))
 
     def fit(self, prior: LinearMap) -> LinearMap:
         """The prior, plus a fit to what it leaves unexplained."""
         return prior + self.ridge.expand(self.features, self.solve(self.targets - prior(self.features)))
 
-    def subset(self, rows: np.ndarray) -> "Problem":
-        gram = None if self.gram is None else self.gram[np.ix_(rows, rows)]
-        return Problem(self.ridge, self.features[rows], self.targets[rows], gram)
+    def held_out_scores(self, prior: LinearMap, rows: np.ndarray) -> np.ndarray:
+        """These rows' scores from one fit to all the others."""
+        rest = np.setdiff1d(np.arange(len(self.targets)), rows)
+        gram = None if self.gram is None else self.gram[np.ix_(rest, rest)]
+        return RidgeSystem(self.ridge, self.features[rest], self.targets[rest], gram).fit(prior)(self.features[rows])
+
+    def left_out_scores(self, prior: LinearMap, rows: np.ndarray) -> np.ndarray:
+        """Each row's scores from a fit without it; with no Gram matrix, without its fold.
+
+        Left out, a text's error is its coefficient over its element of the inverse covariance's diagonal.
+        """
+        size, columns = len(self.targets), np.arange(len(rows))
+        if self.gram is not None:
+            picks = np.zeros((size, len(rows)), dtype=np.float32)
+            picks[rows, columns] = 1
+            diagonal = self.solve(picks)[rows, columns]
+            return self.targets[rows] - self.solve(self.targets - prior(self.features))[rows] / diagonal[:, None]
+        scores, folds = np.zeros((len(rows), self.targets.shape[1])), -(-_FOLDS_IN_ALL * len(rows) // size)
+        for fold in range(folds):
+            scores[fold::folds] = self.held_out_scores(prior, rows[fold::folds])
+        return scores
+
+    def subset(self, rows: np.ndarray) -> "RidgeSystem":  # OLD
+        return RidgeSystem(self.ridge, self.features[rows], self.targets[rows], None)  # OLD
 
 
-def most_probable(
-    grams: list[np.ndarray], targets: np.ndarray, usual: list[float], spreads: np.ndarray
-) -> tuple[np.ndarray, float]:
-    """Weights that sum to 1, and the noise. Their logarithms are expected to be `usual`'s plus `spreads` @ normals."""
-    start = np.log(usual)
-    parts = np.array([*grams, np.eye(len(targets), dtype=np.float32)])
-    columns = np.clip(np.sqrt(targets.shape[1] - 1), 1, 2)  # Far from independent, so they count for less.
+Problem = RidgeSystem  # OLD
 
-    def cost(steps: np.ndarray) -> tuple[float, np.ndarray]:
-        value, gradient = evidence_cost(parts, np.exp(start + spreads @ steps), targets)
-        return columns * value + steps @ steps / 2, columns * gradient @ spreads + steps
 
-    zero = np.zeros(spreads.shape[1])
-    best = optimize.minimize(cost, zero, jac=True, bounds=[(-4, 4)] * len(zero), options={"maxfun": 10})
-    settings = np.exp(start + spreads @ best.x)
-    settings /= settings[:-1].sum()
-    return settings[:-1], max(float(settings[-1]), _LEAST_NOISE)
+def _shares(weights: dict[str, float]) -> dict[str, float]:
+    return {name: weight / sum(weights.values()) for name, weight in weights.items()}
 
 
 def evidence_cost(parts: np.ndarray, weights: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from tutelage.features.encoders.encoder import Encoder
+from tutelage.features.groups import NGRAMS, Rarity, dense_groups, encoder_layout, joined_moments, ngram_groups
 from tutelage.features.ngrams import BUCKETS
-from tutelage.features.pool import Featuriser
-from tutelage.features.space import CHARACTERS, WORDS, FeatureSpace
+from tutelage.features.space import FeatureSpace
 from tutelage.models.calibration import Calibration
 from tutelage.models.fast.head import Head
 from tutelage.models.fast.predictor import FastPredictor
@@ -19,18 +19,23 @@ from tutelage.questions import from_json
 
 
 def describe(predictor: FastPredictor) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    space, source = predictor.featuriser.space, predictor.featuriser.source
-    arrays: dict[str, np.ndarray] = {}
-    for group, rarity in space.rarity.items():
-        seen = np.flatnonzero(rarity < rarity.max())  # Most n-gram buckets are never seen, and so are the rarest.
-        arrays |= {f"rarest/{group}": rarity.max(keepdims=True), f"seen/{group}": seen, f"rarity/{group}": rarity[seen]}
-    if space.mean is not None and space.deviation is not None:
-        arrays |= {"mean": space.mean, "deviation": space.deviation}
+    space = predictor.space
+    (source,) = space.sources or [None]  # The format has room for one encoder.
+    arrays = joined_moments(space.dense) if source else {}
+    for group in space.groups:
+        if isinstance(group.statistics, Rarity):
+            name, rarity = group.name, group.statistics.weights
+            seen = np.flatnonzero(rarity < rarity.max())  # Most n-gram buckets are never seen, and so are the rarest.
+            arrays |= {
+                f"rarest/{name}": rarity.max(keepdims=True),
+                f"seen/{name}": seen,
+                f"rarity/{name}": rarity[seen],
+            }
     for index, head in enumerate(predictor.heads):
         arrays[f"intercept/{index}"] = head.scores.intercept
-        for group, coefficients in head.scores.coefficients.items():
+        for name, coefficients in head.scores.coefficients.items():
             used = np.flatnonzero(coefficients.any(axis=1))
-            arrays |= {f"rows/{index}/{group}": used, f"coefficients/{index}/{group}": coefficients[used]}
+            arrays |= {f"rows/{index}/{name}": used, f"coefficients/{index}/{name}": coefficients[used]}
     description = {
         "model": "fast",
         "encoder": asdict(source.info) if source else None,
@@ -51,14 +56,14 @@ def describe(predictor: FastPredictor) -> tuple[dict[str, Any], dict[str, np.nda
 
 def restore(description: dict[str, Any], arrays: dict[str, np.ndarray], encoders: Encoders) -> FastPredictor:
     heads = [_head(index, stored, arrays) for index, stored in enumerate(description["heads"])]
-    rarity = {group: np.repeat(arrays[f"rarest/{group}"], BUCKETS) for group in (WORDS, CHARACTERS)}
+    rarity = {group: np.repeat(arrays[f"rarest/{group}"], BUCKETS) for group in NGRAMS}
     for group, values in rarity.items():
         values[arrays[f"seen/{group}"]] = arrays[f"rarity/{group}"]
-    space, source = FeatureSpace(rarity), None
+    groups = ngram_groups(rarity)
     if encoder := description["encoder"]:
-        space = FeatureSpace(rarity, arrays["mean"], arrays["deviation"])
-        source = encoders.embeddings(Encoder, encoder)
-    return FastPredictor(Featuriser(space, source), heads)
+        source, mean = encoders.embeddings(Encoder, encoder), arrays["mean"]
+        groups += dense_groups(source, encoder_layout(len(mean)), mean, arrays["deviation"])
+    return FastPredictor(FeatureSpace(groups), heads)
 
 
 def _head(index: int, stored: dict[str, Any], arrays: dict[str, np.ndarray]) -> Head:
