@@ -18,10 +18,12 @@ from tutelage.features.groups import (
     WORDS,
     Group,
     Moments,
+    Rarity,
     dense_groups,
     encoder_layout,
     fit_moments,
     fit_rarity,
+    joined_moments,
     ngram_groups,
 )
 from tutelage.features.groups import NGRAMS as NGRAMS  # OLD
@@ -74,6 +76,28 @@ class FeatureSpace:
             layers, suffix = source.info.layers, f" {number}" if number > 1 else ""
             layout = {name + suffix: part for name, part in encoder_layout(layers).items()}
             groups += dense_groups(source, layout, *fit_moments(source, texts, layers))
+        return cls(groups)
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        """The statistics as a saved model holds them, which leaves room for one encoder."""
+        assert len(self.sources) <= 1
+        arrays = joined_moments(self.dense) if self.dense else {}
+        for group in self.groups:
+            if isinstance(group.statistics, Rarity):
+                rarity = group.statistics.weights
+                seen = np.flatnonzero(rarity < rarity.max())  # Most buckets are never seen, and so are the rarest.
+                parts = {"rarest": rarity.max(keepdims=True), "seen": seen, "rarity": rarity[seen]}
+                arrays |= {f"{part}/{group.name}": values for part, values in parts.items()}
+        return arrays
+
+    @classmethod
+    def restore(cls, arrays: dict[str, np.ndarray], source: VectorSource | None) -> "FeatureSpace":
+        rarity = {name: np.repeat(arrays[f"rarest/{name}"], ngrams.BUCKETS) for name in NGRAMS}
+        for name, weights in rarity.items():
+            weights[arrays[f"seen/{name}"]] = arrays[f"rarity/{name}"]
+        groups = ngram_groups(rarity)
+        if source:
+            groups += dense_groups(source, encoder_layout(len(arrays["mean"])), arrays["mean"], arrays["deviation"])
         return cls(groups)
 
     @property

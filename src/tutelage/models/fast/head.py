@@ -1,7 +1,8 @@
 """The fast model's head for one question, of any kind."""
 
 from concurrent.futures import Executor, Future
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,8 +12,9 @@ from tutelage.models.fast.head_settings import HeadSettings, SettingsChooser
 from tutelage.models.fast.posterior import ScoreDraws
 from tutelage.models.fast.priors import ReferenceSample
 from tutelage.models.fast.ridge import EXACT_UP_TO, Adjustment, LinearMap, RidgeSystem
+from tutelage.models.interfaces import Arrays
 from tutelage.models.score import Score
-from tutelage.questions import Answer, Question
+from tutelage.questions import Answer, Question, from_json
 
 _CHOOSE_AGAIN_AFTER = 0.05
 _NAMES_ALONE = 0.08  # How much the likeness to the labels' names counts before the first answer.
@@ -28,6 +30,35 @@ class Head:
 
     def outputs(self, features: Features) -> np.ndarray:
         return self.calibration.outputs(self.question, self.scores(features))
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "name": self.question.name,
+            "question": self.question.to_json(),
+            "answers": self.answers,
+            "score": self.score and asdict(self.score),
+            "calibration": asdict(self.calibration),
+            "groups": {name: coefficients.shape[0] for name, coefficients in self.scores.coefficients.items()},
+        }
+
+    def to_arrays(self, index: int) -> Arrays:
+        arrays = {f"intercept/{index}": self.scores.intercept}
+        for name, coefficients in self.scores.coefficients.items():
+            used = np.flatnonzero(coefficients.any(axis=1))
+            arrays |= {f"rows/{index}/{name}": used, f"coefficients/{index}/{name}": coefficients[used]}
+        return arrays
+
+    @classmethod
+    def restore(cls, index: int, stored: dict[str, Any], arrays: Arrays) -> Self:
+        question, intercept = from_json(stored["name"], stored["question"]), arrays[f"intercept/{index}"]
+        if question.encode([]).shape[1] != len(intercept):
+            raise ValueError("its labels do not match its arrays")
+        coefficients = {}
+        for name, size in stored["groups"].items():
+            coefficients[name] = np.zeros((size, len(intercept)), dtype=np.float32)
+            coefficients[name][arrays[f"rows/{index}/{name}"]] = arrays[f"coefficients/{index}/{name}"]
+        scores, calibration = LinearMap(coefficients, intercept), Calibration(**stored["calibration"])
+        return cls(question, scores, calibration, stored["answers"], Score.stored(stored))
 
 
 class HeadTrainer:

@@ -2,24 +2,28 @@
 
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from tutelage.features.blocks import Block
+from tutelage.features.encoders.encoder import Encoder
 from tutelage.features.encoders.hub import EncoderFiles
 from tutelage.features.pool import Pool
 from tutelage.features.space import Features, FeatureSpace
+from tutelage.models.encoder_folder import EncoderFolder
 from tutelage.models.fast.head import Head, HeadTrainer
 from tutelage.models.fast.posterior import ScoreDraws
 from tutelage.models.fast.priors import ReferenceSample
 from tutelage.models.fast.ridge import Adjustment, LinearMap
+from tutelage.models.interfaces import Arrays, Predictor, State
 from tutelage.models.trainer import Answers, Trainer
 from tutelage.questions import Question
 
 
 @dataclass(frozen=True)
-class FastPredictor:
+class FastPredictor(Predictor):
     space: FeatureSpace
     heads: list[Head]
 
@@ -35,8 +39,16 @@ class FastPredictor:
     def featuriser(self) -> FeatureSpace:  # OLD
         return self.space  # OLD
 
-    def storing_nothing(self) -> "FastPredictor":
-        return FastPredictor(self.space.storing_nothing(), self.heads)
+    @property
+    def cost(self) -> float:
+        return float(len(self.space.sources))
+
+    @property
+    def runtime(self) -> str | None:
+        return next((source.info.runtime for source in self.space.sources), None)
+
+    def storing_nothing(self) -> Self:
+        return replace(self, space=self.space.storing_nothing())
 
     def prepare(self, texts: list[str]) -> None:
         self.space.prepare(texts)
@@ -44,6 +56,19 @@ class FastPredictor:
     def outputs(self, texts: list[str]) -> list[np.ndarray]:
         features = self.space.transform(texts)
         return [head.outputs(features) for head in self.heads]
+
+    def state(self) -> State:
+        arrays = self.space.to_arrays()
+        for index, head in enumerate(self.heads):
+            arrays |= head.to_arrays(index)
+        encoder = next((asdict(source.info) for source in self.space.sources), None)
+        return {"model": "fast", "encoder": encoder, "heads": [head.describe() for head in self.heads]}, arrays
+
+    @classmethod
+    def restore(cls, description: dict[str, Any], arrays: Arrays, encoders: EncoderFolder) -> Self:
+        heads = [Head.restore(index, stored, arrays) for index, stored in enumerate(description["heads"])]
+        source = encoders.embeddings(Encoder, description["encoder"]) if description["encoder"] else None
+        return cls(FeatureSpace.restore(arrays, source), heads)
 
 
 class FastTrainer(Trainer):
