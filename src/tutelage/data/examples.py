@@ -1,11 +1,11 @@
 """From a sheet to questions and their answers."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from tutelage.data.text_table import ANSWER_NAMES, TextOption, TextTable, read_text_table, require_column
+from tutelage.data.voting import commonest
 from tutelage.errors import InputError, counted, listing, quote
 from tutelage.progress import Reporter
 from tutelage.questions import DEFAULT_NAME, Answer, LabelQuestion, Question, Rating, infer
@@ -110,13 +110,8 @@ def agree(keys: Sequence[object], answers: Sequence[Answer | None], name: str, r
     for key, answer in zip(keys, answers, strict=True):
         if key is not None and answer is not None:
             given.setdefault(key, []).append(answer)
-    agreed, conflicts = {}, 0
-    for key, options in given.items():
-        votes = Counter(map(str, options))
-        conflicts += len(votes) > 1
-        agreed[key] = max(options, key=lambda option: votes[str(option)])
-    warn_of_conflicts(conflicts, name, reporter)
-    return agreed
+    warn_of_conflicts(sum(votes.count(votes[0]) < len(votes) for votes in given.values()), name, reporter)
+    return {key: commonest(votes) for key, votes in given.items()}
 
 
 def warn_of_conflicts(conflicts: int, name: str, reporter: Reporter) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from tutelage.data.examples import warn_of_conflicts
 from tutelage.data.formats import Record
 from tutelage.data.text_table import TextTable
+from tutelage.data.voting import commonest
 from tutelage.errors import counted, quote
 from tutelage.files import printable_name
 from tutelage.progress import Reporter
@@ -106,13 +107,15 @@ class Votes:
 
 def _winners(votes: np.ndarray) -> tuple[np.ndarray, int]:
     """For each text the first vote for its commonest answer, and how many texts have several answers."""
-    _, first, counts = np.unique(
-        votes[:, 0].astype(np.int64) << 32 | votes[:, 1], return_index=True, return_counts=True
-    )
-    texts, answered = votes[first, 0], votes[first, 1] != _SKIP
-    ranked = first[np.lexsort((first, -counts * answered, texts))]
-    conflicts = np.count_nonzero(np.unique(texts[answered], return_counts=True)[1] > 1)
-    return ranked[np.unique(votes[ranked, 0], return_index=True)[1]], int(conflicts)
+    order = np.argsort(votes[:, 0], kind="stable")
+    answers = votes[order, 1]
+    starts = np.flatnonzero(np.diff(votes[order, 0], prepend=0))
+    winners, ends, conflicts = order[starts], np.append(starts[1:], len(order)), 0
+    for at in np.flatnonzero(np.minimum.reduceat(answers, starts) != np.maximum.reduceat(answers, starts)):
+        cast = [vote for vote in range(starts[at], ends[at]) if answers[vote] != _SKIP]
+        winners[at] = order[commonest(cast, answers.item)]
+        conflicts += len(set(answers[cast])) > 1
+    return winners, conflicts
 
 
 def _other_voices(votes: np.ndarray, winners: np.ndarray) -> np.ndarray:

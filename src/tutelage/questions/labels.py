@@ -100,7 +100,21 @@ class LabelQuestion(Question):
     def __str__(self) -> str:
         return f"{self.name}={self.kind}:{','.join(self.labels)}"
 
-    def _label_scores(self, truth: Sequence[Any], predicted: Sequence[Any]) -> dict[str, Any]:
+    def f1_scores(self, hits: np.ndarray, marks: np.ndarray) -> dict[str, np.ndarray]:
+        """`f1`, `macro_f1` and `micro_f1`, which are NaN where no label occurs.
+
+        Along the last axis, `hits` counts each label's right predictions, and `marks` its true and predicted uses.
+        """
+        with np.errstate(invalid="ignore"):
+            by_label = 2 * hits / marks
+            macro = np.nansum(by_label, axis=-1) / (marks > 0).sum(axis=-1)
+            micro = 2 * hits.sum(axis=-1) / marks.sum(axis=-1)
+        headline = micro
+        if isinstance(self, Choice):
+            headline = by_label[..., self.labels.index(self.yes)] if self.yes else macro
+        return {"f1": headline, "macro_f1": macro, "micro_f1": micro}
+
+    def score(self, truth: Sequence[Any], predicted: Sequence[Any]) -> dict[str, Any]:
         actual, guessed = self.indicators(truth), self.indicators(predicted)
         hits, support, guesses = (actual & guessed).sum(axis=0), actual.sum(axis=0), guessed.sum(axis=0)
         labels = {
@@ -112,13 +126,12 @@ class LabelQuestion(Question):
             }
             for index, label in enumerate(self.labels)
         }
-        defined = [scores["f1"] for scores in labels.values() if scores["f1"] is not None]
-        return {
-            "accuracy": float((actual == guessed).all(axis=1).mean()),
-            "macro_f1": ratio(sum(defined), len(defined)),
-            "micro_f1": ratio(2 * hits.sum(), support.sum() + guesses.sum()),
-            "labels": labels,
+        overall = {
+            name: None if np.isnan(value) else float(value)
+            for name, value in self.f1_scores(hits, support + guesses).items()
         }
+        accuracy = float((actual == guessed).all(axis=1).mean())
+        return {"f1": overall.pop("f1"), "accuracy": accuracy, **overall, "labels": labels}
 
 
 @dataclass(frozen=True)
@@ -155,10 +168,6 @@ class Choice(LabelQuestion):
         own = set(list(self._by_key)[: self.own_labels])
         pairs = (("1", "0"), ("yes", "no"), ("true", "false"))
         return next((self._by_key[yes] for yes, no in pairs if own == {yes, no}), None)
-
-    def score(self, truth: Sequence[Any], predicted: Sequence[Any]) -> dict[str, Any]:
-        scores = self._label_scores(truth, predicted)
-        return {"f1": scores["labels"][self.yes]["f1"] if self.yes else scores["macro_f1"], **scores}
 
 
 @dataclass(frozen=True)
@@ -219,7 +228,3 @@ class Multi(LabelQuestion):
         others = expected - (ranked**2).cumsum(axis=1) / np.maximum(found, 1e-12)
         expected_f1 = np.column_stack([outputs[:, -1], 2 * found / (sizes + 1 + others)])
         return order.argsort(axis=1) < expected_f1.argmax(axis=1)[:, None]
-
-    def score(self, truth: Sequence[Any], predicted: Sequence[Any]) -> dict[str, Any]:
-        scores = self._label_scores(truth, predicted)
-        return {"f1": scores["micro_f1"], **scores}
