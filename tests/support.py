@@ -8,6 +8,7 @@ import sqlite3
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from importlib.resources import files
 from pathlib import Path
@@ -121,6 +122,20 @@ class Server:
 
     def answer(self, text_id, **answers):
         return self.api.post("/api/answers", json={"text_id": text_id, "answers": answers})
+
+
+def live_chooser(texts, questions, strategy="auto", executor=None):
+    """The page's learner, on n-grams."""
+    from tutelage.features.pool import Pool
+    from tutelage.learner.audit_policy import AuditPolicy
+    from tutelage.learner.chooser import Chooser
+    from tutelage.models.recipes import find_model
+    from tutelage.questions import declare
+    from tutelage.strategies.catalogue import find_strategy
+
+    asked = declare(None, questions)
+    recipe, live = find_model("fast", asked, "none", 0), executor or ThreadPoolExecutor(1)
+    return Chooser(Pool(texts), asked, recipe, find_strategy(strategy, asked, recipe), AuditPolicy(), live=live)
 
 
 def prediction_routes():

@@ -2,6 +2,7 @@
 
 import random
 import shutil
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from types import SimpleNamespace
@@ -10,17 +11,17 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import TOPICS, eventually, example, write_csv
+from support import TOPICS, eventually, example, live_chooser, write_csv
+from tutelage.live.learning.loop import LearningLoop
 
 from tutelage import ActiveLearner, Project
 from tutelage.features.embeddings import open_embeddings
 from tutelage.features.encoders.encoder import Encoder
 from tutelage.features.pool import Pool
 from tutelage.features.sketches import Codebook
-from tutelage.live.learning import encoding, follower
-from tutelage.live.learning.coach import Coach
+from tutelage.live.learning import encoding, log_reader
 from tutelage.live.ledger import Ledger
-from tutelage.live.wishes import Wishes
+from tutelage.live.messages import ProposalRequest
 from tutelage.models.fast import head, ridge
 from tutelage.models.fast.priors import Reference
 from tutelage.models.passing import _Borrowed
@@ -37,8 +38,8 @@ TEXTS, TRUTH = example()
 @pytest.fixture
 def project(tmp_path):
     file = write_csv(tmp_path / "in.csv", ["text"], [[text] for text in TEXTS])
-    with Project.create(tmp_path / "p", file, labels=TOPICS, encoder="none") as own:
-        yield own
+    with Project.create(tmp_path / "p", file, labels=TOPICS, encoder="none") as project:
+        yield project
 
 
 def test_a_sketch_by_hand():
@@ -91,7 +92,7 @@ def test_a_large_project_trains_on_its_core_and_all_answers(project, monkeypatch
     examples = project.training(None).examples
     assert examples.texts[:60] == Pool(TEXTS).sample(60)
     assert len(examples.texts) < 160
-    given_answers = {text: own for text, own in zip(examples.texts, examples.answers["label"], strict=True) if own}
+    given_answers = {text: label for text, label in zip(examples.texts, examples.answers["label"], strict=True) if label}
     assert given_answers == dict(zip(TEXTS[::3], TRUTH[::3], strict=True))
     assert project.train(model="fast").predict(TEXTS[::3]) == TRUTH[::3]
 
@@ -138,21 +139,16 @@ def test_encoding_leaves_room_for_answers_but_still_serves_those(project, tiny_e
 
 
 def test_no_accuracy_rests_on_answers_whose_texts_may_lack_features(project, tiny_encoder):
-    with encoding_job(project, tiny_encoder) as job:
-        steps, questions = [], project.store.catalogue.questions()
-        coach = Coach(pooling.stored_pool(project.store), questions, "auto", job, [], steps.append)
-        eventually(lambda: job.knows(TOPICS))
-        coach.tell([], Wishes(count=1))
-        eventually(lambda: steps)
-        assert coach.footing().final
-        job.stop()
-        job.encoded[6] = False
-        project.answer(7, {"label": "bug"})
-        coach.tell([(entry, True) for entry in project.store.log.since(0)], Wishes(count=1))
-        assert not coach.footing().whole
-        eventually(lambda: steps[-1].answers)
-        assert not coach.footing().whole
-        coach.stop()
+    project.store.catalogue.set("encoder", tiny_encoder)
+    loop = LearningLoop(project.store, "auto", Reporter(), send=lambda _: None)
+    threading.Thread(target=loop.run, daemon=True).start()
+    loop.request(ProposalRequest(log_reader.fingerprint(project.store), count=1))
+    eventually(lambda: (basis := loop.basis()) and basis.final)
+    loop._encoding.stop()
+    loop._encoding.encoded[6] = False
+    assert loop.basis().whole
+    project.answer(7, {"label": "bug"})
+    assert not loop.basis().whole
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -190,35 +186,37 @@ def test_what_stands_is_fixed_before_it_is_read(project):
 
 
 def test_of_too_many_answers_the_audit_and_peoples_are_learnt_and_all_are_counted(tmp_path, monkeypatch):
-    monkeypatch.setattr(follower, "MOST_LEARNT", 100)
-    monkeypatch.setattr(follower, "PAGE", 70)
+    monkeypatch.setattr(log_reader, "MOST_LEARNT", 100)
+    monkeypatch.setattr(log_reader, "PAGE", 70)
     monkeypatch.setattr("tutelage.audit_sample.MOST_AUDITED", 30)
     file = write_csv(tmp_path / "in.csv", ["text", "label"], sorted(zip(TEXTS, TRUTH, strict=True), key=lambda r: r[1]))
     with Project.create(tmp_path / "p", file, encoder="none") as project:
         project.answer_many(range(1, 11), {"label": "bug"})
-        own = follower.Follower(project.store)
-        learnt = {entry.text_id: entry.value for entry, learn in own.read() if learn}
+        reader = log_reader.LogReader(project.store)
+        learnt = {entry.text_id: entry.value for entry in reader.read() if reader.is_learnt(entry.text_id)}
         assert (len(learnt), set(learnt.values())) == (100, set(TOPICS))
-        assert {*range(1, 11), *own.audit_order} <= learnt.keys()
+        assert {*range(1, 11), *reader.audit_order} <= learnt.keys()
         pool = pooling.stored_pool(project.store)
-        insight = Insight(project.store, pool, Reference(pool), own.moment())
+        insight = Insight(project.store, pool, Reference(pool), reader.moment())
         assert not insight.complete
         assert insight.shares()[0]["shares"] == project.shares()[0]["shares"]
         others = [text_id for text_id in range(1, 301) if text_id not in learnt]
         project.answer_many(others[:30], {"label": "bug"})
-        assert [learn for _, learn in own.read()] == [True] * 30
+        assert [reader.is_learnt(entry.text_id) for entry in reader.read()] == [True] * 30
         project.answer(others[30], {"label": "bug"})
-        assert own.read() is None
+        assert reader.read() is None
 
 
 def test_a_fit_that_resumes_from_the_last_is_the_same_fit(monkeypatch):
     for module in (ridge, head):
         monkeypatch.setattr(module, "EXACT_UP_TO", 50)
-    live, plain = (ActiveLearner(TEXTS, TOPICS, encoder="none") for _ in range(2))
-    with ThreadPoolExecutor(1) as live._background:
+    plain, question = ActiveLearner(TEXTS, TOPICS, encoder="none"), f"label=choice:{','.join(TOPICS)}"
+    with ThreadPoolExecutor(1) as executor:
+        live = live_chooser(TEXTS, [question], executor=executor)
         for positions in (range(200), range(200, 203)):
-            for learner in (live, plain):
-                learner.teach(positions, [TRUTH[at] for at in positions])
-            assert live.predict_proba() == pytest.approx(plain.predict_proba(), abs=0.01)
-        live.teach([5], [None])
-        assert np.isfinite(live.predict_proba()).all()
+            plain.teach(positions, [TRUTH[position] for position in positions])
+            for position in positions:
+                live.record(position, "label", TRUTH[position], "manual")
+            assert live.trainer().predictor().outputs(TEXTS)[0] == pytest.approx(plain.predict_proba(), abs=0.01)
+        live.record(5, "label", None, "manual")
+        assert np.isfinite(live.trainer().predictor().outputs(TEXTS)[0]).all()

@@ -6,15 +6,15 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from scipy import sparse
-from support import TOPICS, example
+from support import TOPICS, example, live_chooser
 
 from tutelage import ActiveLearner, InputError
 from tutelage.features.space import Features
 from tutelage.models.recipes import Recipe, find_model
 from tutelage.questions import Choice, Multi, Rating, parse_question
 from tutelage.strategies import Candidates, Strategy, geometry
-from tutelage.strategies.auto import _Herd
-from tutelage.strategies.candidates import Scene
+from tutelage.strategies.auto import _FacilityLocation
+from tutelage.strategies.candidates import QueryState
 from tutelage.strategies.catalogue import BUILT_IN, find_strategy, serving
 from tutelage.strategies.coverage import LightweightCoreset
 from tutelage.strategies.wrappers import balancing_turns
@@ -29,7 +29,7 @@ def on_circle(*degrees):
     return np.column_stack([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))])
 
 
-def scene(question, outputs=None, embeddings=None, answers=(), draws=None, open_=None, seed=0):
+def candidates_of(question, outputs=None, embeddings=None, answers=(), draws=None, open_=None, seed=0):
     """Candidates of a model that is given as arrays. The last rows are the labelled texts, one per answer."""
     size = len(next(given for given in (outputs, embeddings, draws and draws[0]) if given is not None))
     labelled = np.arange(size - len(answers), size)
@@ -42,15 +42,17 @@ def scene(question, outputs=None, embeddings=None, answers=(), draws=None, open_
     )
     trainer.committee, trainer.fixed_embeddings = trainer.samples, trainer.embeddings
     state = {"q": dict(zip(labelled.tolist(), answers, strict=True))}, {"q": np.array(open_ or [True] * size)}
-    return Candidates(Scene(trainer, [question], *state, np.random.default_rng(seed)), np.arange(size - len(answers)))
+    return Candidates(
+        QueryState(trainer, [question], *state, np.random.default_rng(seed)), np.arange(size - len(answers))
+    )
 
 
 def scores(name, question, **given):
-    return find_strategy(name, [question], FAST).score(scene(question, **given))
+    return find_strategy(name, [question], FAST).score(candidates_of(question, **given))
 
 
 def chosen(name, question, count, **given):
-    return list(find_strategy(name, [question], FAST).select(scene(question, **given), count))
+    return list(find_strategy(name, [question], FAST).select(candidates_of(question, **given), count))
 
 
 def test_uncertainty():
@@ -181,10 +183,10 @@ def test_auto_asks_for_the_text_that_stands_for_most_doubt():
     # Alone at 270 is the closest call. But 85 to 95 are three fairly close calls, and 0 to 5 are covered by an answer.
     meaning = on_circle(270, 85, 90, 95, 2, 3, 4, 0)
     blank = sparse.csr_array((8, 1))
-    candidates = scene(TWO, embeddings=meaning, answers=["a"])
-    candidates._scene.trainer.pool = SimpleNamespace(features=Features({}, blank, meaning).__getitem__)
-    herd = _Herd(candidates, np.arange(7), np.array([1, 0.6, 0.6, 0.6, 0.9, 0.9, 0.9]))
-    assert [herd.leader([]), herd.leader([2])] == [2, 0]
+    candidates = candidates_of(TWO, embeddings=meaning, answers=["a"])
+    candidates.state.trainer.pool = SimpleNamespace(features=Features({}, blank, meaning).__getitem__)
+    coverage = _FacilityLocation(candidates, np.arange(7), np.array([1, 0.6, 0.6, 0.6, 0.9, 0.9, 0.9]))
+    assert [coverage.best_addition([]), coverage.best_addition([2])] == [2, 0]
 
 
 ANSWERS = {
@@ -234,8 +236,9 @@ def test_every_strategy_serves_a_mix_of_questions_with_gaps_and_texts_that_look_
     for position, answer in enumerate([{"tags": []}, {"stars": 2}, {"topic": "a"}]):
         learner.teach([position], [answer])
         assert len(set(learner.query(7))) == 7
-    learner._background = object()  # As on the page, where every strategy gets the shortlist.
-    assert len({proposal.position for proposal in learner._propose(5)}) == 5
+    on_the_page = live_chooser(["!" * size for size in range(1, 9)], questions, strategy=strategy)
+    on_the_page.record(0, "topic", "a", "manual")
+    assert len({proposal.position for proposal in on_the_page.propose(5, new_answers=1)}) == 5
 
 
 def test_all_strategies_but_auto_start_alike():

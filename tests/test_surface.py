@@ -25,7 +25,12 @@ from tutelage.web.labelling.app import create_routes
 PINNED = Path(__file__).parent / "fixtures" / "surface.txt"
 NEEDS = "needs "
 # Members of public classes that only Tutelage's own packages call. The manual leaves them out, and they may change.
-INTERNAL = {"model.outputs", *(f"tutelage.Project.{name}" for name in ("as_annotator", "known_id", "training"))}
+INTERNAL = {
+    "model": {"outputs"},
+    "tutelage.Project": {"as_annotator", "known_id", "training"},
+    "tutelage.strategies.Belief": {"likeness_to_unseen", "outputs"},
+    "tutelage.strategies.Candidates": {"features", "fixed_embeddings"},
+}
 
 
 def of_callable(function):
@@ -55,7 +60,7 @@ def python():
         yield name, of_callable(value) if made else ()
         ours = [base for base in getattr(value, "__mro__", ()) if base.__module__.startswith("tutelage")]
         for member, own in (pair for base in reversed(ours) for pair in vars(base).items() if pair[0][0] != "_"):
-            if f"{name}.{member}" in INTERNAL:
+            if member in INTERNAL.get(name, ()):
                 continue
             if isinstance(own, property | cached_property):
                 yield f"{name}.{member}", ()

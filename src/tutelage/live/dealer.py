@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from tutelage.audit_sample import AUDIT_EVERY
-from tutelage.learner import Proposal
+from tutelage.learner.audit_policy import AuditPolicy, AuditProgress
+from tutelage.learner.proposal import Proposal
 from tutelage.live.ledger import Ledger, in_overlap
 
 HOLD_SECONDS = 120  # From a person's last request. An open page makes one every few seconds.
@@ -23,13 +23,15 @@ class Rules:
 
 class Dealer:
     def __init__(self, ledger: Ledger, audit_order: Sequence[int], before: "Dealer | None" = None) -> None:
-        """The holds of the one `before` go on."""
-        self._ledger, self._audit_order = ledger, audit_order
-        self._hands: dict[str, list[int]] = before._hands if before else {}
-        self._holds: dict[int, dict[str, float]] = (
-            before._holds if before else {}
-        )  # By text and person, when it expires.
-        self._passed: dict[str, set[int]] = before._passed if before else {}
+        self._hands: dict[str, list[int]] = {}
+        self._holds: dict[int, dict[str, float]] = {}  # By text and person, when it expires.
+        self._passed: dict[str, set[int]] = {}
+        vars(self).update(vars(before) if before else {})
+        self.follow(ledger, audit_order)
+
+    def follow(self, ledger: Ledger, audit_order: Sequence[int]) -> None:
+        """After the questions or the texts have changed. The holds go on."""
+        self._ledger, self._audit = ledger, AuditPolicy([text_id - 1 for text_id in audit_order])
 
     def deal(
         self, name: str, count: int, showing: int | None, proposals: Iterable[Proposal], rules: Rules
@@ -39,7 +41,7 @@ class Dealer:
         hand = list(islice(self._second_opinions(name, rules), count))
         hand += islice(self._new_texts(name, proposals, rules), count - len(hand))
         self._hold(name, _GRACE_SECONDS)
-        self._hands[name] = [own.position + 1 for own in hand] + ([] if showing is None else [showing])
+        self._hands[name] = [proposal.position + 1 for proposal in hand] + ([] if showing is None else [showing])
         self.renew(name)
         return hand
 
@@ -48,7 +50,7 @@ class Dealer:
 
     def release(self, name: str, text_id: int, *, passed: bool = False) -> None:
         self._holds.get(text_id, {}).pop(name, None)
-        self._hands[name] = [own for own in self._hands.get(name, ()) if own != text_id]
+        self._hands[name] = [held for held in self._hands.get(name, ()) if held != text_id]
         (self._passed.setdefault(name, set()).add if passed else self._passed.get(name, set()).discard)(text_id)
 
     def held_by_others(self, name: str) -> int:
@@ -64,13 +66,12 @@ class Dealer:
 
     def _expire(self) -> None:
         now = time.monotonic()
-        alive = (
-            (text_id, {name: end for name, end in own.items() if end > now}) for text_id, own in self._holds.items()
-        )
-        self._holds = {text_id: own for text_id, own in alive if own}
-        self._hands = {
-            name: [own for own in hand if name in self._holds.get(own, ())] for name, hand in self._hands.items()
-        }
+        for text_id, holders in list(self._holds.items()):
+            self._holds[text_id] = {name: end for name, end in holders.items() if end > now}
+            if not self._holds[text_id]:
+                del self._holds[text_id]
+        for name, hand in self._hands.items():
+            self._hands[name] = [text_id for text_id in hand if name in self._holds.get(text_id, ())]
 
     def _others(self, name: str, text_id: int) -> set[str]:
         return self._holds.get(text_id, {}).keys() - {name}
@@ -85,21 +86,13 @@ class Dealer:
                 and len(heard | self._others(name, text_id)) < rules.overlap
                 and in_overlap(text_id, rules.overlap_share)
             ):
-                yield Proposal(text_id - 1, "overlap", {})
+                yield Proposal(text_id - 1, "overlap")
 
     def _new_texts(self, name: str, proposals: Iterable[Proposal], rules: Rules) -> Iterator[Proposal]:
-        ledger, dealt = self._ledger, set()
+        def is_free(position: int) -> bool:
+            return position + 1 not in self._ledger.done and not self._others(name, position + 1)
 
-        def is_free(text_id: int) -> bool:
-            return text_id not in ledger.done and text_id not in dealt and not self._others(name, text_id)
-
-        audits = (Proposal(text_id - 1, "audit", {}) for text_id in self._audit_order if is_free(text_id))
-        chosen = (own for own in proposals if is_free(own.position + 1))
-        audited, asked = len(ledger.audited), len(ledger.audited) + len(ledger.chosen)
-        while True:
-            due = not rules.hunting and audited < max(rules.audits_wanted, (asked + 1) // AUDIT_EVERY)
-            if (own := (next(audits, None) if due else None) or next(chosen, None)) is None:
-                return
-            dealt.add(own.position + 1)
-            audited, asked = audited + (own.reason == "audit"), asked + 1
-            yield own
+        progress = AuditProgress(
+            len(self._ledger.audited), len(self._ledger.chosen), rules.audits_wanted, rules.hunting
+        )
+        return self._audit.mix(proposals, is_free, progress)

@@ -6,21 +6,22 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import count as numbers
 from typing import Any
 
 from tutelage.errors import InputError, StorageError
 from tutelage.learner import Proposal
+from tutelage.live import messages
+from tutelage.live.messages import Call, Message, ProposalRequest
 from tutelage.live.process import WorkerProcess
-from tutelage.live.wishes import Wishes
 from tutelage.progress import Reporter
 from tutelage.project import assessment_cache
 from tutelage.store import Store
 from tutelage.store.log import Entry
 
 _QUEUE_LENGTH = 20
-_NEW_LIST_SECONDS, _NEW_AIM_SECONDS = 2, 10
+_NEW_LIST_SECONDS, _NEW_HUNT_SECONDS = 2, 10
 _STUCK_SECONDS = 60
 _SILENT_SECONDS = 45  # It speaks every few seconds, however busy it is.
 _CONSULT_SECONDS = 300
@@ -37,47 +38,55 @@ class LearnerClient:
         self.encoder_in_full_use = False
         summary = assessment_cache.load(store)
         self.assessment = (assessment_cache.stamp(store) if summary else None), summary or {}
-        self._opening = {"project": str(store.folder.absolute()), "strategy": strategy}
+        self._job = messages.Learn(str(store.folder.absolute()), strategy)
         self._reporter, self._warned, self._silence = reporter, "", 0
         state = "off" if store.catalogue.setting("encoder") == "none" else "loading"
         self._status = {"encoded": 0, "encoder": {"state": state, "name": None, "progress": None, "message": None}}
         self._changed = threading.Condition()
-        self._wishes = Wishes(count=_QUEUE_LENGTH)
+        self._request = ProposalRequest(count=_QUEUE_LENGTH)
         self._counts = deque([0], maxlen=20)  # Of the latest requests: one long list does not slow all later steps.
         self._proposed, self._list_due = 0, 0.0
         self._unlearnt: deque[tuple[int, int, float]] = deque()  # An entry, the texts up to it, and when they came.
         self._answers, self._stepped_at = 0, 0.0
         self._message: str | None = None
         self._calls: dict[int, Future[Any]] = {}
-        self._unsent: list[dict[str, Any]] = []
+        self._unsent: list[Call] = []
         self._numbers = numbers()
-        self._worker = WorkerProcess()
+        self._worker = WorkerProcess("learn")
         self._thread = threading.Thread(target=self._run, name="learner", daemon=True)
 
     def start(self) -> None:
         self._thread.start()
 
-    def reshape(self, shape: str) -> None:
+    def questions_changed(self, fingerprint: str) -> None:
         """The questions have changed, so the proposals no longer fit and all answers are learnt anew."""
         with self._changed:
             self.proposals = []
             self._unlearnt.clear()
-            self._expect_a_list(_NEW_LIST_SECONDS, shape=shape, hunt=None)
+            self._expect_a_list(_NEW_LIST_SECONDS, questions=fingerprint, hunt=None)
 
-    def tell(self, entries: list[Entry]) -> None:
-        """Say that the log has these new entries."""
+    def texts_changed(self) -> None:
+        with self._changed:
+            self.update_request(imports=self._request.imports + 1)
+
+    def entries_logged(self, entries: list[Entry]) -> None:
         with self._changed:
             self._unlearnt.append((entries[-1].id, len({entry.text_id for entry in entries}), time.monotonic()))
-            self.wish(entry=entries[-1].id)
+            self.update_request(entry=entries[-1].id)
 
-    def aim(self, hunt: tuple[str, int] | None) -> None:
+    def set_hunt(self, hunt: tuple[str, int] | None) -> None:
         """The next request waits for the new proposals."""
         with self._changed:
-            self._expect_a_list(_NEW_AIM_SECONDS, hunt=hunt, aim=self._wishes.aim + 1)
+            self._expect_a_list(_NEW_HUNT_SECONDS, hunt=hunt, hunt_changes=self._request.hunt_changes + 1)
 
-    def wish(self, **changes: Any) -> None:
+    reshape, tell, aim = questions_changed, entries_logged, set_hunt
+
+    def wish(self, sources: int) -> None:
+        self.texts_changed()
+
+    def update_request(self, **changes: Any) -> None:
         with self._changed:
-            self._wishes = replace(self._wishes, **changes)
+            self._request = replace(self._request, **changes)
             self._changed.notify_all()
 
     def wait(self, count: int, held: int) -> None:
@@ -88,10 +97,10 @@ class LearnerClient:
         with self._changed:
             self._counts.append(_rounded(count + held + held // 2))
             wanted, count = max(_QUEUE_LENGTH, *self._counts), _rounded(count)
-            if count > self._wishes.count:
+            if count > self._request.count:
                 self._list_due = time.monotonic() + _NEW_LIST_SECONDS
-            if wanted != self._wishes.count:
-                self.wish(count=wanted)
+            if wanted != self._request.count:
+                self.update_request(count=wanted)
             self._changed.wait_for(lambda: self._proposed >= count, max(0, self._list_due - time.monotonic()))
             self._changed.wait_for(lambda: self._behind <= 1, _CATCH_UP_SECONDS)
 
@@ -99,7 +108,7 @@ class LearnerClient:
         reply: Future[Any] = Future()
         with self._changed:
             self._calls[number := next(self._numbers)] = reply
-            self._unsent.append({"call": number, "subject": subject, "arguments": arguments})
+            self._unsent.append(Call(number, subject, list(arguments)))
             self._changed.notify_all()
         try:
             return reply.result(_CONSULT_SECONDS)
@@ -131,12 +140,12 @@ class LearnerClient:
 
     def _expect_a_list(self, seconds: float, **changes: Any) -> None:
         self._proposed, self._list_due = 0, time.monotonic() + seconds
-        self.wish(**changes)
+        self.update_request(**changes)
 
     def _run(self) -> None:
         rest = 0.5
         while not self._worker.stopped.is_set():
-            began, cause = time.monotonic(), self._converse()
+            began, cause = time.monotonic(), self._run_process()
             with self._changed:
                 self._unsent, self._list_due, self.encoder_in_full_use = [], 0, False
                 for reply in list(self._calls.values()):
@@ -148,27 +157,27 @@ class LearnerClient:
             self._warn()
             self._worker.stopped.wait(rest)
 
-    def _converse(self) -> str:
+    def _run_process(self) -> str:
         """For as long as the process lives. Says why it ended."""
         ended = threading.Event()
-        speaker = threading.Thread(target=self._speak, args=(ended,), name="wishing", daemon=True)
+        sender = threading.Thread(target=self._send_requests, args=(ended,), name="requesting", daemon=True)
         try:
-            self._worker.start("learn")
-            speaker.start()
+            self._worker.start()
+            sender.start()
             threading.Thread(target=self._watch, args=(ended,), name="watching", daemon=True).start()
             for reply in self._worker.replies():
                 self._silence = 0
-                if reply["event"] == "failed":
-                    return str(reply["message"])
+                if isinstance(reply, messages.Failed) and reply.call is None:
+                    return reply.cause
                 self._hear(reply)
         except OSError as error:
             return f"The model's process could not be started: {error.strerror}."
         finally:
             ended.set()
-            self.wish()
+            self.update_request()
             self._worker.end()
             with suppress(RuntimeError):  # It never started.
-                speaker.join()
+                sender.join()
         return _FROZE if self._silence >= _SILENT_SECONDS else _DIED
 
     def _watch(self, ended: threading.Event) -> None:
@@ -179,54 +188,51 @@ class LearnerClient:
             if self._silence >= _SILENT_SECONDS:
                 self._worker.kill()
 
-    def _speak(self, ended: threading.Event) -> None:
+    def _send_requests(self, ended: threading.Event) -> None:
         """In a thread of its own, since a process that hangs would let the pipe fill up."""
-        self._worker.send(self._opening)
+        self._worker.send(self._job)
         sent = None
         while True:
             with self._changed:
-                while self._wishes is sent and not self._unsent and not ended.is_set():
+                while self._request is sent and not self._unsent and not ended.is_set():
                     self._changed.wait()
-                calls, self._unsent, sent = self._unsent, [], self._wishes
+                calls, self._unsent, sent = self._unsent, [], self._request
             if ended.is_set():
                 return
-            for message in ({"wishes": asdict(sent)}, *calls):
+            for message in (sent, *calls):
                 self._worker.send(message)
 
-    def _hear(self, reply: dict[str, Any]) -> None:
-        match reply["event"]:
-            case "step":
+    def _hear(self, reply: Message) -> None:
+        match reply:
+            case messages.Proposals():
                 self._take(reply)
                 self._warn()
-            case "status":
-                self._status, self.encoder_in_full_use = reply["status"], reply["in_full_use"]
-            case "assessment":
-                self.assessment = reply["stamp"], reply["summary"]
-            case "reply" if call := self._calls.get(reply["call"]):
-                if "error" in reply:
-                    call.set_exception((InputError if reply["refused"] else StorageError)(reply["error"]))
-                else:
-                    call.set_result(reply["result"])
-            case "progress":
-                _try(self._reporter.progress, reply["task"], reply["done"], reply["total"])
-            case "note" | "warning":
-                _try(self._reporter.note if reply["event"] == "note" else self._reporter.warn, reply["message"])
+            case messages.EncoderStatus(status, in_full_use):
+                self._status, self.encoder_in_full_use = status, in_full_use
+            case messages.Assessed(stamp, summary):
+                self.assessment = stamp, summary
+            case messages.Done(result, int(number)) if call := self._calls.get(number):
+                call.set_result(result)
+            case messages.Failed(cause, int(number), refused) if call := self._calls.get(number):
+                call.set_exception((InputError if refused else StorageError)(cause))
+            case messages.Progress(task, done, total):
+                _try(self._reporter.progress, task, done, total)
+            case messages.Note(text, warning):
+                _try(self._reporter.warn if warning else self._reporter.note, text)
 
-    def _take(self, step: dict[str, Any]) -> None:
-        wishes, proposals = Wishes(**step["wishes"]), [Proposal(*own) for own in step["proposals"]]
+    def _take(self, reply: messages.Proposals) -> None:
         with self._changed:
-            if wishes.shape != self._wishes.shape:
+            if reply.request.questions != self._request.questions:
                 return
-            while self._unlearnt and self._unlearnt[0][0] <= wishes.entry:
+            while self._unlearnt and self._unlearnt[0][0] <= reply.request.entry:
                 self._unlearnt.popleft()
-            self._answers, self._stepped_at = step["answers"], time.monotonic()
-            self._proposed = wishes.count if wishes.aim == self._wishes.aim else 0
-            if failure := step["failure"]:
-                self._fail(
-                    f"The model failed ({failure}). Texts come in random order, and it tries again at each answer."
-                )
+            self._answers, self._stepped_at = reply.answers, time.monotonic()
+            self._proposed = reply.request.count if reply.request.hunt_changes == self._request.hunt_changes else 0
+            if reply.failure:
+                consequence = "Texts come in random order, and it tries again at each answer."
+                self._fail(f"The model failed ({reply.failure}). {consequence}")
             else:
-                self.proposals, self._message = proposals, None
+                self.proposals, self._message = reply.proposals, None
             self._changed.notify_all()
 
     def _fail(self, message: str) -> None:

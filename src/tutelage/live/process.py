@@ -1,14 +1,14 @@
-"""The near end of a worker process: requests and replies as lines of JSON."""
+"""The parent's end of a worker process."""
 
-import json
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
 from tutelage.errors import InputError
+from tutelage.live.messages import Done, Failed, Message, Note, Progress, from_line
 
 
 class WorkerDied(Exception):
@@ -18,41 +18,41 @@ class WorkerDied(Exception):
 class WorkerProcess:
     """One thread uses it; any may `stop` it, for good."""
 
-    def __init__(self) -> None:
+    def __init__(self, job: str) -> None:
+        # -P keeps the current folder, and any Python files of the user's in it, off the import path.
+        self._command = [sys.executable, "-P", "-m", "tutelage.live.worker", job]
         self._process: subprocess.Popen[bytes] | None = None
         self.stopped = threading.Event()
 
-    def start(self, job: str) -> None:
-        # -P keeps the current folder, and any Python files of the user's in it, off the import path.
-        command = [sys.executable, "-P", "-m", "tutelage.live.worker", job]
-        self._process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-        )
+    def start(self) -> None:
+        pipe = subprocess.PIPE
+        self._process = subprocess.Popen(self._command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
 
-    def ask(self, hear: Callable[[dict[str, Any]], None], **request: object) -> dict[str, Any]:
-        """The last reply. Those before it, of progress and notes, go to `hear`."""
+    def ask(self, request: Message, hear: Callable[[Note | Progress], None]) -> Any:
+        """The request's result. What the worker says meanwhile goes to `hear`."""
         self.send(request)
         for reply in self.replies():
-            if reply["event"] == "done":
-                return reply
-            if reply["event"] == "failed":
-                raise InputError(reply["message"])
-            hear(reply)
+            match reply:
+                case Done(result):
+                    return result
+                case Failed(cause):
+                    raise InputError(cause)
+                case Note() | Progress():
+                    hear(reply)
         raise WorkerDied
 
-    def send(self, request: Mapping[str, object]) -> None:
+    def send(self, request: Message) -> None:
         # If the worker has gone, its last reply or its silence says why.
         with suppress(OSError, ValueError):
             if (process := self._process) and process.stdin:
-                process.stdin.write(json.dumps(request).encode() + b"\n")
+                process.stdin.write(request.to_line())
                 process.stdin.flush()
 
-    def replies(self) -> Iterator[dict[str, Any]]:
+    def replies(self) -> Iterator[Message]:
         """Until the process ends. One that is killed may leave half a line."""
         assert self._process and self._process.stdout
-        for line in () if self.stopped.is_set() else self._process.stdout:
-            if line.endswith(b"\n"):
-                yield json.loads(line)
+        lines = () if self.stopped.is_set() else self._process.stdout
+        return (from_line(line) for line in lines if line.endswith(b"\n"))
 
     def end(self) -> None:
         if process := self._process:

@@ -1,6 +1,5 @@
-"""A background process that learns, encodes, trains or exports. Requests and replies are lines of JSON."""
+"""A background process that learns, encodes, trains or exports, as its parent's messages ask."""
 
-import json
 import os
 import queue
 import signal
@@ -13,31 +12,33 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from tutelage.errors import InputError, StorageError
+from tutelage.live import messages
+from tutelage.live.messages import Alive, Call, Done, Failed, Message, Note, Progress
 from tutelage.machine import release_memory
 from tutelage.progress import Reporter
 
-Requests = queue.Queue[dict[str, Any]]
-_SUBJECTS = {"learn": "model", "encode": "encoder", "train": "training", "write": "export"}
+Requests = queue.Queue[Any]
 
 
-class _Replies(Reporter):
+class _Parent(Reporter):
     def __init__(self) -> None:
-        self._stream, self._lock = os.fdopen(os.dup(1), "w"), threading.Lock()
+        self._stream, self._lock = os.fdopen(os.dup(1), "wb"), threading.Lock()
         os.dup2(2, 1)  # Whatever a library prints must not be taken for a reply.
 
-    def send(self, event: str, **details: Any) -> None:
-        line = json.dumps({"event": event, **details})
+    def send(self, message: Message) -> None:
+        line = message.to_line()
         with self._lock:
-            print(line, file=self._stream, flush=True)
+            self._stream.write(line)
+            self._stream.flush()
 
     def note(self, message: str) -> None:
-        self.send("note", message=message)
+        self.send(Note(message))
 
     def warn(self, message: str) -> None:
-        self.send("warning", message=message)
+        self.send(Note(message, warning=True))
 
     def progress(self, task: str, done: int, total: int) -> None:
-        self.send("progress", task=task, done=done, total=total)
+        self.send(Progress(task, done, total))
 
 
 def _take_standard_input() -> BinaryIO:
@@ -50,84 +51,89 @@ def _take_standard_input() -> BinaryIO:
 def _listen(pipe: BinaryIO, requests: Requests) -> None:
     try:
         for line in pipe:
-            requests.put(json.loads(line))
+            requests.put(messages.from_line(line))
     finally:
         os._exit(0)  # The pipe closes however its parent ends, so the worker never outlives it.
 
 
-def _learn(requests: Requests, replies: _Replies) -> None:
+def _learn(requests: Requests, parent: _Parent) -> None:
     from threadpoolctl import threadpool_limits
 
-    from tutelage.live.learning.school import School
-    from tutelage.live.wishes import Wishes
+    from tutelage.live.learning.loop import LearningLoop
     from tutelage.store import Store
 
-    def answer(call: int, subject: str, arguments: list[Any]) -> None:
+    def answer(call: Call) -> None:
         try:
-            replies.send("reply", call=call, result=school.consult(subject, arguments))
+            parent.send(Done(loop.consult(call.subject, call.arguments), call.number))
         except Exception as error:
             refused = isinstance(error, InputError) and not isinstance(error, StorageError)
-            replies.send("reply", call=call, error=_explained(error, "model"), refused=refused)
+            parent.send(Failed(_explained(error, "model"), call.number, refused))
+
+    def pass_on_requests() -> None:
+        while request := requests.get():
+            if isinstance(request, Call):
+                threading.Thread(target=answer, args=(request,), daemon=True).start()
+            else:
+                loop.request(request)
 
     threadpool_limits(1)
     sys.setswitchinterval(0.001)  # A thread that waits for its turn may be holding the database.
-    opening = requests.get()
-    school = School(Store(Path(opening["project"])), opening["strategy"], replies, replies.send)
-    while request := requests.get():
-        if "wishes" in request:
-            school.follow(Wishes(**request["wishes"]))
-        else:
-            threading.Thread(target=answer, kwargs=request, daemon=True).start()
+    job: messages.Learn = requests.get()
+    loop = LearningLoop(Store(Path(job.project)), job.strategy, parent, parent.send)
+    threading.Thread(target=pass_on_requests, daemon=True).start()
+    loop.run()
 
 
-def _encode(requests: Requests, replies: _Replies) -> None:
+def _encode(requests: Requests, parent: _Parent) -> None:
     from tutelage.features.embeddings import Embeddings
     from tutelage.features.encoders.encoder import Encoder, choose_encoder
     from tutelage.features.sketches import Sketches
     from tutelage.texts import text_key
 
-    setup = requests.get()
-    encoder, cache = Encoder(choose_encoder(setup["encoder"], setup["sample"], replies), replies), Path(setup["cache"])
+    job: messages.OpenEncoder = requests.get()
+    encoder, cache = Encoder(choose_encoder(job.name, job.sample, parent), parent), Path(job.cache)
     embeddings, sketches = Embeddings(encoder, cache, Reporter()), Sketches(cache, encoder.info)
-    replies.send("done", info=asdict(encoder.info))
-    while request := requests.get():
-        texts, encoder.most_lanes = request["texts"], request.get("lanes")
-        if request.get("sketch"):
-            keys = [text_key(text) for text in texts]
-            sketches.put(keys, encoder.encode(texts), lambda: embeddings.vectors(setup["sample"][:500])[0])
+    parent.send(Done(asdict(encoder.info)))
+    while True:
+        batch: messages.Encode = requests.get()
+        encoder.most_lanes = batch.most_lanes
+        if batch.sketch:
+            keys = [text_key(text) for text in batch.texts]
+            sketches.put(keys, encoder.encode(batch.texts), lambda: embeddings.vectors(job.sample[:500])[0])
         else:
-            embeddings.prepare(texts)
-        replies.send("done")
+            embeddings.prepare(batch.texts)
+        parent.send(Done())
 
 
-def _train(requests: Requests, replies: _Replies) -> None:
+def _train(requests: Requests, parent: _Parent) -> None:
     from tutelage.project import Project
 
-    with Project(requests.get()["project"], _reporter=replies) as project:
+    job: messages.Train = requests.get()
+    with Project(job.project, _reporter=parent) as project:
         training = project.training(None)
         _yield_to_everything()  # Only now: a reader that gets no time to finish would hold up every answer.
         training.train(training.recipe("auto"))
-    replies.send("done")
+    parent.send(Done())
 
 
-def _write(requests: Requests, replies: _Replies) -> None:
+def _write(requests: Requests, parent: _Parent) -> None:
     from tutelage.project import Project
 
-    request = requests.get()
-    with Project(request["project"], _reporter=replies) as project:
-        {"export": project.export, "report": project.report}[request["method"]](request["path"], **request["options"])  # type: ignore[operator]
-    replies.send("done")
+    job: messages.Write = requests.get()
+    with Project(job.project, _reporter=parent) as project:
+        getattr(project, job.method)(job.path, **job.options)
+    parent.send(Done())
 
 
-def _keep_house(job: str, replies: _Replies) -> None:
+def _tidy_and_show_life(parent: _Parent, job: str) -> None:
     while True:
         time.sleep(3)
         release_memory()  # Arrays of ever new sizes leave gaps that would add up to as much again.
-        if job == "learn":
-            replies.send("alive")
+        if job == "learn":  # Nobody listens to the others between requests.
+            parent.send(Alive())
 
 
-def _step_back(job: str) -> None:
+def _lower_priority(job: str) -> None:
     """All yield to the server, and the encoder to the learner too, but not so far that a busy machine starves them."""
     if hasattr(os, "nice"):
         os.nice(2 if job == "learn" else 4)
@@ -139,7 +145,7 @@ def _step_back(job: str) -> None:
 
 
 def _yield_to_everything() -> None:
-    threads = [int(own.name) for own in Path("/proc/self/task").glob("*")]  # On Linux each has its own priority.
+    threads = [int(task.name) for task in Path("/proc/self/task").glob("*")]  # On Linux each has its own priority.
     for thread in threads or [0] if hasattr(os, "setpriority") else ():
         with suppress(OSError):
             os.setpriority(os.PRIO_PROCESS, thread, 19)
@@ -149,16 +155,24 @@ def _explained(error: Exception, subject: str) -> str:
     return str(error) if isinstance(error, InputError) else f"The {subject} failed ({error!r})."
 
 
+_JOBS = {
+    "learn": (_learn, "model"),
+    "encode": (_encode, "encoder"),
+    "train": (_train, "training"),
+    "write": (_write, "export"),
+}
+
+
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    _step_back(job := sys.argv[1])
-    replies, requests = _Replies(), Requests()
+    _lower_priority(job := sys.argv[1])
+    (work, subject), parent, requests = _JOBS[job], _Parent(), Requests()
     threading.Thread(target=_listen, args=(_take_standard_input(), requests), daemon=True).start()
-    threading.Thread(target=_keep_house, args=(job, replies), daemon=True).start()
+    threading.Thread(target=_tidy_and_show_life, args=(parent, job), daemon=True).start()
     try:
-        {"learn": _learn, "encode": _encode, "train": _train, "write": _write}[job](requests, replies)
+        work(requests, parent)
     except Exception as error:
-        replies.send("failed", message=_explained(error, _SUBJECTS[job]))
+        parent.send(Failed(_explained(error, subject)))
     os._exit(1)  # A normal exit would wait on the thread that holds standard input.
 
 

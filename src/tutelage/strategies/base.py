@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 
@@ -11,11 +11,6 @@ from tutelage.strategies.candidates import Belief, Candidates
 
 LABELS: tuple[str, ...] = ("choice", "multi")
 Rows = Sequence[int] | np.ndarray
-
-
-class Pick(NamedTuple):
-    row: int
-    reason: str
 
 
 class Strategy:
@@ -39,29 +34,11 @@ class Strategy:
         scores = np.asarray(self.score(candidates), dtype=float)
         if scores.shape != (len(candidates),) or np.isnan(scores).any():
             raise InputError(f"The strategy {self.name} must give one number per candidate. Correct its `score`.")
-        candidates._scores = scores
+        candidates.priorities = scores
         return ranking(scores, candidates.rng)[:count]
-
-    @property
-    def _text_by_text(self) -> bool:
-        return type(self).select is Strategy.select
 
     def _served(self, candidates: Candidates) -> list[Belief]:
         return [belief for belief in candidates.beliefs if belief.kind in self.kinds]
-
-    def _picks(self, candidates: Candidates, count: int) -> list[Pick]:
-        rows = [int(row) for row in self.select(candidates, count)]
-        if not len(set(rows)) == len(rows) == count or not 0 <= min(rows) <= max(rows) < len(candidates):
-            raise InputError(f"The strategy {self.name} must give {count} distinct rows. Correct its `select`.")
-        return [Pick(row, self.name) for row in rows]
-
-    def _priorities(self, candidates: Candidates, picks: list[Pick]) -> np.ndarray:
-        """High ones stay on the learner's shortlist."""
-        if candidates._scores is not None:
-            return candidates._scores
-        priorities = candidates.rng.random(len(candidates))
-        priorities[[pick.row for pick in picks]] = np.inf
-        return priorities
 
 
 class PerQuestion(Strategy, ABC):
@@ -82,6 +59,18 @@ class Random(Strategy):
 
     def score(self, candidates: Candidates) -> np.ndarray:
         return np.zeros(len(candidates))
+
+
+def scores_text_by_text(strategy: Strategy) -> bool:
+    return type(strategy).select is Strategy.select
+
+
+def select_rows(strategy: Strategy, candidates: Candidates, count: int) -> list[int]:
+    """What the strategy selects, checked, since it may be a user's."""
+    rows = [int(row) for row in strategy.select(candidates, count)]
+    if not len(set(rows)) == len(rows) == count or not 0 <= min(rows) <= max(rows) < len(candidates):
+        raise InputError(f"The strategy {strategy.name} must give {count} distinct rows. Correct its `select`.")
+    return rows
 
 
 def ranking(scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -66,7 +66,7 @@ def _build(spec: specs.Spec, questions: Sequence[Question]) -> Strategy:
         usual = "breaking-ties" if any(question.kind in LABELS for question in questions) else "greedy-coverage"
         return specs.build(kind, spec, inner=_build(spec.inner or specs.parse(usual), questions))
     if spec.inner:
-        names = ", ".join(name for name, own in BUILT_IN.items() if issubclass(own, wrappers.Wrapper))
+        names = ", ".join(name for name, built_in in BUILT_IN.items() if issubclass(built_in, wrappers.Wrapper))
         raise InputError(f"The strategy {spec.name} cannot wrap another. Before a colon, use one of {names}.")
     return specs.build(kind, spec)
 

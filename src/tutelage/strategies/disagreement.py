@@ -70,7 +70,7 @@ class Contrastive(PerQuestion):
 
     def worth(self, belief: Belief, candidates: Candidates) -> np.ndarray:
         labelled = candidates.labelled
-        known = next(own for own in labelled.beliefs if own.name == belief.name)
-        theirs, ours = (decisions(belief.kind, own.predictions.clip(1e-9, 1 - 1e-9)) for own in (known, belief))
+        known = next(other for other in labelled.beliefs if other.name == belief.name)
+        theirs, ours = (decisions(belief.kind, side.predictions.clip(1e-9, 1 - 1e-9)) for side in (known, belief))
         nearest = highest(inner(candidates.embeddings, unit(labelled.embeddings)), self.neighbours)
         return np.mean([special.rel_entr(theirs[rows], ours).sum(axis=(1, 2)) for rows in nearest.T], axis=0)

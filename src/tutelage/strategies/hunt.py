@@ -25,5 +25,5 @@ class Hunt(Strategy):
         return cls(question.name, question.labels.index(question.offered(label)))
 
     def score(self, candidates: Candidates) -> np.ndarray:
-        belief = next(own for own in candidates.beliefs if own.name == self.question)
+        belief = next(belief for belief in candidates.beliefs if belief.name == self.question)
         return belief.open * belief.predictions[:, self.column]

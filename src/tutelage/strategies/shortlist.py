@@ -9,6 +9,7 @@ _KEPT = 300
 _FRESH_PER_ANSWER = 128
 _FIRST_LOOK = 1500
 _MOST_FRESH = 4000
+ALL_IN_SIGHT = 1000  # As many new answers as make the shortlist look as far as it ever does.
 
 
 class Shortlist:
@@ -46,6 +47,13 @@ class Shortlist:
     def keep(self, positions: np.ndarray, features: Features, scores: np.ndarray) -> None:
         best = np.argsort(-scores, kind="stable")[:_KEPT]
         self._kept = positions[best], features[best]
+
+    def features(self, positions: np.ndarray) -> Features:
+        """Without computing them again, if all these texts were kept."""
+        rows = {position: row for row, position in enumerate(self._kept[0].tolist())} if self._kept else {}
+        if self._kept and rows.keys() >= set(positions.tolist()):
+            return self._kept[1][np.array([rows[position] for position in positions.tolist()])]
+        return self._pool.features(positions)
 
     def forget(self) -> None:
         self._kept = None

@@ -6,7 +6,7 @@ import numpy as np
 
 from tutelage.features.space import inner, unit
 from tutelage.specs import Count
-from tutelage.strategies.base import Rows, Strategy, ranking, sample_rows
+from tutelage.strategies.base import Rows, Strategy, ranking, sample_rows, select_rows
 from tutelage.strategies.candidates import Candidates
 from tutelage.strategies.geometry import distances_to_row, highest, spread_out
 
@@ -20,7 +20,7 @@ class Wrapper(Strategy):
         if len(rows) < count:
             others = np.setdiff1d(np.arange(len(candidates)), rows)
             rows = np.concatenate([rows, candidates.rng.permutation(others)[: count - len(rows)]])
-        return rows[[pick.row for pick in self.inner._picks(candidates.subset(rows), count)]]
+        return rows[select_rows(self.inner, candidates.subset(rows), count)]
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Seals(Wrapper):
     needs = ("embeddings",)
 
     def select(self, candidates: Candidates, count: int) -> Rows:
-        likeness = inner(candidates.labelled._fixed_embeddings, unit(candidates._fixed_embeddings))
+        likeness = inner(candidates.labelled.fixed_embeddings, unit(candidates.fixed_embeddings))
         return self._among(np.unique(highest(likeness, self.neighbours)), candidates, count)
 
 
@@ -61,15 +61,15 @@ class AnchorAL(Wrapper):
     needs = ("embeddings",)
 
     def select(self, candidates: Candidates, count: int) -> Rows:
-        belief = max(candidates.beliefs, key=lambda own: len(own.answered()[0]))
+        belief = max(candidates.beliefs, key=lambda belief: len(belief.answered()[0]))
         labelled, answers = belief.answered()
-        known = unit(labelled._fixed_embeddings)
+        known = unit(labelled.fixed_embeddings)
         everyone = np.ones((len(answers), 1), dtype=bool)
         groups = everyone if belief.kind == "rating" else np.column_stack([answers > 0, ~answers.any(axis=1)])
         anchors = [
             row for group in groups.T if group.any() for row in self._anchors(known, group, candidates.rng).tolist()
         ]
-        likeness = inner(known[anchors], unit(candidates._fixed_embeddings))
+        likeness = inner(known[anchors], unit(candidates.fixed_embeddings))
         found = highest(likeness, self.neighbours)
         rows, which, times = np.unique(found.ravel(), return_inverse=True, return_counts=True)
         mean_likeness = np.bincount(which, np.take_along_axis(likeness, found, axis=1).ravel()) / times

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tutelage.errors import InputError, StorageError
+from tutelage.live.messages import Note, Progress, Write
 from tutelage.live.process import WorkerDied, WorkerProcess
 
 _DIED = "Its process stopped, perhaps for lack of memory. Try again."
@@ -15,7 +16,7 @@ class Downloads:
     """Exports and reports, one at a time."""
 
     def __init__(self, project: Path) -> None:
-        self._project, self._worker, self._lock = project, WorkerProcess(), threading.Lock()
+        self._project, self._worker, self._lock = project, WorkerProcess("write"), threading.Lock()
         self.progress: dict[str, Any] | None = None
 
     def make(self, method: str, name: str, **options: Any) -> tuple[tempfile.TemporaryDirectory[str], list[str]]:
@@ -24,17 +25,17 @@ class Downloads:
             raise InputError("Another export is being made. Try again when it is done.")
         messages: list[str] = []
 
-        def hear(reply: dict[str, Any]) -> None:
-            if reply["event"] == "progress":
-                self.progress = {"task": reply["task"], "progress": reply["done"] / reply["total"]}
+        def hear(reply: Note | Progress) -> None:
+            if isinstance(reply, Progress):
+                self.progress = {"task": reply.task, "progress": reply.done / reply.total}
             else:
-                messages.append(reply["message"])
+                messages.append(reply.text)
 
         try:
             folder = tempfile.TemporaryDirectory(prefix="tutelage-", ignore_cleanup_errors=True)
-            self._worker.start("write")
+            self._worker.start()
             path, project = str(Path(folder.name, name)), str(self._project.absolute())
-            self._worker.ask(hear, project=project, method=method, path=path, options=options)
+            self._worker.ask(Write(project, method, path, options), hear)
             return folder, messages
         except WorkerDied:
             raise StorageError(f"The file could not be made. {_DIED}") from None

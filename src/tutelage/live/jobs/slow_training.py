@@ -6,6 +6,7 @@ from typing import Any
 
 from tutelage.errors import InputError
 from tutelage.live.learner_client import LearnerClient
+from tutelage.live.messages import Note, Progress, Train
 from tutelage.live.process import WorkerDied, WorkerProcess
 from tutelage.progress import Reporter
 from tutelage.project import Project
@@ -15,7 +16,7 @@ _ANSWERS_BEFORE_RETRYING = 25
 
 
 class SlowTrainingJob:
-    """The server only starts the worker and reads its progress. The worker itself puts the model on the shelf."""
+    """The server only starts the worker and reads its progress. The worker itself stores the model."""
 
     def __init__(
         self,
@@ -33,8 +34,8 @@ class SlowTrainingJob:
         self._progress: float | None = None
         self._message: str | None = None
         self._served = self._served_now()
-        self._worker = WorkerProcess()
-        self._thread = threading.Thread(target=self._run, name="polishing", daemon=True)
+        self._worker = WorkerProcess("train")
+        self._thread = threading.Thread(target=self._run, name="slow training", daemon=True)
         if wanted:
             self._thread.start()
 
@@ -46,24 +47,24 @@ class SlowTrainingJob:
         self._worker.stop(self._thread)
 
     def _run(self) -> None:
-        shelf, log, next_try = self._project.stored_models, self._project.store.log, 0
+        models, log, next_try = self._project.stored_models, self._project.store.log, 0
         seen: object = None
         while not self._worker.stopped.wait(_LOOK_EVERY_SECONDS):
             try:
-                # Reading the shelf takes the server's time, so it is done only after a change.
+                # Reading the stored models takes the server's time, so it is done only after a change.
                 # The slow model needs the texts that the features rest on, and must not compete for them.
                 now = entry, changed_at, may_start = (
                     log.last_id(),
-                    shelf.changed_at(),
+                    models.changed_at(),
                     self._learner.encoder_in_full_use,
                 )
                 if now == seen:
                     continue
                 seen, self._served = now, self._served_now()
-                if entry >= next_try and may_start and shelf.due(self._tally()):
+                if entry >= next_try and may_start and models.due(self._tally()):
                     next_try = entry + _ANSWERS_BEFORE_RETRYING
                     self._train()
-                    next_try = next_try if shelf.changed_at() == changed_at else 0
+                    next_try = next_try if models.changed_at() == changed_at else 0
             except WorkerDied:
                 self._fail("Its process stopped, perhaps for lack of memory.")
             except Exception as error:  # Nothing that befalls it may disturb the labelling.
@@ -72,20 +73,20 @@ class SlowTrainingJob:
     def _train(self) -> None:
         self._state, self._message = "training", None
         try:
-            self._learner.wish(training=True)
-            self._worker.start("train")
-            self._worker.ask(self._hear, project=str(self._project.path.absolute()))
+            self._learner.update_request(training=True)
+            self._worker.start()
+            self._worker.ask(Train(str(self._project.path.absolute())), self._hear)
             self._served, self._state = self._served_now(), "waiting"
         finally:
             self._task = self._progress = None
-            self._learner.wish(training=False)
+            self._learner.update_request(training=False)
             self._worker.end()
 
-    def _hear(self, reply: dict[str, Any]) -> None:
-        if reply["event"] == "progress":
-            self._task, self._progress = reply["task"], reply["done"] / reply["total"]
-        elif reply["event"] == "warning":
-            self._message = reply["message"]
+    def _hear(self, reply: Note | Progress) -> None:
+        if isinstance(reply, Progress):
+            self._task, self._progress = reply.task, reply.done / reply.total
+        elif reply.warning:
+            self._message = reply.text
 
     def _served_now(self) -> dict[str, Any] | None:
         return next((summary for summary in self._project.stored_models.summaries() if summary["served"]), None)

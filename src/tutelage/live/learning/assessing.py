@@ -4,59 +4,65 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass, field
 
 from tutelage.errors import InputError
-from tutelage.live.learning.coach import Footing
+from tutelage.live.messages import Assessed, Message
+from tutelage.models.fast.priors import Reference
 from tutelage.project import assessment_cache
 from tutelage.project.insight import Insight
 from tutelage.store import Store
 
-Look = tuple[str, Footing, Callable[[], Insight]]  # The project's stamp, and a way to an insight into it.
 _LOOK_EVERY_SECONDS = 0.5
 _START_SECONDS = 5
 _REST = 8  # While answers keep coming, it rests so many times as long as it has worked.
 _PAUSE_SECONDS = 6  # Longer than most people take for a text.
 
 
+@dataclass(frozen=True)
+class Basis:
+    """What an assessment rests on. Equal ones give equal figures."""
+
+    stamp: str  # Of the answers.
+    reference: Reference
+    whole: bool  # Every answered text has its features.
+    final: bool  # The features will get no better.
+    make_insight: Callable[[], Insight] = field(compare=False)
+
+
 class AssessingJob:
-    def __init__(
-        self,
-        store: Store,
-        look: Callable[[], Look | None],
-        publish: Callable[[str | None, assessment_cache.Summary], None],
-    ) -> None:
-        self._store, self._look, self._publish = store, look, publish
+    def __init__(self, store: Store, basis: Callable[[], Basis | None], send: Callable[[Message], None]) -> None:
+        self._store, self._basis, self._send = store, basis, send
         self._lock = threading.Lock()
-        self._insight: tuple[Insight, Footing] | None = None
-        self._summarised: tuple[str, Footing] | None = None
-        self._kept = assessment_cache.stamp(store) if assessment_cache.load(store) else None
+        self._latest: tuple[Basis, Insight] | None = None
+        self._summarised: Basis | None = None
+        self._kept_stamp = assessment_cache.stamp(store) if assessment_cache.load(store) else None
         threading.Thread(target=self._run, name="assessing", daemon=True).start()
 
     def insight(self) -> Insight:
         """Of the answers as they stand now."""
         deadline = time.monotonic() + _START_SECONDS
-        while (look := self._look()) is None:
+        while (basis := self._basis()) is None:
             if time.monotonic() > deadline:
                 raise InputError("The model is still starting. Try again in a moment.")
             time.sleep(0.1)
-        return self._insight_for(look)
+        return self._insight_on(basis)
 
-    def _insight_for(self, look: Look) -> Insight:
-        stamp, footing, make = look
+    def _insight_on(self, basis: Basis) -> Insight:
         with self._lock:
-            if not self._insight or (self._insight[0].stamp, self._insight[1]) != (stamp, footing):
-                self._insight = make(), footing
-            return self._insight[0]
+            if not self._latest or self._latest[0] != basis:
+                self._latest = basis, basis.make_insight()
+            return self._latest[1]
 
     def _run(self) -> None:
         seen, changed_at, worked, worked_at = None, 0.0, 0.0, 0.0
         while True:
             time.sleep(_LOOK_EVERY_SECONDS)
             try:
-                if look := self._look():
+                if basis := self._basis():
                     now = time.monotonic()
-                    seen, changed_at = look[0], changed_at if look[0] == seen else now
-                    if (now - changed_at > _PAUSE_SECONDS or now - worked_at > _REST * worked) and self._assess(look):
+                    seen, changed_at = basis.stamp, changed_at if basis.stamp == seen else now
+                    if (now - changed_at > _PAUSE_SECONDS or now - worked_at > _REST * worked) and self._assess(basis):
                         worked, worked_at = time.monotonic() - now, time.monotonic()
             except Exception as error:  # Nothing that befalls it may disturb the labelling.
                 self._fail(error)
@@ -64,20 +70,18 @@ class AssessingJob:
 
     def _fail(self, error: Exception) -> None:
         message = f"The accuracy could not be measured ({error!r}). It is tried again."
-        self._summarised = self._kept = None
+        self._summarised = self._kept_stamp = None
         with suppress(InputError):  # The store may be what failed.
-            self._publish(
-                None, {own.name: assessment_cache.too_few(0, message) for own in self._store.catalogue.questions()}
-            )
+            names = [question.name for question in self._store.catalogue.questions()]
+            self._send(Assessed(None, dict.fromkeys(names, assessment_cache.too_few(0, message))))
 
-    def _assess(self, look: Look) -> bool:
-        stamp, footing, _ = look
+    def _assess(self, basis: Basis) -> bool:
         # What was kept from last time rests on the best features.
-        if self._summarised == (stamp, footing) or (stamp == self._kept and not footing.final) or not footing.whole:
+        if basis == self._summarised or (basis.stamp == self._kept_stamp and not basis.final) or not basis.whole:
             return False
-        summary = (insight := self._insight_for(look)).summary()
-        self._summarised = stamp, footing
-        self._publish(insight.stamp, summary)
-        if footing.final and insight.complete:
+        summary = (insight := self._insight_on(basis)).summary()
+        self._summarised = basis
+        self._send(Assessed(insight.stamp, summary))
+        if basis.final and insight.complete:
             assessment_cache.keep(self._store, insight.stamp, summary)
         return True

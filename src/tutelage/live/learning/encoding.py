@@ -14,6 +14,7 @@ from tutelage.errors import InputError, StorageError
 from tutelage.features.embeddings import CachedVectors
 from tutelage.features.encoders.encoder import EncoderInfo
 from tutelage.features.pool import REFERENCE_SIZE, Pool
+from tutelage.live.messages import Encode, Message, Note, OpenEncoder, Progress
 from tutelage.live.process import WorkerDied, WorkerProcess
 from tutelage.progress import Reporter
 from tutelage.project.pooling import CORE
@@ -49,7 +50,7 @@ class EncodingJob:
         self._name: str | None = None
         self._downloaded = 0.0
         self._message: str | None = None
-        self._worker = WorkerProcess()
+        self._worker = WorkerProcess("encode")
         self._thread = threading.Thread(target=self._run, name="encoding", daemon=True)
 
     def start(self) -> None:
@@ -103,14 +104,14 @@ class EncodingJob:
     def _work(self) -> None:
         if not (intact := self._cache_is_intact()):
             self.state = "loading"
-        self._worker.start("encode")
+        self._worker.start()
         sample = [text[:1000] for text in self._pool.sample()]
-        info = EncoderInfo(**self._ask(encoder=self._encoder, sample=sample, cache=str(self._cache))["info"])
+        info = EncoderInfo(**self._ask(OpenEncoder(self._encoder, sample, str(self._cache))))
         if not intact:
             self._begin(info)
         while self._cache_is_intact():
             if phrases := self._missing_phrases():
-                self._ask(texts=phrases)
+                self._ask(Encode(phrases))
                 self._phrases.update(dict.fromkeys(phrases, True))
             elif not self._advance():
                 if self.state == "encoding":
@@ -127,7 +128,7 @@ class EncodingJob:
         self.encoded, self._surveyed = np.zeros_like(self.encoded), np.zeros_like(self.encoded)
         self._phrases.update(dict.fromkeys(list(self._phrases), False))
         source, first = CachedVectors(self._cache, info), self._pool.sample(1)
-        self._ask(texts=first)
+        self._ask(Encode(first))
         self._mark(source.exact, text_key(first[0]))
         self._survey(source, np.concatenate([self._pool.order[:REFERENCE_SIZE], self.urgent]))
         self.source = source
@@ -160,7 +161,7 @@ class EncodingJob:
         size = int(np.searchsorted(np.cumsum([len(text) for text in texts]), _BATCH_CHARACTERS)) + 1
         self.state = "encoding"
         self._reporter.progress("Encoding texts", int(np.count_nonzero(self.encoded)), len(self.encoded))
-        self._ask(texts=texts[:size], sketch=sketch, lanes=1 if self.sharing else None)
+        self._ask(Encode(texts[:size], sketch, most_lanes=1 if self.sharing else None))
         if sketch:
             self._mark(self.source.sketches.cache, text_key(texts[0]))
         self.encoded[batch[:size]], self._deaths = True, 0
@@ -196,15 +197,15 @@ class EncodingJob:
         self._asked.clear()
         return self._worker.stopped.is_set()
 
-    def _ask(self, **request: object) -> dict[str, Any]:
-        return self._worker.ask(self._hear, **request)
+    def _ask(self, request: Message) -> Any:
+        return self._worker.ask(request, self._hear)
 
-    def _hear(self, reply: dict[str, Any]) -> None:
-        if reply["event"] != "progress":
-            self._tell(reply["message"])
+    def _hear(self, reply: Note | Progress) -> None:
+        if isinstance(reply, Note):
+            self._tell(reply.text)
         elif self.source is None:  # Its batches are too small to report on, so this is a download.
-            self.state, self._downloaded = "downloading", reply["done"] / reply["total"]
-            self._reporter.progress(reply["task"], reply["done"], reply["total"])
+            self.state, self._downloaded = "downloading", reply.done / reply.total
+            self._reporter.progress(reply.task, reply.done, reply.total)
         self._changed()
 
     def _tell(self, message: str) -> None:

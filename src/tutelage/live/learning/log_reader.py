@@ -1,12 +1,12 @@
 """The learner's copy of the log, so that it never has to read all of it while people are answering."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
 
 from tutelage import audit_sample
-from tutelage.live import wishes
 from tutelage.project import assessment_cache
 from tutelage.project.insight import Moment
 from tutelage.store import Store
@@ -16,13 +16,19 @@ MOST_LEARNT = 5000  # Of the answered texts that it finds at its start. Each tak
 _OUTGROWN = 1.3
 
 
-class Follower:
+def fingerprint(store: Store) -> str:
+    """Differs once the questions or their labels do."""
+    questions = [(stored.question, stored.names) for stored in store.catalogue.stored()]
+    return hashlib.sha256(ascii(questions).encode()).hexdigest()
+
+
+class LogReader:
     """It serves until the texts or the questions change, or the answers to learn from become too many."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         with store.transaction():
-            self.shape, self.sources = wishes.shape(store), store.corpus.sources()
+            self.fingerprint, self.sources = fingerprint(store), store.corpus.sources()
             self.questions = store.catalogue.questions()
         self.audit_order = store.corpus.in_audit_order(audit_sample.MOST_AUDITED)
         self._standing: dict[tuple[int, str], Entry] = {}
@@ -31,12 +37,12 @@ class Follower:
         self._moment: Moment | None = None
         self._last = 0
 
-    def read(self) -> list[tuple[Entry, bool]] | None:
-        """The new entries, each with whether models learn from it. None once the project has outgrown this."""
+    def read(self) -> list[Entry] | None:
+        """The new entries. None once the project has outgrown this."""
         store, entries = self._store, list[Entry]()
         while True:
             with store.transaction():
-                if (wishes.shape(store), store.corpus.sources()) != (self.shape, self.sources):
+                if (fingerprint(store), store.corpus.sources()) != (self.fingerprint, self.sources):
                     return None
                 entries += (page := store.log.since(self._last, PAGE))
                 self._last = page[-1].id if page else self._last
@@ -51,7 +57,10 @@ class Follower:
             self._passed_over.difference_update(entry.text_id for entry in entries)
             if len(self._answered) - len(self._passed_over) > _OUTGROWN * MOST_LEARNT:
                 return None
-        return [(entry, entry.text_id not in self._passed_over) for entry in entries]
+        return entries
+
+    def is_learnt(self, text_id: int) -> bool:
+        return text_id not in (self._passed_over or ())
 
     def moment(self) -> Moment:
         if self._moment is None or self._moment.stamp != self._stamp:
@@ -71,7 +80,7 @@ class Follower:
 def _surplus(standing: Iterable[Entry], audit_order: list[int]) -> set[int]:
     """The answered texts that there is no room for. Imported ones go first, at random, since a file may be sorted."""
     answered = [entry for entry in standing if entry.value is not None]
-    imported = np.random.default_rng(0).permutation([own.text_id for own in answered if own.reason == "import"])
-    given_here = [own.text_id for own in reversed(answered) if own.reason != "import"]
-    audited = sorted({own.text_id for own in answered}.intersection(audit_order))
+    imported = np.random.default_rng(0).permutation([entry.text_id for entry in answered if entry.reason == "import"])
+    given_here = [entry.text_id for entry in reversed(answered) if entry.reason != "import"]
+    audited = sorted({entry.text_id for entry in answered}.intersection(audit_order))
     return set(list(dict.fromkeys([*audited, *given_here, *imported.tolist()]))[MOST_LEARNT:])

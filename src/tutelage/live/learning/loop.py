@@ -1,0 +1,204 @@
+"""The learner's loop: read the log's new entries, learn from them, and send the server the next proposals."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from tutelage.errors import InputError
+from tutelage.features.pool import REFERENCE_SIZE
+from tutelage.learner.audit_policy import AuditPolicy
+from tutelage.learner.chooser import Chooser
+from tutelage.live.learning.assessing import AssessingJob, Basis
+from tutelage.live.learning.encoding import FIRST_SAMPLE, EncodingJob
+from tutelage.live.learning.log_reader import LogReader
+from tutelage.live.messages import EncoderStatus, Message, ProposalRequest, Proposals
+from tutelage.models.fast.predictor import FastTrainer
+from tutelage.models.fast.priors import Reference, name_texts
+from tutelage.models.recipes import find_model
+from tutelage.progress import Reporter
+from tutelage.project.insight import Insight
+from tutelage.project.pooling import stored_pool
+from tutelage.project.searching import MeaningIndex
+from tutelage.store import Store
+from tutelage.store.log import State
+from tutelage.strategies.catalogue import find_strategy
+from tutelage.strategies.hunt import Hunt
+from tutelage.strategies.shortlist import ALL_IN_SIGHT
+
+# The encoder is taken up once it has caught up with this share of the labelled texts, bar the very latest.
+_ENCODED_SHARE, _LATEST = 0.9, 3
+
+
+class LearningLoop:
+    """`run` alone reads the log and drives the model. Other threads leave it a request, or look at what it has."""
+
+    def __init__(self, store: Store, strategy: str, reporter: Reporter, send: Callable[[Message], None]) -> None:
+        self._store, self._strategy, self._reporter, self._send = store, strategy, reporter, send
+        self._changed, self._sending_status = threading.Condition(), threading.Lock()
+        self._request = self._served = ProposalRequest()
+        self._reads_wanted = self._reads = 0  # Of the log, for threads that need the answers as they stand now.
+        self._status_sent: EncoderStatus | None = None
+        self._tuner = ThreadPoolExecutor(1, "tuning")
+        self._log = LogReader(store)
+        self._take_texts()
+        self._take_questions()
+        self._encoding.start()
+        self._assessing = AssessingJob(store, self.basis, send)
+
+    def request(self, request: ProposalRequest) -> None:
+        with self._changed:
+            self._request, self._encoding.sharing = request, request.training
+            self._changed.notify_all()
+
+    def consult(self, subject: str, arguments: list[Any]) -> Any:
+        if subject == "alike":
+            return self._alike(*arguments)
+        return getattr(self._assessing.insight(), subject)(*arguments)
+
+    def run(self) -> None:
+        while True:
+            self._send_status()
+            with self._changed:
+                self._changed.wait_for(lambda: self._proposals_are_due() or self._reads < self._reads_wanted)
+                request, news = self._request, self._learn_new_entries()
+                self._reads = self._reads_wanted
+                self._changed.notify_all()
+            if news or self._proposals_are_due():
+                self._propose(request)
+
+    def basis(self) -> Basis | None:
+        """For an assessment of the answers as they stand now. None while there is no model yet."""
+        with self._changed:
+            if self._reference is not None:
+                self._wait_for_a_read()
+            if self._reference is None:
+                return None
+            moment, encoding = self._log.moment(), self._encoding
+            whole = self._pool.source is None or bool(encoding.encoded[encoding.urgent].all())
+            insight = partial(Insight, self._store, self._pool, self._reference, moment)
+            return Basis(moment.stamp, self._reference, whole, whole and self._reference_is_final, insight)
+
+    def _wait_for_a_read(self) -> None:
+        wanted = self._reads_wanted = self._reads + 1
+        self._changed.notify_all()
+        self._changed.wait_for(lambda: self._reads >= wanted)
+
+    def _take_texts(self) -> None:
+        self._pool, encoder = stored_pool(self._store), self._store.catalogue.setting("encoder")
+        self._encoding = EncodingJob(self._pool, encoder, self._store.cache_folder, self._reporter, self._wake)
+        self._index = MeaningIndex(self._pool)
+
+    def _take_questions(self) -> None:
+        """Until the project is set up there is nothing to learn, but the encoder can already be fetched."""
+        questions, size = self._log.questions, len(self._pool.texts)
+        self._chooser: Chooser | None = None
+        self._reference: Reference | None = None
+        self._reference_size, self._reference_is_final = 0, False
+        self._labelled, self._skipped = np.zeros(0, dtype=int), set[int]()  # Skipped audit texts enter the figures.
+        self._pool.use(None)  # The labels' names may have no encoder features yet.
+        self._label_names = [name for question in questions for name in name_texts(question)]
+        self._encoding.request(self._label_names)
+        if questions:
+            recipe = find_model("fast", questions, "auto", 0)
+            strategy = find_strategy(self._strategy, questions, recipe)
+            audit = AuditPolicy([text_id - 1 for text_id in self._log.audit_order if text_id <= size], size)
+            self._chooser = Chooser(self._pool, questions, recipe, strategy, audit, live=self._tuner)
+
+    def _learn_new_entries(self) -> bool:
+        """Whether anything has changed."""
+        first_log = self._log
+        while (entries := self._log.read()) is None:
+            sources, self._log = self._log.sources, LogReader(self._store)
+            if texts_changed := self._log.sources != sources:
+                self._encoding.stop()
+                self._take_texts()
+            self._take_questions()
+            if texts_changed:
+                self._encoding.start()
+        if self._chooser and entries:
+            questions = {question.name: question for question in self._log.questions}
+            for entry in entries:
+                answer = questions[entry.question].current(entry.value) if self._log.is_learnt(entry.text_id) else None
+                self._chooser.record(entry.text_id - 1, entry.question, answer, entry.reason)
+                if entry.state != State.UNANSWERED:
+                    self._chooser.close([entry.text_id - 1], entry.question)
+            skipped = {entry.text_id - 1 for entry in entries if entry.state == State.SKIPPED}
+            self._skipped |= skipped and skipped.intersection(self._chooser.audit.order)
+            self._labelled = np.array(self._chooser.labelled, dtype=int)
+            self._encoding.urgent = np.array([*self._labelled, *self._skipped], dtype=int)
+            self._encoding.request(())
+        return bool(entries) or self._log is not first_log
+
+    def _proposals_are_due(self) -> bool:
+        return self._request != self._served or self._features_are_due()
+
+    def _propose(self, request: ProposalRequest) -> None:
+        new_answers = 1 if request.hunt_changes == self._served.hunt_changes else ALL_IN_SIGHT  # One, to keep pace.
+        self._served, proposals, failure = request, [], None
+        if request.questions != self._log.fingerprint:  # The server has yet to notice, and would not use the proposals.
+            request = ProposalRequest(count=request.count)
+        try:
+            self._update_features()
+            if self._chooser:
+                proposals = self._chooser.propose(request.count, new_answers, request.hunt and Hunt(*request.hunt))
+                trainer = self._chooser.trainer()
+                assert isinstance(trainer, FastTrainer)
+                with self._changed:
+                    self._reference = trainer.reference
+                    self._reference_is_final = self._reference_size == REFERENCE_SIZE or self._encoding.state == "off"
+        except Exception as error:  # Whatever befalls the model, people must be able to go on labelling.
+            failure = repr(error)
+        self._send_status()
+        self._send(Proposals(request, proposals, len(self._labelled), failure))
+
+    def _update_features(self) -> None:
+        pool = self._pool
+        if self._features_are_due():
+            self._reference_size = self._usable_reference_size()
+            pool.use(self._encoding.source if self._reference_size else None, self._reference_size or REFERENCE_SIZE)
+        pool.ready = self._encoding.encoded.copy() if pool.source else np.ones_like(pool.ready)
+
+    def _features_are_due(self) -> bool:
+        replaced = self._pool.source is not None and self._pool.source is not self._encoding.source
+        return replaced or self._usable_reference_size() > self._reference_size
+
+    def _usable_reference_size(self) -> int:
+        """How many texts the encoder's feature space can rest on now: none, a first sample, or the full one."""
+        encoded, labelled = self._encoding.encoded, self._labelled
+        if self._encoding.source is None or not self._encoding.knows(self._label_names):
+            return 0
+        if encoded[labelled].sum() < _ENCODED_SHARE * len(labelled) - _LATEST:
+            return 0
+        return next((size for size in (REFERENCE_SIZE, FIRST_SAMPLE) if encoded[self._pool.order[:size]].all()), 0)
+
+    def _alike(self, text: str) -> list[list[Any]]:
+        """Positions, and their likeness to the text."""
+        with self._changed:
+            self._wait_for_a_read()
+            encoding, index = self._encoding, self._index
+        if source := index.pool.source:
+            if not source.vectors([text])[1][0]:
+                encoding.encode(text)
+        elif encoding.state not in ("off", "failed"):
+            raise InputError(
+                "Searching by meaning needs the encoder, which is still starting. Search by words meanwhile."
+            )
+        likeness = index.likeness(text, encoding.encoded if source else None)
+        positions = np.flatnonzero(np.isfinite(likeness))
+        return [positions.tolist(), likeness[positions].tolist()]
+
+    def _wake(self) -> None:
+        self._send_status()
+        with self._changed:
+            self._changed.notify_all()
+
+    def _send_status(self) -> None:
+        with self._sending_status:  # Or an older status could arrive last.
+            status = EncoderStatus(self._encoding.status(), self._reference_size == REFERENCE_SIZE)
+            if status != self._status_sent:
+                self._status_sent = status
+                self._send(status)
