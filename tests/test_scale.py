@@ -12,7 +12,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import TOPICS, eventually, example, live_chooser, write_csv
-from tutelage.live.learning.loop import LearningLoop
 
 from tutelage import ActiveLearner, Project
 from tutelage.features.embeddings import open_embeddings
@@ -20,6 +19,7 @@ from tutelage.features.encoders.encoder import Encoder
 from tutelage.features.pool import Pool
 from tutelage.features.sketches import Codebook
 from tutelage.live.learning import encoding, log_reader
+from tutelage.live.learning.loop import LearningLoop
 from tutelage.live.ledger import Ledger
 from tutelage.live.messages import ProposalRequest
 from tutelage.models.fast import head, ridge
@@ -92,7 +92,9 @@ def test_a_large_project_trains_on_its_core_and_all_answers(project, monkeypatch
     examples = project.training(None).examples
     assert examples.texts[:60] == Pool(TEXTS).sample(60)
     assert len(examples.texts) < 160
-    given_answers = {text: label for text, label in zip(examples.texts, examples.answers["label"], strict=True) if label}
+    given_answers = {
+        text: label for text, label in zip(examples.texts, examples.answers["label"], strict=True) if label
+    }
     assert given_answers == dict(zip(TEXTS[::3], TRUTH[::3], strict=True))
     assert project.train(model="fast").predict(TEXTS[::3]) == TRUTH[::3]
 
@@ -149,6 +151,7 @@ def test_no_accuracy_rests_on_answers_whose_texts_may_lack_features(project, tin
     assert loop.basis().whole
     project.answer(7, {"label": "bug"})
     assert not loop.basis().whole
+    loop._changed.acquire()  # The loop ends only with its process. This halts its threads.
 
 
 @pytest.mark.parametrize("seed", range(3))

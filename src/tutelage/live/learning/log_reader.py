@@ -1,7 +1,6 @@
 """The learner's copy of the log, so that it never has to read all of it while people are answering."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
@@ -10,7 +9,8 @@ from tutelage import audit_sample
 from tutelage.project import assessment_cache
 from tutelage.project.insight import Moment
 from tutelage.store import Store
-from tutelage.store.log import PAGE, Entry, State
+from tutelage.store.log import PAGE, Entry
+from tutelage.store.standing import Standing
 
 MOST_LEARNT = 5000  # Of the answered texts that it finds at its start. Each takes about 100 kB.
 _OUTGROWN = 1.3
@@ -31,11 +31,9 @@ class LogReader:
             self.fingerprint, self.sources = fingerprint(store), store.corpus.sources()
             self.questions = store.catalogue.questions()
         self.audit_order = store.corpus.in_audit_order(audit_sample.MOST_AUDITED)
-        self._standing: dict[tuple[int, str], Entry] = {}
+        self._standing = Standing(question.name for question in self.questions)
         self._passed_over: set[int] | None = None
-        self._answered: Counter[int] = Counter()  # By text, its questions that have an answer.
         self._moment: Moment | None = None
-        self._last = 0
 
     def read(self) -> list[Entry] | None:
         """The new entries. None once the project has outgrown this."""
@@ -44,18 +42,16 @@ class LogReader:
             with store.transaction():
                 if (fingerprint(store), store.corpus.sources()) != (self.fingerprint, self.sources):
                     return None
-                entries += (page := store.log.since(self._last, PAGE))
-                self._last = page[-1].id if page else self._last
+                entries += (page := store.log.since(entries[-1].id if entries else self._standing.last_id, PAGE))
                 if len(page) < PAGE:
                     self._stamp, self._stored = assessment_cache.stamp(store), store.catalogue.stored()
                     break
-        for entry in entries:
-            self._note(entry)
+        self._standing.read(entries)
         if self._passed_over is None:
-            self._passed_over = _surplus(self._standing.values(), self.audit_order)
+            self._passed_over = _surplus(self._standing, self.audit_order)
         else:
             self._passed_over.difference_update(entry.text_id for entry in entries)
-            if len(self._answered) - len(self._passed_over) > _OUTGROWN * MOST_LEARNT:
+            if len(self._standing.answered) - len(self._passed_over) > _OUTGROWN * MOST_LEARNT:
                 return None
         return entries
 
@@ -64,17 +60,9 @@ class LogReader:
 
     def moment(self) -> Moment:
         if self._moment is None or self._moment.stamp != self._stamp:
-            standing, passed_over = list(self._standing.values()), frozenset(self._passed_over or ())
+            standing, passed_over = list(self._standing), frozenset(self._passed_over or ())
             self._moment = Moment(self._stamp, self._stored, standing, self.audit_order, passed_over)
         return self._moment
-
-    def _note(self, entry: Entry) -> None:
-        former = self._standing.pop((entry.text_id, entry.question), None)
-        if entry.state != State.UNANSWERED:
-            self._standing[entry.text_id, entry.question] = entry
-        self._answered[entry.text_id] += (entry.value is not None) - (former is not None and former.value is not None)
-        if not self._answered[entry.text_id]:
-            del self._answered[entry.text_id]
 
 
 def _surplus(standing: Iterable[Entry], audit_order: list[int]) -> set[int]:
