@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 from pydantic_core import to_json
@@ -20,6 +21,9 @@ _COLUMN = """
 SELECT text_id, coalesce((
     SELECT CASE WHEN type IN ('true', 'false') THEN type ELSE trim(value) END FROM json_each(cells) WHERE key = ?
 ), '') FROM main.rows WHERE text_id IS NOT NULL AND id > ? AND id <= ? ORDER BY id
+"""
+_COPIES = """
+SELECT text_id, count(*) FROM rows WHERE +id <= ? AND text_id > ? AND text_id <= ? GROUP BY 1 HAVING count(*) > 1
 """
 _CONTEXT = """
 SELECT texts.id, text, cells, source_id, (SELECT count(*) FROM rows WHERE text_id = texts.id)
@@ -108,7 +112,7 @@ class Corpus:
     def rows(self, source: Source | None = None, last: int | None = None) -> Iterator[Row]:
         """Imported rows in order and as they came, up to the `last`. The database is free between pages of them."""
         with self._transaction():
-            sources, done, last = {own.id: own for own in self.sources()}, 0, last or self.counts()["rows"]
+            sources, done, last = {file.id: file for file in self.sources()}, 0, last or self.counts()["rows"]
         while True:
             with self._transaction() as db:
                 page = db.execute(_PAGE, {"done": done, "last": last, "source": source and source.id}).fetchall()
@@ -121,27 +125,39 @@ class Corpus:
                     row.cells.setdefault(row.source.text_column, text)
                 yield row
 
-    def in_audit_order(self, count: int) -> list[int]:
-        """The first ids in the order of the texts' hashes: a random order, which added texts leave as it is."""
+    def in_audit_order(self, count: int, texts: int | None = None) -> list[int]:
+        """The first ids in the order of the texts' hashes, of all texts or of the first so many.
+
+        That order is random, and added texts leave it as it is.
+        """
         with self._transaction() as db:
-            return [id_ for (id_,) in db.execute("SELECT id FROM texts ORDER BY key LIMIT ?", (count,))]
+            query = "SELECT id FROM texts WHERE +id <= ? ORDER BY key LIMIT ?"
+            return [id_ for (id_,) in db.execute(query, (self.size() if texts is None else texts, count))]
+
+    def growth(self) -> list[tuple[int, int]]:
+        """How many rows and distinct texts there were after each file."""
+        with self._transaction() as db:
+            if len(self.sources()) < 2:
+                return [(self.counts()["rows"], self.size())]
+            query = "SELECT max(id), coalesce(max(text_id), 0) FROM rows GROUP BY source_id ORDER BY 1"
+            rows, texts = zip(*db.execute(query), strict=True)
+        return list(zip(rows, accumulate(texts, max), strict=True))
 
     def columns(self) -> list[str]:
         """Of all files, in order."""
         return list(dict.fromkeys(column for source in self.sources() for column in source.columns))
 
-    def column(self, name: str) -> list[tuple[int, str]]:
+    def column(self, name: str, last_row: int | None = None) -> list[tuple[int, str]]:
         """For each row with a text, that text's id and the row's cell as text. A missing cell is empty."""
         with self._transaction():
             if (column := column_named(columns := self.columns(), name)) is None:
                 raise InputError(f"The project has no column {quote(name)}. Name one of {listing(columns)}.")
-            last = self.counts()["rows"]
+            last = last_row or self.counts()["rows"]
         return list(self._paged(_COLUMN, last, column))
 
-    def copies(self) -> dict[int, int]:
+    def copies(self, last_row: int | None = None) -> dict[int, int]:
         """How many rows hold each text that several do."""
-        query = "SELECT text_id, count(*) FROM rows WHERE text_id > ? AND text_id <= ? GROUP BY 1 HAVING count(*) > 1"
-        return dict(self._paged(query, self.size()))
+        return dict(self._paged(_COPIES, self.size(), last_row or self.counts()["rows"]))
 
     def _paged(self, query: str, last: int, *values: object) -> Iterator[Any]:
         """Over ranges of ids, with a transaction for each: no answer can be stored during one."""
@@ -164,7 +180,7 @@ class Corpus:
     def in_context(self, text_ids: Sequence[int]) -> dict[int, tuple[str, dict[str, Any], int]]:
         """Each text, the other cells of the first row that holds it, and the number of rows that do."""
         with self._transaction() as db:
-            shown = {own.id: own.text_columns for own in self.sources()}
+            shown = {source.id: source.text_columns for source in self.sources()}
             found = db.execute(_CONTEXT, (json.dumps(list(text_ids)),)).fetchall()
         return {
             id_: (text, {name: cell for name, cell in json.loads(cells).items() if name not in shown[source]}, copies)

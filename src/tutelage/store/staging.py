@@ -137,8 +137,8 @@ class Staging:
         if not (last := self._staged()):
             return
         # With foreign keys on, deleting an entry would search the whole log for those that replace it.
-        with closing(Database(self._database.path.parent, foreign_keys=False)) as own, ExitStack() as held:
-            turns = _SharedTurns(own, held)
+        with closing(Database(self._database.path.parent, foreign_keys=False)) as database, ExitStack() as held:
+            turns = _SharedTurns(database, held)
             for table in schema.STAGED_TABLES:
                 top = _last_id(turns, table)
                 for part in turns.split(top - last[table]):
