@@ -15,6 +15,7 @@ from tutelage.data.formats import (
     jsonl,
     lines,
     parquet,
+    references,
     tools,
     workbook,
 )
@@ -24,12 +25,13 @@ from tutelage.data.formats.text import Text
 from tutelage.data.formats.tools import fasttext
 from tutelage.errors import InputError, listing, quote
 
-FORMATS = ("csv", "tsv", "jsonl", "json", "lines", "fasttext", *tools.TOOLS)
+FORMATS = ("csv", "tsv", "jsonl", "json", "lines", "ris", "fasttext", *tools.READERS)
 _EXTENSIONS = {".csv": "csv", ".tsv": "tsv", ".tab": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json"}
 _REFUSED = {
     rb"ARROW1\x00": "an Arrow file",
     rb"SQLite format 3\x00": "an SQLite database",
     rb"%PDF-\d": "a PDF document",
+    rb"(\xef\xbb\xbf)?(\s*%.*\n)*+\s*@[a-zA-Z]+\{[^\s,]*,\s*[\w-]+\s*=": "a BibTeX file (export RIS instead)",
     rb"\{\\rtf1": "a rich-text document",
     rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml |!doctype html)": "an HTML or XML document",
     rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|\x1f\x8b": "compressed in a way other than gzip or zip, or twice",
@@ -81,10 +83,12 @@ def _read_member(blob: Blob, file: File) -> Table:
 
 
 def _read_text(text: Text, file: File) -> Table:
-    name = None if file.format in tools.TOOLS else file.format
+    name = None if file.format in tools.READERS else file.format
     if name == "lines":
         return lines.read(text)
     name = name or _format_of(text)
+    if name == "ris":
+        return references.read(text)
     if name == "fasttext":
         return fasttext.read(text)
     if name == "jsonl" and not re.match(r'\s*(["\[]|\{[ \t]*[\r\n])', text.head):
@@ -117,6 +121,8 @@ def _format_of(text: Text) -> str | None:
         head
     ):
         return "json"
+    if references.recognises(head, named is not None):
+        return "ris"
     if fasttext.recognises(head, named is not None):
         return "fasttext"
     return named or ("csv" if suffix != ".txt" and delimited.has_columns(head) else None)

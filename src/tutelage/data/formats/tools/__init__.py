@@ -3,7 +3,7 @@
 from types import ModuleType
 
 from tutelage.data.formats.table import Table
-from tutelage.data.formats.tools import argilla, doccano, label_studio, prodigy
+from tutelage.data.formats.tools import argilla, doccano, label_studio, prodigy, spacy
 from tutelage.data.formats.tools.common import set_spans_aside
 
 TOOLS: dict[str, ModuleType] = {
@@ -12,13 +12,14 @@ TOOLS: dict[str, ModuleType] = {
     "prodigy": prodigy,
     "doccano": doccano,
 }
+READERS = TOOLS | {"spacy": spacy}  # Its format is not written.
 
 
 def interpret(table: Table, format: str | None) -> Table:
     """The table as its tool meant it. A `format` that names no tool keeps it plain."""
-    if table.questions or format not in (None, *TOOLS):
+    if table.questions or format not in (None, *READERS):
         return table
-    for name, tool in TOOLS.items():
+    for name, tool in READERS.items():
         if name == format or (format is None and tool.recognises(table)):
             return set_spans_aside(tool.read(set_spans_aside(table) if tool is doccano else table))
     return set_spans_aside(table)
