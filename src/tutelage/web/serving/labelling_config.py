@@ -1,5 +1,6 @@
 """Which controls of a Label Studio project stand for which of a model's questions."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from tutelage.questions.cells import label_key
 from tutelage.texts import text_columns, text_of
 
 _FOR_LABELS, _FOR_RATINGS = ("choices", "taxonomy"), ("rating", "number")
+_MEDIA = ("image", "audio", "video", "pdf")
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,7 @@ class LabellingConfig:
                 "Add a Choices tag with those labels, or a Rating or Number tag, under the question's name."
             )
         shown = {name.strip() for control in self._controls.values() for name in control.to_name.split(",")}
-        values = [tag.get("value", "") for tag in tags if tag.get("name") in shown]
-        self._keys = [value.removeprefix("$") for value in values if value.startswith("$")]
+        self._keys = [key for tag in tags if tag.get("name") in shown for key in _keys(tag)]
 
     def _match(self, question: Question, controls: list[_Control], questions: Sequence[Question]) -> _Control | None:
         """By name; failing that by its labels, or as the only one of its kind."""
@@ -75,12 +76,14 @@ class LabellingConfig:
     def text_of(self, data: dict[str, Any]) -> str:
         """Columns that training joined are joined again. Otherwise it is the text that the controls are about."""
         trained = text_columns(list(data), self._text_column)
-        columns = trained if len(trained) > 1 else [key for key in self._keys if key in data] or trained
-        if not columns and len(data) != 1:
+        found = {key: value for key in self._keys for value in _followed(data, key)}
+        if found and len(trained) < 2:
+            return text_of(found, list(found))
+        if not trained and (len(data) != 1 or any(isinstance(value, dict | list) for value in data.values())):
             raise InputError(
                 f"A task has no {listing(self._keys or [self._text_column])}. Put its text under that key."
             )
-        return text_of(data, columns or list(data))
+        return text_of(data, trained or list(data))
 
     def prediction(self, found: dict[str, Any] | None) -> dict[str, Any]:
         """The score is the lowest confidence, so that sorting by it brings up the least sure tasks."""
@@ -92,6 +95,30 @@ class LabellingConfig:
             for own in _result(question, control, found[question.name])
         ]
         return {"score": min(found[question.name]["confidence"] for question in self._controls), "result": results}
+
+
+def _keys(tag: ElementTree.Element) -> list[str]:
+    """Where a task holds what the tag shows. Its value is one key, or words with keys among them."""
+    if tag.tag.lower() in _MEDIA or tag.get("valueType", "").lower() == "url" or tag.get("resolver"):
+        raise InputError(
+            f"The tag {quote(tag.get('name'))} shows what lies at an address, and Tutelage fetches nothing. "
+            'Put the text itself in each task, and show it with a Text tag that has valueType="text".'
+        )
+    value = tag.get("value", "").strip()
+    return [value[1:]] if value.rfind("$") == 0 else re.findall(r"\$([\w.\[\]-]*[\w\]])", value)
+
+
+def _followed(data: dict[str, Any], key: str) -> list[Any]:
+    """The value under a key or at a path such as `doc.parts[0]`, if there is one."""
+    if key in data:
+        return [data[key]]
+    value: Any = data
+    try:
+        for step in re.findall(r"[^.\[\]]+", key) or [key]:
+            value = value[int(step) if isinstance(value, list) else step]
+    except (LookupError, TypeError, ValueError):
+        return []
+    return [value]
 
 
 def _result(question: Question, control: _Control, guess: dict[str, Any]) -> Iterator[dict[str, Any]]:
