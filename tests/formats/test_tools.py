@@ -101,6 +101,46 @@ def test_doccano(create, tmp_path):
     assert (project.answers(), [own[1] for own in said(project)]) == (both, ["first", "second"])
 
 
+@pytest.mark.parametrize(
+    ("suffix", "first", "second", "nothing"),
+    [
+        ("csv", 'id,text,Comments,label\n1,"late,\nagain",,a#b\n2,wet,,\n', "id,text,Comments,label\n2,wet,,b\n", "\n"),
+        (
+            "txt",
+            '"__label__a __label__b late,\nagain "\n wet \n',
+            '" late,\nagain "\n__label__b wet __comment__x\n',
+            "",
+        ),
+        (
+            "json",
+            json.dumps([{"id": 1, "text": "late,\nagain", "label": ["a", "b"], "Comments": []}]),
+            json.dumps([{"id": 2, "text": "wet", "label": ["b"], "Comments": []}]),
+            "[]",
+        ),
+    ],
+    ids=["csv", "fasttext", "json"],
+)
+def test_a_doccano_archive_reads_whole(create, tmp_path, suffix, first, second, nothing):
+    with zipfile.ZipFile(tmp_path / "in.zip", "w") as archive:
+        for name, content in {"idle": nothing, "first": first, "second": second}.items():
+            archive.writestr(f"{name}.{suffix}", content)
+    project = create(None, "in.zip")
+    assert project.texts() == {1: "late,\nagain", 2: "wet"}
+    assert said(project) == [(1, "first", "label", "['a', 'b']"), (2, "second", "label", "['b']")]
+
+
+def test_spacy_categories(create, caplog):
+    def rows(*marks):
+        return [{"text": f"text {at}", "cats": dict(zip("ba", pair, strict=False))} for at, pair in enumerate(marks)]
+
+    project = create(rows((1.0, 0.0), (False, True), (), (0.3, 0.7)), "in.jsonl")
+    assert project.questions == {"label": {"kind": "choice", "labels": ["b", "a"]}}
+    assert project.answers() == {1: {"label": "b"}, 2: {"label": "a"}}
+    assert "those are predictions" in caplog.text
+    several = create(rows((1, 1), (0, 0), (0, 1)), "in.jsonl").answers()
+    assert several == {1: {"label": ["b", "a"]}, 2: {"label": []}, 3: {"label": ["a"]}}
+
+
 def test_spans_are_reported_and_the_texts_imported(create, caplog):
     project = create([{"id": 1, "data": "me parece muy bien", "label": [[0, 2, "X"]]}], "in.jsonl", labels=["a", "b"])
     assert (project.texts(), project.answers()) == ({1: "me parece muy bien"}, {})
@@ -152,6 +192,35 @@ def test_argilla(create, flat):
         for at, (value, status) in enumerate(given)
     ]
     assert said(create(rows)) == [(1, "u", "topic", "billing"), (2, "u", "topic", "login"), (4, "u", "topic", "None")]
+
+
+def test_argillas_pending_records_rankings_and_free_text_are_left_out(create, caplog):
+    given = [
+        ("completed", {"topic": "billing", "tags": ["x", "y"], "order": ["p", "q"], "why": "It asks for money back"}),
+        ("completed", {"topic": "login", "tags": ["x"], "order": ["q", "p"], "why": "unclear", "comment": "typo"}),
+        ("pending", {"topic": "login"}),
+    ]
+    rows = [
+        {
+            "fields": {"text": f"text {at}"},
+            "status": status,
+            "responses": {name: [{"value": value, "user_id": "u"}] for name, value in values.items()},
+        }
+        for at, (status, values) in enumerate(given)
+    ]
+    assert create(rows).answers() == {1: {"topic": "billing", "tags": ["x", "y"]}, 2: {"topic": "login", "tags": ["x"]}}
+    assert "'order', 'why', 'comment' is left out" in caplog.text and "pending records" in caplog.text
+
+
+def test_argilla_gets_suggestions_in_ascii_and_its_reviews_overrule_them(create, tmp_path, caplog):
+    project = create("text,id,label\ncafé,1,a\ntea,2,b\n", "in.csv")
+    project.export(tmp_path / "out.json", format="argilla")
+    first, second = json.loads((tmp_path / "out.json").read_text(encoding="ascii"))
+    assert (first["fields"], first["responses"]) == ({"text": "café"}, {})
+    assert first["suggestions"] == {"label": {"value": "a", "score": None, "agent": "tutelage-answer", "type": "human"}}
+    assert "allow_extra_metadata" in caplog.text
+    first |= {"status": "completed", "responses": {"label": [{"value": "c", "user_id": "u"}]}}
+    assert create([first, second | {"status": "pending"}]).answers() == {1: {"label": "c"}, 2: {"label": "b"}}
 
 
 def test_fasttext(create):

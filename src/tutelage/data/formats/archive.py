@@ -1,7 +1,8 @@
 """Zip archives: of one table, of text files, or of doccano's file for each annotator."""
 
+import re
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -9,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from tutelage import limits
 from tutelage.data.formats import folder, workbook
 from tutelage.data.formats.source import Blob, File, most_unpacked, too_large_unpacked
-from tutelage.data.formats.table import Table, unsupported
+from tutelage.data.formats.table import EmptyFileError, Table, unsupported
 from tutelage.data.formats.tools import doccano
 from tutelage.errors import InputError, listing
 
@@ -40,19 +41,47 @@ def read(blob: Blob, file: File, read_member: Callable[[Blob, File], Table]) -> 
     members = {name: partial(opened.blob, own) for name, own in entries.items()}
     if file.sheet is not None and (wanted := PurePosixPath(str(file.sheet))) in members:
         members, file = {wanted: members[wanted]}, replace(file, sheet=None)
-    if len(members) > 1 and 2 * sum(map(folder.is_text, members)) > len(members):
-        top = {name.parts[0] for name in members}  # Zipping a folder puts its own name before every file's.
-        inner = {PurePosixPath(*name.parts[len(top) == 1 :]): own for name, own in members.items()}
-        return folder.read_members(blob.path, dict(inner), file)
-    if len(members) == 1 or (0 < len(members) <= limits.QUESTIONS and len({name.suffix for name in members}) == 1):
-        tables = {name.stem: read_member(member(), file) for name, member in members.items()}
-        if all(map(doccano.recognises, tables.values())) and file.format in (None, "doccano"):
+    are_texts = len(members) > 1 and 2 * sum(map(folder.is_text, members)) > len(members)
+    alike = 0 < len(members) <= limits.QUESTIONS and len({name.suffix for name in members}) == 1
+    if alike and (not are_texts or _are_fasttext(members)):
+        # doccano writes a file even for a member who has labelled nothing.
+        tables = _tables(members, replace(file, format="fasttext") if are_texts else file, read_member)
+        if all(map(doccano.recognises_member, tables.values())) and file.format in (None, "doccano"):
             return doccano.read_members(blob.path, tables)
         if len(tables) == 1:
             return next(iter(tables.values()))
+    elif are_texts:
+        top = {name.parts[0] for name in members}  # Zipping a folder puts its own name before every file's.
+        inner = {PurePosixPath(*name.parts[len(top) == 1 :]): member for name, member in members.items()}
+        return folder.read_members(blob.path, inner, file)
     raise InputError(
         f"Cannot tell which file in {blob.path} holds the texts. Give --sheet one of {listing(map(str, members))}."
     )
+
+
+def _are_fasttext(members: Mapping[PurePosixPath, Callable[[], Blob]]) -> bool:
+    in_no_folder = all(len(name.parts) == 1 for name in members)
+    return in_no_folder and any(_has_labelled_line(member()) for member in members.values())
+
+
+def _has_labelled_line(blob: Blob) -> bool:
+    """A member may have begun labelling far down."""
+    return any(re.search(rb'(?m)^"?__label__', chunk) for chunk in blob.chunks())
+
+
+def _tables(
+    members: Mapping[PurePosixPath, Callable[[], Blob]], file: File, read_member: Callable[[Blob, File], Table]
+) -> dict[str, Table]:
+    """By the name of each member that is not empty."""
+    tables, errors = {}, []
+    for name, member in members.items():
+        try:
+            tables[name.stem] = read_member(member(), file)
+        except EmptyFileError as error:
+            errors.append(error)
+    if not tables:
+        raise errors[0]
+    return tables
 
 
 class _Members:

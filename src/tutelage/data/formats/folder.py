@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path, PurePosixPath
 
@@ -41,7 +41,7 @@ def read(folder: Path, file: File) -> Table:
     return table
 
 
-def read_members(path: Path, members: dict[PurePosixPath, Callable[[], Blob]], file: File) -> Table:
+def read_members(path: Path, members: Mapping[PurePosixPath, Callable[[], Blob]], file: File) -> Table:
     shown = sorted(name for name in members if not is_hidden(name))
     names, others = [name for name in shown if is_text(name)], [str(name) for name in shown if not is_text(name)]
     if len(names) < max(1, len(others)):

@@ -179,8 +179,8 @@ class _Scanner:
         return bad_line(self._path, line, f"this is not valid JSON ({cause} {where}). Correct it.")
 
 
-def write_values(stream: TextIO, values: Iterable[Any]) -> list[str]:
-    encode = Encoder()
+def write_values(stream: TextIO, values: Iterable[Any], *, ascii_only: bool = False) -> list[str]:
+    encode = Encoder(ascii_only)
     stream.write("[")
     stream.writelines(f"{',' if at else ''}\n{encode(value)}" for at, value in enumerate(values))
     stream.write("\n]\n")

@@ -87,8 +87,8 @@ def of_objects(path: Path, scan: Callable[[], Iterator[Record]], kind: str, unit
 
 
 class Encoder:
-    def __init__(self) -> None:
-        self._encode, self._not_finite = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode, 0
+    def __init__(self, ascii_only: bool = False) -> None:
+        self._encode, self._not_finite = json.JSONEncoder(ensure_ascii=ascii_only, allow_nan=False).encode, 0
 
     def __call__(self, value: Any) -> str:
         try:

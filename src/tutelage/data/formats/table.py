@@ -146,8 +146,12 @@ def bad_line(path: Path, line: int, problem: object, unit: str = "line") -> Inpu
     return InputError(f"{path}, {unit} {line}: {problem}")
 
 
+class EmptyFileError(InputError):
+    """A file has no rows, which in an archive of several need be no fault."""
+
+
 def empty(path: Path) -> InputError:
-    return InputError(f"Cannot read {path}: it is empty. Choose a file that holds texts.")
+    return EmptyFileError(f"Cannot read {path}: it is empty. Choose a file that holds texts.")
 
 
 def unsupported(path: Path, kind: str) -> InputError:

@@ -1,9 +1,9 @@
 """Argilla: the nested and flat records of version 2, and the text classification records of version 1."""
 
-import uuid
+import re
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 from tutelage.data.formats import json_document
 from tutelage.data.formats.json_values import in_text
@@ -13,28 +13,36 @@ from tutelage.data.formats.tools.common import (
     Losses,
     answer_columns,
     name_of,
-    own_cells,
     rebuilt,
     text_column,
+    user_cells,
     with_inner,
 )
 from tutelage.errors import listing
 from tutelage.questions import DEFAULT_NAME, Multi, Rating
 
 _TOOL = "Argilla"
-_LONGEST_LABEL = 100
+_MODEL, _PEOPLE = "tutelage", "tutelage-answer"  # The agents of the suggestions that an export holds.
 _SHARED_KEYS = {"id", "metadata", "vectors", "status"}
-_NESTED_KEYS = _SHARED_KEYS | {
-    "fields",
-    "responses",
-    "suggestions",
-    "_server_id",
-    "external_id",
-    "inserted_at",
-    "updated_at",
-}
+_NESTED_KEYS = _SHARED_KEYS | {"fields", "responses", "suggestions", "_server_id", "external_id"}
+_NESTED_KEYS |= {"inserted_at", "updated_at"}
 _VERSION_1_KEYS = _SHARED_KEYS | {"text", "inputs", "annotation", "annotation_agent", "prediction", "prediction_agent"}
 _VERSION_1_KEYS |= {"multi_label", "explanation", "event_timestamp", "metrics", "search_keywords"}
+_FLAT_QUESTION = re.compile(r"(.+)\.(responses\.users|suggestion\.agent)")
+_ASKS_FOR_WORDS = re.compile(
+    "comment|note|remark|feedback|explanation|rationale|correct(ed|ion)|summary", re.IGNORECASE
+)
+_SENTENCE = re.compile(r"(\S+ +){3}\S|\S+ .*[.!?]$")
+_LONGEST_LABEL, _VALUES_JUDGED = 100, 200
+
+
+class _Given(NamedTuple):
+    """A response as the file has it. Its status is its own if it has one, and otherwise its record's."""
+
+    question: str
+    value: Any
+    user: Any
+    status: Any
 
 
 def recognises(table: Table) -> bool:
@@ -46,55 +54,42 @@ def recognises(table: Table) -> bool:
 
 
 def _flat_questions(table: Table) -> list[str]:
-    columns = [own for own in table.columns if own.endswith(".responses") and f"{own}.users" in table.columns]
-    return [own.removesuffix(".responses") for own in columns]
+    return list(dict.fromkeys(found[1] for found in map(_FLAT_QUESTION.fullmatch, table.columns) if found))
 
 
 def read(table: Table) -> Table:
     known: dict[str, dict[str, Any]] = {}
+    seen: dict[str, list[Any]] = {}  # By question, the first distinct values of each record.
     unsupported: dict[str, None] = {}
     drafts: dict[str, None] = {}
+    pending: dict[str, None] = {}
     flat = _flat_questions(table)
 
-    def parts(row: Cells) -> tuple[Cells, list[tuple[Any, ...]]]:
-        """The user's cells, and each response's question, value, user and status."""
-        if flat:
-            given = [
-                (name, *response)
-                for name in flat
-                for response in zip_longest(
-                    *(_listed(row.get(f"{name}.responses{part}")) for part in ("", ".users", ".status"))
-                )
-            ]
-            its_own = ("_server_id", *(f"{name}.{part}" for name in flat for part in ("responses", "suggestion")))
-            return {name: cell for name, cell in row.items() if not name.startswith(its_own)}, given
-        if "fields" in row:
-            given = [
-                (name, own.get("value"), own.get("user_id"), own.get("status"))
-                for name, responses in (row.get("responses") or {}).items()
-                for own in responses or ()
-            ]
-            return with_inner(_id(row) | row["fields"], row.get("metadata"), "metadata"), given
-        cells = {"text": row["text"]} if row.get("text") is not None else dict(row["inputs"])
-        given = [(DEFAULT_NAME, row.get("annotation"), row.get("annotation_agent"), row.get("status"))]
-        return with_inner(_id(row) | cells, in_text(row.get("metadata")), "metadata"), given
-
     def convert(row: Cells) -> Converted:
-        (cells, given), responses = parts(row), []
+        cells, given, exported = _flat(row, flat) if flat else _nested(row) if "fields" in row else _version_1(row)
+        responses: list[Response] = []
         for name, value, user, status in given:
-            if str(status).lower() == "discarded":
+            if (status := str(status).lower()) == "discarded":
                 responses.append(Response(name_of(user)))
-            elif str(status).lower() == "draft":
-                drafts[name] = None
-            elif not _is_answer(value):
+            elif status in ("draft", "pending"):
+                (drafts if status == "draft" else pending)[name] = None
+            elif not _can_be_answer(value):
                 unsupported[name] = None
             elif value not in (None, ""):
-                kind = Multi.kind if isinstance(value, list) else None if isinstance(value, str | bool) else Rating.kind
-                known.setdefault(name, {"kind": kind} if kind else {})
+                values = seen.setdefault(name, [])
+                if len(values) < _VALUES_JUDGED and all((name, value) != (r.question, r.value) for r in responses):
+                    values.append(value)
                 responses.append(Response(name_of(user), name, value))
-        return cells, [own for own in responses if own.question not in unsupported]
+        reviewed = {response.question for response in responses}
+        responses += [Response(None, name, value) for name, value in exported.items() if not reviewed & {name, None}]
+        responses = [response for response in responses if response.question not in unsupported]
+        for response in responses:
+            if response.question is not None:
+                known.setdefault(response.question, _recorded(response.value))
+        return cells, responses
 
     result = rebuilt(table, _TOOL, convert, known)
+    unsupported |= {name: None for name, values in seen.items() if _is_ranking(values) or _is_free_text(name, values)}
     for name in unsupported.keys() & known.keys():
         del known[name]
         result.columns.remove(name)
@@ -102,7 +97,43 @@ def read(table: Table) -> Table:
         result.notes.append(f"Spans, rankings and free text are not supported, so {listing(unsupported)} is left out.")
     if drafts:
         result.notes.append(f"Some responses to {listing(drafts)} are drafts. Those are not read as answers.")
+    if pending:
+        result.notes.append(
+            f"Some responses to {listing(pending)} are in pending records and may be drafts, so they are not read as "
+            "answers. Argilla's to_list(flatten=True) says which were submitted."
+        )
     return result
+
+
+def _flat(row: Cells, questions: list[str]) -> tuple[Cells, list[_Given], dict[str, Any]]:
+    """The user's cells, the responses, and by question the answers that `write` put among the suggestions."""
+    given = [
+        _Given(name, value, user, status or row.get("status"))
+        for name in questions
+        for value, user, status in zip_longest(
+            *(_listed(row.get(f"{name}.responses{part}")) for part in ("", ".users", ".status"))
+        )
+    ]
+    exported = {name: row[f"{name}.suggestion"] for name in questions if row.get(f"{name}.suggestion.agent") == _PEOPLE}
+    bookkeeping = ("_server_id", *(f"{name}.{part}" for name in questions for part in ("responses", "suggestion")))
+    return {name: cell for name, cell in row.items() if not name.startswith(bookkeeping)}, given, exported
+
+
+def _nested(row: Cells) -> tuple[Cells, list[_Given], dict[str, Any]]:
+    given = [
+        _Given(name, response.get("value"), response.get("user_id"), response.get("status") or row.get("status"))
+        for name, responses in (row.get("responses") or {}).items()
+        for response in responses or ()
+    ]
+    suggestions = (row.get("suggestions") or {}).items()
+    exported = {name: found["value"] for name, found in suggestions if found and found.get("agent") == _PEOPLE}
+    return with_inner(_id(row) | row["fields"], row.get("metadata"), "metadata"), given, exported
+
+
+def _version_1(row: Cells) -> tuple[Cells, list[_Given], dict[str, Any]]:
+    cells = {"text": row["text"]} if row.get("text") is not None else dict(row["inputs"])
+    given = _Given(DEFAULT_NAME, row.get("annotation"), row.get("annotation_agent"), row.get("status"))
+    return with_inner(_id(row) | cells, in_text(row.get("metadata")), "metadata"), [given], {}
 
 
 def _listed(cell: object) -> list[Any]:
@@ -119,36 +150,62 @@ def _id(row: Cells) -> Cells:
     return {} if row.get("id") is None else {"id": row["id"]}
 
 
-def _is_answer(value: object) -> bool:
+def _recorded(answer: object) -> dict[str, Any]:
+    if isinstance(answer, str | bool):
+        return {}
+    return {"kind": Multi.kind if isinstance(answer, list) else Rating.kind}
+
+
+def _can_be_answer(value: object) -> bool:
     if isinstance(value, list):
-        return all(isinstance(own, str) for own in value)
+        return all(isinstance(label, str) for label in value)
     return not isinstance(value, dict) and len(str(value)) <= _LONGEST_LABEL and "\n" not in str(value)
 
 
+def _is_ranking(values: list[Any]) -> bool:
+    """The file does not give a question's type. A ranking lists the same several options every time."""
+    several = all(isinstance(value, list) and len(value) > 1 for value in values)
+    return several and len(values) > 1 and len(set(map(frozenset, values))) == 1
+
+
+def _is_free_text(name: str, values: list[Any]) -> bool:
+    """Unlike labels, it hardly ever repeats."""
+    if not all(isinstance(value, str) for value in values) or len(set(values)) <= 0.8 * len(values):
+        return False
+    return bool(_ASKS_FOR_WORDS.search(name)) or 2 * sum(bool(_SENTENCE.match(value)) for value in values) >= len(
+        values
+    )
+
+
 def write(stream: TextIO, layout: Layout, rows: Iterable[Outgoing]) -> list[str]:
+    """Answers are suggestions, because the server takes a response only under the id of one of its own users."""
     losses = Losses(_TOOL)
     losses.add("the labels that no answer uses")
     made, text = answer_columns(layout), text_column(layout)
 
+    def suggestion(value: Any, score: float | None, agent: str) -> Cells:
+        if isinstance(value, int | float):
+            value = value if agent == _PEOPLE and value % 1 else round(value)
+            losses.add("ratings other than the whole numbers 0 to 10 (use a text question)", value not in range(11))
+        kind = "human" if agent == _PEOPLE else "model"
+        return {"value": value, "score": None if isinstance(value, list) else score, "agent": agent, "type": kind}
+
     def records() -> Iterator[Cells]:
         for row in rows:
-            responses: dict[str, list[Cells]] = {}
-            final = [own for own in row.responses if own.final]
-            losses.add("which of differing answers stands (only that one is written)", final)
-            for own in final or row.responses:
-                losses.add("skips" if own.question is None else "annotators' names (each has a UUID made from it)")
-                if own.question is not None:
-                    user = str(uuid.uuid5(uuid.NAMESPACE_OID, own.annotator or ""))
-                    responses.setdefault(own.question, []).append({"value": own.value, "user_id": user})
+            losses.add("annotators and skips (the answer that stands is a suggestion)", row.responses)
+            guesses = {name: suggestion(*guess, _MODEL) for name, guess in row.guesses.items()}
+            answers = {said.question: suggestion(said.value, None, _PEOPLE) for said in row.responses if said.question}
+            metadata = {name: cell for name, cell in user_cells(layout, row, text, *made).items() if cell is not None}
             yield {
                 "fields": {text: row.text},
-                "metadata": own_cells(layout, row, text, *made),
+                "metadata": metadata,
                 "vectors": {},
-                "responses": responses,
-                "suggestions": {
-                    name: {"value": guess, "score": None if isinstance(guess, list) else score, "agent": "tutelage"}
-                    for name, (guess, score) in row.guesses.items()
-                },
+                "responses": {},
+                "suggestions": guesses | answers,
             }
 
-    return json_document.write_values(stream, records()) + losses.warnings()
+    # Argilla opens the file in the system's encoding, which on Windows is not UTF-8.
+    warnings = json_document.write_values(stream, records(), ascii_only=True) + losses.warnings()
+    if set(layout.columns) - {text, *made}:
+        warnings.append("The other columns are metadata, so Argilla's data set needs allow_extra_metadata=True.")
+    return warnings

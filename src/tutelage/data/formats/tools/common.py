@@ -1,6 +1,5 @@
 """What the tools' formats share: records that hold a user's own cells beside several people's responses."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from tutelage import limits
 from tutelage.data.formats.json_values import in_text
 from tutelage.data.formats.table import Cells, Layout, Outgoing, Record, Response, Table, check_width
+from tutelage.data.voting import commonest
 from tutelage.errors import InputError, listing, quote
 from tutelage.questions import LabelQuestion
 
@@ -46,7 +46,7 @@ def rebuilt(table: Table, tool: str, convert: Callable[[Cells], Converted], know
     def scan() -> Iterator[Record]:
         for line, cells, responses in converted():
             cells = {renamed.get(name, name): cell for name, cell in cells.items()}
-            yield Record(line, cells | {name: _commonest(responses, name) for name in known}, responses)
+            yield Record(line, cells | {name: _standing(responses, name) for name in known}, responses)
 
     columns = [*(renamed.get(name, name) for name in own), *known]
     kind = f"an export of {tool} ({table.kind})"
@@ -59,11 +59,10 @@ def free_name(name: str, taken: Cells | Sequence[str]) -> str:
     return name
 
 
-def _commonest(responses: Sequence[Response], question: str) -> Any:
-    given = [own for own in responses if own.question == question]
-    values = [own.value for own in [own for own in given if own.final] or given]
-    votes = Counter(map(str, values))
-    return max(values, key=lambda value: votes[str(value)], default=None)
+def _standing(responses: Sequence[Response], question: str) -> Any:
+    given = [response for response in responses if response.question == question]
+    final = [response for response in given if response.final]
+    return commonest([response.value for response in final or given]) if given else None
 
 
 def with_inner(outer: Cells, inner: Any, prefix: str) -> Cells:
@@ -112,13 +111,13 @@ def text_column(layout: Layout) -> str:
     return free_name("text", layout.columns)
 
 
-def own_cells(layout: Layout, row: Outgoing, *without: str | None) -> Cells:
+def user_cells(layout: Layout, row: Outgoing, *without: str | None) -> Cells:
     return {name: row.cells[name] for name in layout.columns if name in row.cells and name not in without}
 
 
 def beside_text(layout: Layout, row: Outgoing, *without: str | None) -> Cells:
     """The other cells, for a format that always calls the text `text`."""
-    cells = own_cells(layout, row, layout.text, *without)
+    cells = user_cells(layout, row, layout.text, *without)
     return {free_name("text_", cells) if name == "text" else name: cell for name, cell in cells.items()}
 
 

@@ -32,7 +32,7 @@ def recognises(table: Table) -> bool:
         return True
     if not {"id", "Comments"} <= columns or not columns & {"text", "data"} or not columns & {"label", "labels"}:
         return False
-    return (table.kind.startswith("CSV") and table.columns[-2:] == ["label", "Comments"]) or all(
+    return (table.kind.startswith("CSV") and set(table.columns[-2:]) == {"label", "Comments"}) or all(
         isinstance(row.get("Comments"), list) for row in table.sample
     )
 
@@ -85,6 +85,11 @@ def _convert_numbered(cells: Cells, remarks: dict[str, None]) -> Converted:
     for own in cells.pop("annotations"):
         given.setdefault(name_of(own["user"]), []).append(str(own["label"]))
     return cells, [Response(who, DEFAULT_NAME, sorted(own) if len(own) > 1 else own[0]) for who, own in given.items()]
+
+
+def recognises_member(table: Table) -> bool:
+    """In an archive, fastText's format is doccano's too."""
+    return recognises(table) or table.kind.startswith("fastText")
 
 
 def read_members(path: Path, tables: dict[str, Table]) -> Table:

@@ -7,6 +7,7 @@ from urllib.parse import quote, unquote
 
 from tutelage.data.formats.json_values import of_objects
 from tutelage.data.formats.lines import filled_lines
+from tutelage.data.formats.records import SingleColumn
 from tutelage.data.formats.table import Layout, Outgoing, Record, Table, split_lines
 from tutelage.data.formats.text import Text
 from tutelage.data.formats.tools.common import Losses, labels_of, only_question
@@ -16,6 +17,7 @@ _TOOL = "fastText"
 _PREFIX = "__label__"
 _LABEL = re.compile(rf"(?<!\S){_PREFIX}(\S+)\s?")
 _AT_AN_END = re.compile(rf'^"?{_PREFIX}\S|\s{_PREFIX}\S+"?\s*$')
+_QUOTED_BY_DOCCANO = re.compile(rf'^"{_PREFIX}|^" |^".*__comment__|\A{_PREFIX}.* \r?$', re.MULTILINE)
 _ESCAPED = re.compile(r"(?:%[0-9A-F]{2})+")
 
 
@@ -27,12 +29,17 @@ def recognises(head: str, named_as_table: bool) -> bool:
     return any(_AT_AN_END.search(line[:2000] + " " + line[-2000:]) for line in (lines[:1] if named_as_table else lines))
 
 
+def _unquoted_lines(text: Text) -> Iterator[tuple[int, str]]:
+    """doccano writes a CSV column: a text with a comma, a quote or a line break is in quotes, with its labels."""
+    if _QUOTED_BY_DOCCANO.search(text.head):
+        return ((number, line) for number, [line] in SingleColumn(text.lines, ",")() if line.strip())
+    return filled_lines(text)
+
+
 def read(text: Text) -> Table:
     def scan() -> Iterator[Record]:
-        for number, line in filled_lines(text):
-            if line.startswith(f'"{_PREFIX}') or ("__comment__" in line and line.startswith('"')):  # doccano's variant.
-                line = line[1:].removesuffix('"').replace('""', '"')
-            line, *comments = line.split(" __comment__")
+        for number, line in _unquoted_lines(text):
+            line, *comments = re.split("[ #]__comment__", line)
             labels = [_ESCAPED.sub(lambda own: unquote(own[0]), own) for own in _LABEL.findall(line)]
             cells = {
                 "text": _LABEL.sub("", line).strip(),

@@ -6,7 +6,7 @@ from typing import Any, TextIO
 from tutelage.data.formats import json_document
 from tutelage.data.formats.json_values import in_text
 from tutelage.data.formats.table import Cells, Layout, Outgoing, Response, Table, take_recorded
-from tutelage.data.formats.tools.common import Converted, answer_columns, name_of, own_cells, rebuilt, text_column
+from tutelage.data.formats.tools.common import Converted, answer_columns, name_of, rebuilt, text_column, user_cells
 from tutelage.errors import listing
 from tutelage.questions import Answer, Question, Rating
 from tutelage.questions.cells import read_number
@@ -151,7 +151,7 @@ def _tasks(layout: Layout, rows: Iterable[Outgoing]) -> Iterator[dict[str, Any]]
         meta: dict[str, Any] = {"annotators": list(by_annotator)} if annotations else {}
         if not number:
             meta["tutelage"] = layout.recorded() | {"text": text}
-        task = {"data": {text: row.text} | own_cells(layout, row, *made), "meta": meta, "annotations": annotations}
+        task = {"data": {text: row.text} | user_cells(layout, row, *made), "meta": meta, "annotations": annotations}
         if row.guesses:
             results = [result(name, "text", questions[name], guess) for name, (guess, _) in row.guesses.items()]
             score = min(confidence for _, confidence in row.guesses.values())
