@@ -14,17 +14,16 @@ from hypothesis import strategies as st
 from support import TOPICS, eventually, example, live_chooser, write_csv
 
 from tutelage import ActiveLearner, Project
-from tutelage.features.embeddings import open_embeddings
 from tutelage.features.encoders.encoder import Encoder
 from tutelage.features.pool import Pool
 from tutelage.features.sketches import Codebook
+from tutelage.features.vectors import open_vectors
 from tutelage.live.learning import encoding, log_reader
 from tutelage.live.learning.loop import LearningLoop
 from tutelage.live.ledger import Ledger
 from tutelage.live.messages import ProposalRequest
 from tutelage.models.fast import head, ridge
-from tutelage.models.fast.priors import Reference
-from tutelage.models.passing import _Borrowed
+from tutelage.models.fast.priors import ReferenceSample
 from tutelage.progress import Reporter
 from tutelage.project import pooling
 from tutelage.project.insight import Insight
@@ -125,7 +124,7 @@ def test_beyond_the_core_texts_are_sketched_found_again_and_mended(project, tiny
         job.encode("a search")
         vectors, found = job.source.vectors([*texts, "a search", "never seen"])
     assert found.tolist() == [True] * 301 + [False]
-    borrowed = _Borrowed(open_embeddings(tiny_encoder, [], Reporter(), project.path / "cache"))
+    borrowed = open_vectors(tiny_encoder, [], Reporter(), project.path / "cache").storing_nothing()
     assert (borrowed.vectors(texts)[0] == vectors[:300]).all()
     assert ((vectors[:300] - exact.astype(float)) ** 2).mean() < 0.12 * exact.astype(float).var(axis=0).mean()
 
@@ -200,7 +199,7 @@ def test_of_too_many_answers_the_audit_and_peoples_are_learnt_and_all_are_counte
         assert (len(learnt), set(learnt.values())) == (100, set(TOPICS))
         assert {*range(1, 11), *reader.audit_order} <= learnt.keys()
         pool = pooling.stored_pool(project.store)
-        insight = Insight(project.store, pool, Reference(pool), reader.moment())
+        insight = Insight(project.store, pool, ReferenceSample(pool), reader.moment())
         assert not insight.complete
         assert insight.shares()[0]["shares"] == project.shares()[0]["shares"]
         others = [text_id for text_id in range(1, 301) if text_id not in learnt]

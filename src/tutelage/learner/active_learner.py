@@ -10,8 +10,8 @@ import numpy as np
 
 from tutelage.data.text_table import as_texts
 from tutelage.errors import InputError, counted, quote
-from tutelage.features.embeddings import open_embeddings
 from tutelage.features.pool import Pool
+from tutelage.features.vectors import open_vectors
 from tutelage.learner.audit_policy import AuditPolicy, AuditProgress
 from tutelage.learner.chooser import Chooser
 from tutelage.learner.proposal import Proposal
@@ -70,7 +70,7 @@ class ActiveLearner:
         strategy = find_strategy(strategy, self._questions, self._recipe)
         self._pool = texts if isinstance(texts, Pool) else Pool(as_texts(texts))
         if not isinstance(texts, Pool):
-            self._pool.use(open_embeddings(self._recipe.encoder, self._pool.sample(), Reporter()))
+            self._pool.use(open_vectors(self._recipe.encoder, self._pool.sample(), Reporter()))
         policy = AuditPolicy.of(self._pool) if audit else AuditPolicy()
         self._chooser = Chooser(self._pool, self._questions, self._recipe, strategy, policy, seed=seed)
         self._answers = self._chooser.answers

@@ -85,14 +85,14 @@ def _learn(requests: Requests, parent: _Parent) -> None:
 
 
 def _encode(requests: Requests, parent: _Parent) -> None:
-    from tutelage.features.embeddings import Embeddings
     from tutelage.features.encoders.encoder import Encoder, choose_encoder
     from tutelage.features.sketches import Sketches
+    from tutelage.features.vectors import VectorSource
     from tutelage.texts import text_key
 
     job: messages.OpenEncoder = requests.get()
     encoder, cache = Encoder(choose_encoder(job.name, job.sample, parent), parent), Path(job.cache)
-    embeddings, sketches = Embeddings(encoder, cache, Reporter()), Sketches(cache, encoder.info)
+    embeddings, sketches = VectorSource(encoder, cache, Reporter()), Sketches(cache, encoder.info)
     parent.send(Done(asdict(encoder.info)))
     while True:
         batch: messages.Encode = requests.get()

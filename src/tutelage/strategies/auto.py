@@ -4,7 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from tutelage.features.space import Features, inner
+from tutelage.features.blocks import inner
+from tutelage.features.space import Features
 from tutelage.questions import LabelQuestion
 from tutelage.strategies.base import Strategy, ranking
 from tutelage.strategies.candidates import Belief, Candidates

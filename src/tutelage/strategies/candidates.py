@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from tutelage.features.space import Block, Features
+from tutelage.features.blocks import Block
+from tutelage.features.space import Features
 from tutelage.models.trainer import Answers, Trainer
 from tutelage.questions import LabelQuestion, Question
 

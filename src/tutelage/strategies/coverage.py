@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tutelage.features.space import Block, inner, squared_lengths, stack, unit
+from tutelage.features.blocks import Block, inner, squared_lengths, stack, unit
 from tutelage.specs import Count, Positive
 from tutelage.strategies.base import Rows, Strategy, ranking, sample_rows
 from tutelage.strategies.candidates import Candidates

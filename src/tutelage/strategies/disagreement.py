@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 from scipy import special
 
-from tutelage.features.space import inner, unit
+from tutelage.features.blocks import inner, unit
 from tutelage.specs import Count
 from tutelage.strategies.base import LABELS, PerQuestion, decisions
 from tutelage.strategies.candidates import Belief, Candidates

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from tutelage.features.space import Block, inner, squared_lengths
+from tutelage.features.blocks import Block, inner, squared_lengths
 
 
 def products(block: Block, row: int) -> np.ndarray:

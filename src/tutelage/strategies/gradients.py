@@ -5,7 +5,7 @@ Under cross-entropy, a text with embedding h, probabilities p and answer y has t
 
 import numpy as np
 
-from tutelage.features.space import squared_lengths
+from tutelage.features.blocks import squared_lengths
 from tutelage.strategies.base import LABELS, PerQuestion, Rows, Strategy
 from tutelage.strategies.candidates import Belief, Candidates
 from tutelage.strategies.geometry import products, spread_out

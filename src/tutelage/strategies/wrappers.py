@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tutelage.features.space import inner, unit
+from tutelage.features.blocks import inner, unit
 from tutelage.specs import Count
 from tutelage.strategies.base import Rows, Strategy, ranking, sample_rows, select_rows
 from tutelage.strategies.candidates import Candidates

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from tutelage.errors import InputError
 from tutelage.live.messages import Assessed, Message
-from tutelage.models.fast.priors import Reference
+from tutelage.models.fast.priors import ReferenceSample
 from tutelage.project import assessment_cache
 from tutelage.project.insight import Insight
 from tutelage.store import Store
@@ -24,7 +24,7 @@ class Basis:
     """What an assessment rests on. Equal ones give equal figures."""
 
     stamp: str  # Of the answers.
-    reference: Reference
+    reference: ReferenceSample
     whole: bool  # Every answered text has its features.
     final: bool  # The features will get no better.
     make_insight: Callable[[], Insight] = field(compare=False)

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from tutelage.errors import InputError, StorageError
-from tutelage.features.embeddings import CachedVectors
 from tutelage.features.encoders.encoder import EncoderInfo
 from tutelage.features.pool import REFERENCE_SIZE, Pool
+from tutelage.features.vectors import VectorSource
 from tutelage.live.messages import Encode, Message, Note, OpenEncoder, Progress
 from tutelage.live.process import WorkerDied, WorkerProcess
 from tutelage.progress import Reporter
@@ -32,7 +32,7 @@ _LEAST_FREE_BYTES = 500_000_000  # A cache must never cost an answer its room.
 
 class EncodingJob:
     def __init__(self, pool: Pool, encoder: str, cache: Path, reporter: Reporter, changed: Callable[[], None]) -> None:
-        self.source: CachedVectors | None = None
+        self.source: VectorSource | None = None
         """A new object means that the cache had to start again."""
         self.encoded = np.zeros(len(pool.texts), dtype=bool)
         self.urgent = np.zeros(0, dtype=int)
@@ -127,7 +127,7 @@ class EncodingJob:
         self._markers, self._looked, self._done = {}, 0, 0
         self.encoded, self._surveyed = np.zeros_like(self.encoded), np.zeros_like(self.encoded)
         self._phrases.update(dict.fromkeys(list(self._phrases), False))
-        source, first = CachedVectors(self._cache, info), self._pool.sample(1)
+        source, first = VectorSource(info, self._cache), self._pool.sample(1)
         self._ask(Encode(first))
         self._mark(source.exact, text_key(first[0]))
         self._survey(source, np.concatenate([self._pool.order[:REFERENCE_SIZE], self.urgent]))
@@ -166,7 +166,7 @@ class EncodingJob:
             self._mark(self.source.sketches.cache, text_key(texts[0]))
         self.encoded[batch[:size]], self._deaths = True, 0
 
-    def _survey(self, source: CachedVectors, positions: np.ndarray) -> bool:
+    def _survey(self, source: VectorSource, positions: np.ndarray) -> bool:
         """Find out which of these texts the cache holds from earlier, and say whether it holds any."""
         positions = positions[~self._surveyed[positions] & ~self.encoded[positions]]
         keys = [text_key(text) for text in self._pool.take(positions)]

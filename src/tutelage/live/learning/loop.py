@@ -17,7 +17,7 @@ from tutelage.live.learning.encoding import FIRST_SAMPLE, EncodingJob
 from tutelage.live.learning.log_reader import LogReader
 from tutelage.live.messages import EncoderStatus, Message, ProposalRequest, Proposals
 from tutelage.models.fast.predictor import FastTrainer
-from tutelage.models.fast.priors import Reference, name_texts
+from tutelage.models.fast.priors import ReferenceSample, name_texts
 from tutelage.models.recipes import find_model
 from tutelage.progress import Reporter
 from tutelage.project.insight import Insight
@@ -96,7 +96,7 @@ class LearningLoop:
         """Until the project is set up there is nothing to learn, but the encoder can already be fetched."""
         questions, size = self._log.questions, len(self._pool.texts)
         self._chooser: Chooser | None = None
-        self._reference: Reference | None = None
+        self._reference: ReferenceSample | None = None
         self._reference_size, self._reference_is_final = 0, False
         self._labelled, self._skipped = np.zeros(0, dtype=int), set[int]()  # Skipped audit texts enter the figures.
         self._pool.use(None)  # The labels' names may have no encoder features yet.
