@@ -43,6 +43,6 @@ if __name__ == "__main__":
             scores[method].append((result["best"]["score"], on_test(result["best"]["model"], rows, test)))
         scores["defaults"].append((result["defaults"]["score"], on_test(arguments.model, rows, test)))
     print("| | Best on the split | Less random's | On the test file |\n|---|---|---|---|")
-    for name, own in scores.items():
-        (split, tested), gain = np.array(own).T, np.subtract(own, scores["random"])[:, 0]
+    for name, pairs in scores.items():
+        (split, tested), gain = np.array(pairs).T, np.subtract(pairs, scores["random"])[:, 0]
         print(f"| {name} | {mean_and_error(split)} | {mean_and_error(gain, '+')} | {mean_and_error(tested)} |")

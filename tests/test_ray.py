@@ -11,7 +11,7 @@ import pytest
 from support import eventually, example, free_port, many_texts, read_csv, scores_of, write_csv
 
 import tutelage
-from tutelage.research.simulation.ray_cluster import private_environment
+from tutelage.compute.ray_cluster import private_environment
 
 CLUSTER = """
 import sys
@@ -60,6 +60,12 @@ def busy_worker(process):
     return None
 
 
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
 def test_a_cluster_that_loses_a_worker_gives_the_local_results(cluster, data, tiny_encoder, tmp_path):
     process, address, shared = cluster
     models = ["fast", "kimcnn(epochs=2)", "transformer(epochs=1)", "auto"]
@@ -85,11 +91,11 @@ def test_a_private_cluster_keeps_to_loopback_and_ends_with_the_command(data):
         family, addresses = [driver, *driver.children(recursive=True)], set()
         for member in family:
             with suppress(psutil.Error):
-                addresses |= {end.ip for own in member.net_connections() for end in (own.laddr, own.raddr) if end}
+                addresses |= {end.ip for link in member.net_connections() for end in (link.laddr, link.raddr) if end}
         output = driver.communicate(timeout=240)[0]
     assert set() < addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
     assert scores_of(json.loads(output)) == scores_of(tutelage.simulate(data, models="svm", budget=50, runs=1))
-    eventually(lambda: not any(own.is_running() and own.status() != psutil.STATUS_ZOMBIE for own in family))
+    eventually(lambda: not any(map(is_alive, family)))
 
 
 @pytest.mark.parametrize("address", ["127.0.0.1:PORT", "127.0.0.1"])

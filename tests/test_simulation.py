@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -7,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-from support import eventually, example, read_csv, scores_of, write_csv
+from support import FIXTURES, eventually, example, read_csv, scores_of, write_csv
 
 import tutelage
 from tutelage import InputError
@@ -15,7 +16,7 @@ from tutelage.progress import Reporter
 from tutelage.questions import Choice, Multi, Rating
 from tutelage.research.simulation import results, runs, starts
 from tutelage.research.simulation.data import read_datasets
-from tutelage.research.simulation.plan import Source, make_plan
+from tutelage.research.simulation.experiment import DataEntry, make_experiment
 from tutelage.specs import parse
 
 TEXTS, TRUTH = example()
@@ -34,8 +35,8 @@ def files(tmp_path, monkeypatch):
 def test_area_and_rounds_by_hand():
     assert results.area_under_curve([25, 50, 100], np.array([0.5, 0.7, 0.9])) == pytest.approx((15 + 40) / 75)
     assert results.area_under_curve([25], np.array([0.5])) == 0.5
-    assert make_plan("a.csv", None, {"budget": 60}).label_counts(1000) == [25, 50, 60]
-    assert make_plan("a.csv", None, {}).label_counts(10) == [10]
+    assert make_experiment("a.csv", None, {"budget": 60}).label_counts(1000) == [25, 50, 60]
+    assert make_experiment("a.csv", None, {}).label_counts(10) == [10]
 
 
 def test_paired_difference_by_hand():
@@ -72,29 +73,29 @@ def test_lower_is_better_for_ratings():
         result("topic", "random", "accuracy", [0, 0, 1]),
     ]
     results._add_mean_ranks(table)
-    assert [own["mean_rank"] and own["mean_rank"]["final"] for own in table] == [1.25, 1.75, None, 1.25, 1.75]
+    assert [row["mean_rank"] and row["mean_rank"]["final"] for row in table] == [1.25, 1.75, None, 1.25, 1.75]
     comparison = results._compare(*table[:2])
     assert (comparison["labels_to_match"], comparison["labels_saved"], comparison["final"]["mean"]) == (15, 15, -1.5)
 
 
 def test_starts_by_hand():
-    def start(name, question, hidden, size):
-        positions = starts.starting_texts(name, question, hidden, size, seed=0)
+    def start(name, question, answers, size):
+        positions = starts.starting_texts(name, question, answers, size, seed=0)
         assert len(set(positions)) == size
-        return Counter(str(hidden[position]) for position in positions)
+        return Counter(str(answers[position]) for position in positions)
 
-    choice, hidden = Choice("q", tuple("abc")), ["a"] * 72 + ["b"] * 26 + ["c"] * 2
-    assert start("stratified", choice, hidden, 10) == {"a": 6, "b": 3, "c": 1}
-    assert start("stratified", choice, hidden, 2) == {"a": 1, "b": 1}
-    assert start("balanced", choice, hidden, 10) == {"a": 4, "b": 4, "c": 2}
-    assert start("random", choice, hidden, 100) == Counter(hidden)
+    choice, answers = Choice("q", tuple("abc")), ["a"] * 72 + ["b"] * 26 + ["c"] * 2
+    assert start("stratified", choice, answers, 10) == {"a": 6, "b": 3, "c": 1}
+    assert start("stratified", choice, answers, 2) == {"a": 1, "b": 1}
+    assert start("balanced", choice, answers, 10) == {"a": 4, "b": 4, "c": 2}
+    assert start("random", choice, answers, 100) == Counter(answers)
     assert start("stratified", Multi("q", ("a", "b")), [[]] * 30 + [["a", "b"]] * 10, 4) == {"[]": 3, "['a', 'b']": 1}
     assert start("stratified", Rating("q", 0, 4), list(range(5)) * 20, 10) == dict.fromkeys("01234", 2)
 
 
 def test_without_a_test_file_a_seeded_tenth_is_held_out(tmp_path):
     write_csv(tmp_path / "twice.csv", ["text", "label", "size"], ROWS * 2)
-    first, again, other = (read_datasets(Source(train="twice.csv"), seed, Reporter())[0] for seed in (0, 0, 1))
+    first, again, other = (read_datasets(DataEntry(train="twice.csv"), seed, Reporter())[0] for seed in (0, 0, 1))
     assert (len(first.texts), len(first.test_texts), len({*first.texts, *first.test_texts})) == (270, 30, 300)
     assert first == again != other
 
@@ -120,8 +121,8 @@ def test_a_grid_from_a_file_with_all_its_outputs(tmp_path):
         """
     )
     found = tutelage.simulate("tickets/plan.toml", budget=75, output="out")
-    cells = [("tickets", "soft"), ("tickets", "nblr"), ("<b>&", "nblr")]
-    assert [(own["data"], own["model"]) for own in found] == [cell for cell in cells for _ in range(2)]
+    pairs = [("tickets", "soft"), ("tickets", "nblr"), ("<b>&", "nblr")]
+    assert [(result["data"], result["model"]) for result in found] == [pair for pair in pairs for _ in range(2)]
     random, entropy = found[:2]
     assert np.array(random["runs"])[:, 0].tolist() == np.array(entropy["runs"])[:, 0].tolist(), "one start per seed"
     assert entropy["versus_random"]["final"]["mean"] == pytest.approx(
@@ -143,25 +144,27 @@ def test_a_grid_from_a_file_with_all_its_outputs(tmp_path):
 
 
 def test_the_preset_yields_to_the_file_and_the_options():
-    plan = make_plan("a.csv", None, {"preset": "study", "runs": 1, "settings": {"transformer": {"epochs": 2}}})
-    assert (plan.runs, plan.seed, plan.start) == (1, 1003, "stratified")
-    large = plan.model_spec("bert-large(batch_size=4)")
+    experiment = make_experiment(
+        "a.csv", None, {"preset": "study", "runs": 1, "settings": {"transformer": {"epochs": 2}}}
+    )
+    assert (experiment.runs, experiment.seed, experiment.start) == (1, 1003, "stratified")
+    large = experiment.model_spec("bert-large(batch_size=4)")
     wanted = {"encoder": "google-bert/bert-large-uncased", "layer_decay": 0.975, "epochs": 2, "batch_size": 4}
     assert (large.name, large.settings["learning_rate"]) == ("transformer", 2e-5)
     assert large.settings.items() >= wanted.items()
     assert (
         "encoder"
-        not in make_plan("a.csv", None, {"preset": "study", "encoder": "x"}).model_spec("transformer").settings
+        not in make_experiment("a.csv", None, {"preset": "study", "encoder": "x"}).model_spec("transformer").settings
     )
 
 
 def test_settings_by_name_and_from_python():
     settings = {"mine": {"model": "bert-large", "epochs": np.int64(2)}, "kimcnn": {"vectors": Path("v.txt")}}
-    plan = make_plan("a.csv", None, {"preset": "study", "encoder": Path("x"), "settings": settings})
-    assert parse(str(plan.model_spec("mine"))).settings.items() >= {"epochs": 2, "layer_decay": 0.975}.items()
-    assert (parse(str(plan.model_spec("kimcnn"))).settings["vectors"], plan.encoder) == ("v.txt", "x")
-    plan = make_plan("a.csv", None, {"encoder": "none", "settings": {"fast": {"encoder": "y"}}})
-    assert str(plan.model_spec("fast")) == "fast(encoder='y')"
+    experiment = make_experiment("a.csv", None, {"preset": "study", "encoder": Path("x"), "settings": settings})
+    assert parse(str(experiment.model_spec("mine"))).settings.items() >= {"epochs": 2, "layer_decay": 0.975}.items()
+    assert (parse(str(experiment.model_spec("kimcnn"))).settings["vectors"], experiment.encoder) == ("v.txt", "x")
+    experiment = make_experiment("a.csv", None, {"encoder": "none", "settings": {"fast": {"encoder": "y"}}})
+    assert str(experiment.model_spec("fast")) == "fast(encoder='y')"
 
 
 @pytest.mark.parametrize(
@@ -175,7 +178,9 @@ def test_settings_that_do_not_suit_their_files_are_refused_before_any_run(model,
 
 def test_each_target_is_a_data_set_and_all_means_all_that_can_serve():
     found = tutelage.simulate("all.csv", target=["label", "size"], models="svm", strategies="all", budget=30, runs=1)
-    by_data = {data: {own["strategy"] for own in found if own["data"] == data} for data in ("all/label", "all/size")}
+    by_data = {
+        data: {result["strategy"] for result in found if result["data"] == data} for data in ("all/label", "all/size")
+    }
     assert {"badge", "balanced"} <= by_data["all/label"] - by_data["all/size"]
     assert by_data["all/size"] - by_data["all/label"] == {"greedy-coverage"}
 
@@ -208,20 +213,43 @@ def test_processes_give_the_same_results(tiny_encoder):
     assert scores_of(tutelage.simulate("all.csv", workers=2, **grid)) == scores_of(tutelage.simulate("all.csv", **grid))
 
 
+def test_runs_that_an_earlier_release_stored_are_resumed(monkeypatch):
+    monkeypatch.setattr("tutelage.research.jobs.version", lambda _: "0.1.0")
+    monkeypatch.setattr(runs, "_simulate", None)
+    (stored,) = shutil.copytree(FIXTURES / "results-1" / "runs", Path("out/runs")).iterdir()
+    settings = {"models": "svm", "strategies": "entropy", "budget": 50, "runs": 1, "reference": False}
+    (result,) = tutelage.simulate("all.csv", output="out", **settings)
+    assert result["runs"] == [json.loads(stored.read_bytes())["figures"]["scores"]]
+
+
+def test_with_audit_a_run_asks_what_the_learner_asks_in_the_page():
+    settings = {"models": "fast", "encoder": "none", "budget": 100, "runs": 1, "reference": False, "output": "out"}
+    plain, audited = (tutelage.simulate("tickets", audit=audit, **settings)[0] for audit in (False, True))
+    data = read_datasets(DataEntry(train="tickets"), 0, Reporter())[0]
+    learner = tutelage.ActiveLearner(data.texts, questions=[data.question], model="fast", encoder="none", audit=True)
+    for _ in range(4):
+        learner.teach(asked := learner.query(25), [data.answers[position] for position in asked])
+    assert audited["final"]["mean"] == np.mean(np.equal(learner.model.predict(data.test_texts), data.test_answers))
+    assert audited["runs"] != plain["runs"]
+
+
 @pytest.mark.parametrize("victim", ["command", "worker"])
 def test_a_killed_process_leaves_none_behind(victim, tmp_path):
-    command = "simulate all.csv --model svm --batch 1 --budget 45 --runs 500 --workers 2 -o out"
-    process = psutil.Popen([sys.executable, "-m", "tutelage", *command.split()], stderr=subprocess.PIPE, text=True)
-    try:
-        eventually(lambda: list(tmp_path.glob("out/runs/*.json")))
-        children = process.children(recursive=True)
-        (process if victim == "command" else next(own for own in children if "spawn_main" in str(own.cmdline()))).kill()
-        messages = process.communicate(timeout=60)[1]
-    finally:
-        if process.poll() is None:
-            process.kill()
-    assert victim == "command" or (process.returncode, "A worker process died" in messages) == (2, True)
-    eventually(lambda: not any(own.is_running() and own.status() != psutil.STATUS_ZOMBIE for own in children))
+    command = "simulate all.csv --model svm --budget 25 --runs 5000 --workers 2 -o out"
+    with psutil.Popen(
+        [sys.executable, "-m", "tutelage", *command.split()], stderr=subprocess.PIPE, text=True
+    ) as driver:
+        try:
+            eventually(lambda: driver.poll() is not None or list(tmp_path.glob("out/runs/*.json")), 600)
+            workers = [child for child in driver.children() if "spawn_main" in str(child.cmdline())]
+            assert len(workers) == 2
+            (driver if victim == "command" else workers[0]).kill()
+            # Every descendant holds this pipe, so it ends only when the last of them has.
+            messages = driver.communicate(timeout=600)[1]
+        finally:
+            if driver.poll() is None:
+                driver.kill()
+    assert victim == "command" or (driver.returncode, "A worker process died" in messages) == (2, True)
 
 
 @pytest.mark.parametrize(

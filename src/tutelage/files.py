@@ -1,6 +1,7 @@
 """Files and folders that appear whole or not at all: write, sync, rename."""
 
 import hashlib
+import json
 import os
 import secrets
 import shutil
@@ -45,6 +46,13 @@ def new_file(path: Path) -> Iterator[BinaryIO]:
         if path.is_file():
             shutil.copymode(path, draft)
         draft.replace(path)
+
+
+def write_json(path: Path, value: object, indent: int | None = None) -> None:
+    """Any missing folders are made too."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with new_file(path) as stream:
+        stream.write(json.dumps(value, indent=indent).encode())
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import json
 import os
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import entry_points
 from typing import Annotated, Any, get_type_hints
@@ -35,6 +35,9 @@ class Spec:
         settings = ", ".join(f"{name}={plain(value)!r}" for name, value in self.settings.items())
         return self.name + (f"({settings})" if settings else "") + (f":{self.inner}" if self.inner else "")
 
+    def with_settings(self, settings: Mapping[str, Any]) -> "Spec":
+        return replace(self, settings={**self.settings, **settings})
+
 
 def plain(value: Any) -> Any:
     """Paths, tuples and NumPy's values as strings, lists and numbers."""
@@ -47,8 +50,8 @@ def plain(value: Any) -> Any:
 
 def parse(text: str) -> Spec:
     problem = InputError(f"Cannot read {quote(text, 200)}. Write NAME or NAME(setting=value, setting=value).")
-    own, *inner = _split(text, ":")
-    match = re.fullmatch(r"\s*([\w.-]+)\s*(?:\((.*)\))?\s*", own, re.DOTALL)
+    outer, *inner = _split(text, ":")
+    match = re.fullmatch(r"\s*([\w.-]+)\s*(?:\((.*)\))?\s*", outer, re.DOTALL)
     if not match:
         raise problem
     settings = {}

@@ -25,13 +25,13 @@ def models(project: options.ProjectFolder, json: options.Json = False) -> None:
             model["path"] + (" (served)" if model["served"] else ""),
             model["effort"],
             name,
-            METRICS[own["metric"]],
-            f"{own['answers']:,}",
-            figure(own["fast"]),
-            figure(own["blend"]) if own["kept"] else "left out",
+            METRICS[scores["metric"]],
+            f"{scores['answers']:,}",
+            figure(scores["fast"]),
+            figure(scores["blend"]) if scores["kept"] else "left out",
         ]
         for model in kept
-        for name, own in model["questions"].items()
+        for name, scores in model["questions"].items()
     ]
     print_table(["model", "effort", "question", "measure", "answers", "fast", "blend"], rows, text_columns=4)
     return print_line("Scores are on held-out answers. Those are to the hardest texts, so others will score better.")

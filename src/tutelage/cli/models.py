@@ -49,8 +49,8 @@ def train(
     check_model_destination(output)
     if is_project(source):
         with open_project(source, text, labels, question, terminal) as project:
-            own = project.training(target)
-            trained = own.train(recipe_for(own.examples, own.encoder))
+            stored = project.training(target)
+            trained = stored.train(recipe_for(stored.examples, stored.encoder))
     else:
         with terminal.holding():
             examples = read_examples(source, text, declare(labels, question or ()), target or (), terminal)
@@ -74,17 +74,12 @@ def predict(
     workers: options.Chunks = None,
 ) -> None:
     """Label every row of a file with a saved model."""
-    from tutelage.data.text_table import read_text_table
-    from tutelage.models.saving import saved
-    from tutelage.prediction.output import Output, predict
-    from tutelage.prediction.predicting import Predicting
+    from tutelage.compute.placement import Placement
+    from tutelage.prediction.of_file import predict_file
+    from tutelage.prediction.options import PredictionOptions
 
-    destination = Output(output, format, [model, file if Path(file).is_dir() else None])
-    how = Predicting(cascade, disagreement, executor, address, workers)
-    loaded = saved.read(model, terminal, remember=False)
-    with terminal.holding():
-        sheet = read_text_table(file, text, terminal, usual=loaded.text_column, taken=loaded.questions)
-    write_rows(output, lambda: predict(loaded, sheet, file, destination, how, terminal))
+    how = PredictionOptions(cascade, disagreement, Placement(executor, address, workers))
+    write_rows(output, lambda: predict_file(model, file, text, output, format, how, terminal))
 
 
 def serve(model: options.ModelFolder, port: options.Port = None, host: options.Host = "127.0.0.1") -> None:

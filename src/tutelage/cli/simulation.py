@@ -48,6 +48,9 @@ def simulate(
         list[str] | None,
         Option(metavar="RULE", help="Report where it would stop: kappa, change, uncertainty or budget. Repeatable."),
     ] = None,
+    audit: Annotated[
+        bool | None, Option("--audit", help="Ask as the page does: every fifth text is from the audit sample.")
+    ] = None,
     reference: Annotated[
         bool | None, Option(help="Also train on all the data. By default with -o, except for neural networks.")
     ] = None,
@@ -90,6 +93,7 @@ def simulate(
         budget=budget,
         runs=runs,
         stop=stop,
+        audit=audit,
         reference=reference,
         effort=effort,
         slow_at=slow_at,
@@ -109,22 +113,24 @@ def _print_results(results: list[dict[str, Any]]) -> None:
     print_line(f"{first['data']}: {first['metric']} at {first['curve'][-1]['labels']:,} labels")
     rows = [
         [
-            r["model"],
-            r["strategy"],
-            spread(r["final"]),
-            spread(r["auc"]),
-            *(duration(r["seconds"][step]) for step in ("fit", "query")),
+            result["model"],
+            result["strategy"],
+            spread(result["final"]),
+            spread(result["auc"]),
+            *(duration(result["seconds"][step]) for step in ("fit", "query")),
         ]
-        for r in results
+        for result in results
     ]
     print_table(["model", "strategy", "final", "AUC", "fit", "query"], rows, text_columns=2)
-    for model, score in {r["model"]: r["reference"] for r in results if r["reference"] is not None}.items():
+    for model, score in {
+        result["model"]: result["reference"] for result in results if result["reference"] is not None
+    }.items():
         print_line(f"  {model} on all the data: {score:.3f}")
     for result in results:
-        for own in result["slow"]:
+        for slow in result["slow"]:
             print_line(
-                f"  At {own['labels']:,} labels, {result['model']} with {result['strategy']} has "
-                f"{own['fast']['mean']:.3f} without its slow model, which takes {duration(result['seconds']['slow'])}."
+                f"  At {slow['labels']:,} labels, {result['model']} with {result['strategy']} has "
+                f"{slow['fast']['mean']:.3f} without its slow model, which takes {duration(result['seconds']['slow'])}."
             )
         for rule, stop in result["stops"].items():
             print_line(

@@ -60,6 +60,12 @@ class Executor(concurrent.futures.Executor):
         """Those that are done, after waiting at most so long for one."""
         return concurrent.futures.wait(futures, seconds, FIRST_COMPLETED).done
 
+    def end_tasks(self) -> None:
+        """At once, in the middle of their work. New ones can follow."""
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
+        self.end_tasks()
+
     def map(self, task: Callable[..., Any], *arguments: Iterable[Any]) -> Iterator[Any]:  # type: ignore[override]
         """Unlike the standard one, it reads only as far ahead as its capacity."""
         running = deque[Future[Any]]()

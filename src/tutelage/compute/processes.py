@@ -44,7 +44,7 @@ class ProcessExecutor(Executor):
                 self._hear(worker.pipe.recv())
         return done
 
-    def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
+    def end_tasks(self) -> None:
         while self._workers:
             self._workers.popitem()[1].end()
 

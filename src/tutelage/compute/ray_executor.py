@@ -51,7 +51,7 @@ class RayExecutor(Executor):
         whole.threads = 1 if whole.gpus else int(min((offer["CPU"] for offer in offers), default=1))
         return whole
 
-    def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
+    def end_tasks(self) -> None:
         for sent in list(self._running):
             self._ray.cancel(sent, force=True)
 

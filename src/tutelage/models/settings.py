@@ -1,23 +1,17 @@
 """The best settings that `tune` writes and `train` reads: a model with its settings for each question."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from tutelage import specs
 from tutelage.errors import InputError, listing, quote
-from tutelage.files import new_file
 from tutelage.models.recipes import Recipe, find_model
 from tutelage.progress import Reporter
 from tutelage.questions import Question
 
-FILE_NAME = "best.json"
-
-
-def write_settings(folder: Path, models: Mapping[str, str]) -> None:
-    with new_file(folder / FILE_NAME) as stream:
-        stream.write(json.dumps(models, indent=2).encode())
+BEST_SETTINGS = "best.json"
 
 
 def read_settings(
@@ -30,7 +24,7 @@ def read_settings(
     reporter: Reporter,
 ) -> Recipe:
     """`model`, unless it is just `auto`, must be the one that was tuned. Its settings and `encoder` override."""
-    tuned, asked = _read(path / FILE_NAME if path.is_dir() else path), specs.parse(model)
+    tuned, asked = _read(path / BEST_SETTINGS if path.is_dir() else path), specs.parse(model)
     if not (covered := [question.name for question in questions if question.name in tuned]):
         raise InputError(f"{path} has settings for {listing(tuned)} alone. Name one of those with --target.")
     first = tuned[covered[0]]
@@ -41,16 +35,12 @@ def read_settings(
     shared = {"encoder": encoder or first.settings["encoder"]} if "encoder" in first.settings else {}
     recipes = []
     for question in questions:
-        own = tuned[question.name].settings if question.name in tuned else {}
-        recipes.append(
-            find_model(
-                str(replace(first, settings=own | shared | asked.settings)), [question], seed=seed, effort=effort
-            )
-        )
+        spec = tuned.get(question.name, replace(first, settings={})).with_settings(shared | asked.settings)
+        recipes.append(find_model(str(spec), [question], seed=seed, effort=effort))
     return replace(
         recipes[0],
-        estimators={name: own for recipe in recipes for name, own in recipe.estimators.items()},
-        adjustments={name: own for recipe in recipes for name, own in recipe.adjustments.items()},
+        estimators={name: estimator for recipe in recipes for name, estimator in recipe.estimators.items()},
+        adjustments={name: settings for recipe in recipes for name, settings in recipe.adjustments.items()},
     )
 
 
@@ -61,8 +51,8 @@ def _read(file: Path) -> dict[str, specs.Spec]:
         raise InputError(f"Cannot read {file}: {error.strerror}. Give --settings a folder that `tune` wrote.") from None
     except (ValueError, RecursionError):
         stored = None
-    if not stored or not isinstance(stored, dict) or not all(isinstance(own, str) for own in stored.values()):
+    if not stored or not isinstance(stored, dict) or not all(isinstance(model, str) for model in stored.values()):
         raise InputError(
-            f"{file} does not hold a model per question. Give --settings the {quote(FILE_NAME)} of `tune`."
+            f"{file} does not hold a model per question. Give --settings the {quote(BEST_SETTINGS)} of `tune`."
         )
     return {name: specs.parse(model) for name, model in stored.items()}

@@ -1,30 +1,42 @@
-"""Where a model is applied to chunks of texts: in this process, or wherever a caller has put copies of it."""
+"""A model applied to chunks of texts, wherever an executor runs its tasks."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import repeat
 from typing import TypeVar
 
-from tutelage.models.model import Predictor
+from tutelage.compute.executor import Executor
+from tutelage.models.interfaces import Predictor
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
-_CHUNK_TEXTS, _CHUNK_CHARACTERS = 256, 10_000_000
+_CHUNK_CHARACTERS = 10_000_000
 
 
+@dataclass(frozen=True)
 class Workers:
-    """These work in this process."""
-
-    def __init__(self, predictor: Predictor) -> None:
-        self.predictor = predictor
+    predictor: Predictor
+    executor: Executor = field(default_factory=Executor)
+    load: object = None  # For another machine: a shared function that gives it the predictor.
 
     def map(self, task: Callable[[Predictor, list[str]], Result], chunks: Iterable[list[str]]) -> Iterator[Result]:
         """Results in the order of the chunks, of which only a few are read ahead."""
-        return (task(self.predictor, chunk) for chunk in chunks)
+        load, task_there = self.load or (lambda: self.predictor), self.executor.share(task)
+        return self.executor.map(_apply, repeat(task_there), repeat(load), chunks)
 
 
-def chunked(texts: Sequence[str]) -> Iterator[list[str]]:
-    """Fewer texts at a time where they are long."""
-    start = size = 0
-    for end, text in enumerate(texts, 1):
-        size += len(text)
-        if end - start == _CHUNK_TEXTS or size > _CHUNK_CHARACTERS or end == len(texts):
-            yield list(texts[start:end])
-            start, size = end, 0
+def _apply(task: Callable[[Predictor, list[str]], Result], load: Callable[[], Predictor], texts: list[str]) -> Result:
+    return task(load(), texts)
+
+
+def chunked(items: Iterable[Item], most: int = 256, text_of: Callable[[Item], str] = str) -> Iterator[list[Item]]:
+    """Fewer at a time where texts are long."""
+    chunk, size = [], 0
+    for item in items:
+        chunk.append(item)
+        size += len(text_of(item))
+        if len(chunk) == most or size > _CHUNK_CHARACTERS:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk

@@ -1,25 +1,27 @@
-"""A project's rows out: the user's own columns, then the answers, then the predictions."""
+"""A project's rows out: the user's said columns, then the answers, then the predictions."""
 
 import re
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from tutelage.compute.placement import Placement
 from tutelage.data.formats import Response
+from tutelage.data.formats.output import Output
 from tutelage.data.formats.table import Layout, Outgoing
 from tutelage.data.formats.writing import FOR_TOOLS
 from tutelage.errors import InputError, counted, listing
 from tutelage.files import digest
 from tutelage.models.model import Model
-from tutelage.prediction.output import Guess, Output, as_cell, guess_cells, guesses, with_predictions
+from tutelage.prediction.rows import Predictions, RowToPredict, as_cell
 from tutelage.progress import Reporter
 from tutelage.project.importing import recognise
 from tutelage.project.source_files import inputs_of, sources_at
 from tutelage.project.team import Team
-from tutelage.questions import DEFAULT_NAME, Choice, LabelQuestion, Question
+from tutelage.questions import DEFAULT_NAME, Answer, Choice, LabelQuestion, Question
 from tutelage.questions.cells import as_label, label_key, split_labels
 from tutelage.store import Store
 from tutelage.store.corpus import Row
@@ -27,7 +29,7 @@ from tutelage.store.log import Entry, State
 from tutelage.texts import column_named
 
 if TYPE_CHECKING:
-    from tutelage.prediction.predicting import Predicting
+    from tutelage.prediction.options import PredictionOptions
 
 _RECORD_QUESTIONS = ("xlsx", "parquet")
 _PROGRESS_STEP = 50_000
@@ -80,7 +82,7 @@ def how_to_predict(
     executor: str,
     address: str | None,
     workers: int | None,
-) -> "Predicting | None":
+) -> "PredictionOptions | None":
     asked = cascade or disagreement is not None
     if not predictions and precision is None:
         if asked or executor != "local" or address or workers:
@@ -88,9 +90,9 @@ def how_to_predict(
         return None
     if asked and precision is not None:
         raise InputError("--precision holds for the fast model only, which the audit judges. Leave out the cascade.")
-    from tutelage.prediction.predicting import Predicting  # The models take seconds to import.
+    from tutelage.prediction.options import PredictionOptions  # The models take seconds to import.
 
-    return Predicting(precision is None and cascade, disagreement, executor, address, workers)
+    return PredictionOptions(precision is None and cascade, disagreement, Placement(executor, address, workers))
 
 
 class Export:
@@ -101,12 +103,15 @@ class Export:
         with store.transaction():
             self._questions, self._sources = store.catalogue.questions(), store.corpus.sources()
             self._size, self._types = store.corpus.counts()["rows"], store.catalogue.setting("types") or {}
-            self._conditions = {own.question.name: own.only_if for own in store.catalogue.stored()}
+            self._conditions = {stored.question.name: stored.only_if for stored in store.catalogue.stored()}
             self._columns, entries = store.corpus.columns(), store.log.standing_now()
             opinions = store.log.opinions() if output.format in FOR_TOOLS else None
         standing = list(entries)
         self._responses = {} if opinions is None else _responses(opinions, standing)
-        self._entries = {(entry.text_id, entry.question): entry for entry in standing if entry.state != State.SKIPPED}
+        self._entries: dict[int, dict[str, Entry]] = {}  # By text and question.
+        for entry in standing:
+            if entry.state != State.SKIPPED:
+                self._entries.setdefault(entry.text_id, {})[entry.question] = entry
         self._blanks = any(entry.value is None for entry in standing)
         self._answered: dict[str, Question] = {}
         self._spellings: dict[tuple[int, str], str] = {}
@@ -116,80 +121,69 @@ class Export:
     def _place(self, question: Question) -> None:
         """Files may spell a column differently; it is still one question."""
         column = column_named(self._columns, question.name) or question.name
-        own = {source.id: column_named(source.columns, question.name) or column for source in self._sources}
+        spelt = {source.id: column_named(source.columns, question.name) or column for source in self._sources}
         self._columns = [
-            name for name in dict.fromkeys([*self._columns, column]) if name == column or name not in own.values()
+            name for name in dict.fromkeys([*self._columns, column]) if name == column or name not in spelt.values()
         ]
-        self._spellings |= {(source, column): name for source, name in own.items() if name != column}
+        self._spellings |= {(source, column): name for source, name in spelt.items() if name != column}
         self._answered[column] = question
 
-    def write(self, model: Model | None, floors: dict[str, float], how: "Predicting | None") -> int:
+    def write(self, model: Model | None, floors: dict[str, float], how: "PredictionOptions | None") -> int:
         """A prediction below its question's floor of confidence is left blank."""
-        columns, predicted = with_predictions(self._columns, model.predictor.questions if model else [], self._reporter)
         text_columns = list(dict.fromkeys(source.text_column for source in self._sources))
-        layout = Layout(columns, text_columns[0], self._answered, predicted, self._types)
-        written = self._output.write(
-            layout, self._rows(self._guesses(model, floors, how) if model and how else {}), self._reporter
-        )
+        layout = Layout(self._columns, text_columns[0], self._answered, types=self._types)
+        if model and how:
+            written = self._write_predicted(layout, model, floors, how)
+        else:
+            written = self._output.write(layout, self._with_progress(row for _, row in self._rows()), self._reporter)
         if self._output.is_file and sources_at(self._store, self._output.path):
             recognise(self._store, digest(self._output.path))
         if self._output.format not in FOR_TOOLS:
             self._say_what_is_lost(text_columns)
         return written
 
-    def _guesses(self, model: Model, floors: dict[str, float], how: "Predicting") -> dict[str, list[Guess]]:
-        """By question, in the order of the texts' ids."""
-        answered = {text_id for text_id, _ in self._entries}
-        by_question: dict[str, list[Guess]] = {question.name: [] for question in model.predictor.questions}
-        for outputs in how.of_project(model, self._store.corpus.texts(), answered, self._reporter):
-            for question, own in zip(model.predictor.questions, outputs, strict=True):
-                sure = question.confidence(own) >= floors.get(question.name, 0)
-                by_question[question.name] += [
-                    guess if keep else (None, guess[1])
-                    for guess, keep in zip(guesses(question, own), sure, strict=True)
-                ]
-        found: dict[str, list[Guess]] = {}
-        for question in model.predictor.questions:
-            found[question.name], condition = by_question[question.name], self._conditions[question.name]
-            for text_id, (other, _) in enumerate(found.get(condition.question, ()) if condition else (), 1):
-                assert condition
-                entry = self._entries.get((text_id, condition.question))
-                if not condition.holds(entry.value if entry else other):
-                    found[question.name][text_id - 1] = None, None
-        return found
+    def _write_predicted(self, layout: Layout, model: Model, floors: dict[str, float], how: "PredictionOptions") -> int:
+        texts = self._store.corpus.texts()
+        model = how.prepared(model, list(texts.values()))
+        # The model has memorised the answered texts, so no student of a cascade learns or is judged on those.
+        unanswered = (text for text_id, text in texts.items() if text_id not in self._entries)
+        predict = partial(how.outputs, model, unanswered, self._reporter)
+        predictions = Predictions(model.predictor.questions, predict, floors, self._conditions, remember=True)
+        rows = (RowToPredict(row, texts.get(text_id, ""), self._answers(text_id)) for text_id, row in self._rows())
+        return predictions.write(self._output, layout, rows, self._size, self._reporter)
 
-    def _rows(self, guessed: dict[str, list[Guess]]) -> Iterator[Outgoing]:
-        for done, row in enumerate(self._store.corpus.rows(last=self._size), 1):
-            text_id, own_guesses = row.text_id or 0, dict[str, Guess]()
+    def _answers(self, text_id: int) -> dict[str, Answer | None]:
+        return {name: entry.value for name, entry in self._entries.get(text_id, {}).items()}
+
+    def _rows(self) -> Iterator[tuple[int, Outgoing]]:
+        """Each with its text's id, or 0 if it has no text."""
+        for row in self._store.corpus.rows(last=self._size):
             self._add_answers(row)
-            for name, by_text in guessed.items():
-                guess: Guess = (None, None)
-                if entry := self._entries.get((text_id, name)):
-                    guess = entry.value, None if entry.value is None else 1.0
-                elif text_id:
-                    guess = by_text[text_id - 1]
-                    own_guesses |= {} if guess[0] is None else {name: guess}
-                row.cells |= guess_cells(name, guess)
-            yield Outgoing(row.cells, row.text, self._responses.get(text_id, ()), own_guesses)
+            yield (text_id := row.text_id or 0), Outgoing(row.cells, row.text, self._responses.get(text_id, ()))
+
+    def _with_progress(self, rows: Iterator[Outgoing]) -> Iterator[Outgoing]:
+        for done, row in enumerate(rows, 1):
+            yield row
             if done % _PROGRESS_STEP == 0 or done == self._size:
                 self._reporter.progress("Writing", done, self._size)
 
     def _add_answers(self, row: Row) -> None:
         for column, question in self._answered.items():
-            if (own := self._spellings.get((row.source.id, column))) in row.cells:
-                row.cells[column] = row.cells.pop(own)
-            entry = self._entries.get((row.text_id or 0, question.name))
-            if not _keeps_own_cell(row.cells, column, question, entry):
+            if (spelt := self._spellings.get((row.source.id, column))) in row.cells:
+                row.cells[column] = row.cells.pop(spelt)
+            entry = self._entries.get(row.text_id or 0, {}).get(question.name)
+            if not _keeps_its_cell(row.cells, column, question, entry):
                 row.cells[column] = as_cell(entry.value if entry else None)
 
     def _say_what_is_lost(self, text_columns: list[str]) -> None:
         if len(text_columns) > 1:
-            self._reporter.warn(f"Each text is under its own file's column: {listing(text_columns)}.")
+            self._reporter.warn(f"Each text is under its said file's column: {listing(text_columns)}.")
         if self._blanks:
             self._reporter.warn("A skipped or not applicable question is blank, just like an unanswered one.")
         if self._output.format in _RECORD_QUESTIONS:
             return
-        options = [f"--text {shlex.quote(own.text_column)}" for own in self._sources[:1] if len(own.text_columns) > 1]
+        first = self._sources[0]
+        options = [f"--text {shlex.quote(first.text_column)}"] if len(first.text_columns) > 1 else []
         if any(question.name != DEFAULT_NAME or not isinstance(question, Choice) for question in self._questions):
             options += [f"--question {shlex.quote(str(question))}" for question in self._questions]
         if options:
@@ -202,16 +196,16 @@ def _responses(opinions: Sequence[Entry], standing: Sequence[Entry]) -> dict[int
     """By text. Where anyone differs from what stands, that comes last, as final."""
     responses: dict[int, list[Response]] = {}
     settled, disputed = {(entry.text_id, entry.question): entry for entry in standing}, set()
-    for own in opinions:
-        stands = settled.get((own.text_id, own.question))
-        if stands and own.state == State.SKIPPED:
-            responses.setdefault(own.text_id, []).append(Response(own.annotator))
-        elif stands and stands.value is not None and own.value is not None:
-            responses.setdefault(own.text_id, []).append(Response(own.annotator, own.question, own.value))
-            disputed |= {own.text_id} if own.value != stands.value else set()
-    for own in standing:
-        if own.text_id in disputed and own.value is not None:
-            responses[own.text_id].append(Response("(settled)", own.question, own.value, final=True))
+    for said in opinions:
+        stands = settled.get((said.text_id, said.question))
+        if stands and said.state == State.SKIPPED:
+            responses.setdefault(said.text_id, []).append(Response(said.annotator))
+        elif stands and stands.value is not None and said.value is not None:
+            responses.setdefault(said.text_id, []).append(Response(said.annotator, said.question, said.value))
+            disputed |= {said.text_id} if said.value != stands.value else set()
+    for said in standing:
+        if said.text_id in disputed and said.value is not None:
+            responses[said.text_id].append(Response("(settled)", said.question, said.value, final=True))
     return responses
 
 
@@ -224,11 +218,11 @@ def _has_a_former_name(cell: object, question: LabelQuestion) -> bool:
     if not question.former:
         return False
     pieces = (piece for label in split_labels(cell) for piece in (label, *re.split("[,|]", label)))
-    names = {label_key(as_label(own, question.names)) for own in (cell, *pieces)}
+    names = {label_key(as_label(name, question.names)) for name in (cell, *pieces)}
     return any(label_key(old) in names for old, _ in question.former)
 
 
-def _keeps_own_cell(cells: dict[str, Any], column: str, question: Question, entry: Entry | None) -> bool:
+def _keeps_its_cell(cells: dict[str, Any], column: str, question: Question, entry: Entry | None) -> bool:
     """A column that answers were read from comes back as it was, except where someone has since changed the answer."""
     if question.is_blank(cells.get(column)):
         return entry is None and column in cells

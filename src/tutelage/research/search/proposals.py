@@ -41,8 +41,8 @@ def propose(
 
 def grid(dimensions: Dimensions, trials: int) -> dict[str, list]:
     """Two values per range at least; then the ranges take turns to get one more, while the grid fits the trials."""
-    counts = {name: 2 for name, own in dimensions.items() if isinstance(own, IntDistribution | FloatDistribution)}
-    values = {name: grid_values(own, 2) for name, own in dimensions.items()}
+    counts = {name: 2 for name, kind in dimensions.items() if isinstance(kind, IntDistribution | FloatDistribution)}
+    values = {name: grid_values(dimension, 2) for name, dimension in dimensions.items()}
     while counts:
         name = min(counts, key=counts.__getitem__)
         finer = values | {name: grid_values(dimensions[name], counts[name] + 1)}
@@ -66,9 +66,9 @@ def importance(dimensions: Dimensions, tried: Tried) -> dict[str, float] | None:
 
 def _from_grid(values: dict[str, list], taken: Sequence[Point], rng: np.random.Generator) -> Point | None:
     """In random order, so that a search that ends early has still seen all parts of it."""
-    on_grid = sum(all(point[name] in own for name, own in values.items()) for point in taken)
+    on_grid = sum(all(point[name] in axis for name, axis in values.items()) for point in taken)
     while on_grid < math.prod(map(len, values.values())):
-        if (point := {name: own[rng.integers(len(own))] for name, own in values.items()}) not in taken:
+        if (point := {name: axis[rng.integers(len(axis))] for name, axis in values.items()}) not in taken:
             return point
     return None
 

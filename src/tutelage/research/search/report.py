@@ -1,6 +1,5 @@
 """What `tune -o` writes: the best settings, JSON, a table of the trials, and a page."""
 
-import json
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,12 +9,13 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator, NullFormatter
 
 from tutelage.data.formats import write_table
-from tutelage.models.settings import write_settings
+from tutelage.files import write_json
+from tutelage.models.settings import BEST_SETTINGS
 from tutelage.progress import Reporter
 from tutelage.reports.cells import METRICS
 from tutelage.reports.pages import render, write_text
 from tutelage.reports.plots import BLUE, DASHED, INK, ORANGE, Plot
-from tutelage.research.simulation.results import direction
+from tutelage.research.jobs import direction
 
 Result = Mapping[str, Any]
 
@@ -24,8 +24,8 @@ def write_results(
     folder: Path, results: Mapping[str, Result], source: str, arguments: list[str], reporter: Reporter
 ) -> None:
     """`arguments` tell `train` what to learn from `source`."""
-    write_settings(folder, {name: result["best"]["model"] for name, result in results.items()})
-    write_text(folder / "results.json", json.dumps(results, indent=2))
+    write_json(folder / BEST_SETTINGS, {name: result["best"]["model"] for name, result in results.items()}, indent=2)
+    write_json(folder / "results.json", results, indent=2)
     rows = [
         {"question": name, "metric": result["metric"]}
         | {key: trial[key] for key in ("number", "state", "score", "seconds", "message")}
@@ -37,7 +37,7 @@ def write_results(
         reporter.warn(warning)
     command = shlex.join(["tutelage", "train", source, *arguments, "--settings", str(folder), "-o", "model"])
     searches = [{"name": name, **result, **_drawn(result)} for name, result in results.items()]
-    write_text(folder / "report.html", render("tuning.html", searches=searches, source=source, command=command))
+    write_text(folder / "report.html", render("search.html", searches=searches, source=source, command=command))
 
 
 def _flat(settings: Mapping[str, Any], space: Mapping[str, Any]) -> dict[str, Any]:
@@ -45,13 +45,16 @@ def _flat(settings: Mapping[str, Any], space: Mapping[str, Any]) -> dict[str, An
     flat: dict[str, Any] = {}
     for name, value in settings.items():
         grouped = isinstance(space[name], dict) and "groups" in space[name]
-        flat |= {f"{name}[{group}]": own for group, own in enumerate(value)} if grouped else {name: value}
+        flat |= {f"{name}[{group}]": rate for group, rate in enumerate(value)} if grouped else {name: value}
     return flat
 
 
 def _drawn(result: Result) -> dict[str, Any]:
     trials = [trial | {"flat": _flat(trial["settings"], result["space"])} for trial in result["trials"]]
-    finished, names = [own for own in trials if own["state"] == "finished"], list(trials[0]["flat"]) if trials else []
+    finished, names = (
+        [trial for trial in trials if trial["state"] == "finished"],
+        list(trials[0]["flat"]) if trials else [],
+    )
     effects = {name: _effect(name, finished, result) for name in result["importance"] or names if finished}
     return {
         "title": METRICS[result["metric"]],
@@ -63,7 +66,7 @@ def _drawn(result: Result) -> dict[str, Any]:
 
 
 def _progress(result: Result) -> str:
-    finished = [(own["number"], own["score"]) for own in result["trials"] if own["state"] == "finished"]
+    finished = [(trial["number"], trial["score"]) for trial in result["trials"] if trial["state"] == "finished"]
     numbers, scores = np.array(finished).reshape(-1, 2).T
     best = (np.maximum if direction(result["metric"]) > 0 else np.minimum).accumulate(scores)
     with Plot((5, 3.1)) as plot:
@@ -73,7 +76,7 @@ def _progress(result: Result) -> str:
             steps = [*numbers, result["trials"][-1]["number"]], [*best, best[-1]]
             plot.axes.step(*steps, where="post", color=ORANGE, linewidth=1.6)
         plot.axes.plot(numbers, scores, "o", color=BLUE, markersize=4)
-        others = [own["number"] for own in result["trials"] if own["state"] != "finished"]
+        others = [trial["number"] for trial in result["trials"] if trial["state"] != "finished"]
         plot.axes.plot(others, [0.03] * len(others), "x", color=INK, transform=plot.axes.get_xaxis_transform())
         plot.axes.set(xlabel="trial", ylabel=METRICS[result["metric"]])
         plot.axes.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -82,7 +85,7 @@ def _progress(result: Result) -> str:
 
 def _effect(name: str, finished: list[dict[str, Any]], result: Result) -> str:
     searched = result["space"].get(name) or result["space"][name.rpartition("[")[0]]
-    values = [own["flat"][name] for own in finished]
+    values = [trial["flat"][name] for trial in finished]
     with Plot((2.7, 1.9)) as plot:
         if isinstance(searched, list):
             values = [searched.index(value) for value in values]
@@ -94,8 +97,8 @@ def _effect(name: str, finished: list[dict[str, Any]], result: Result) -> str:
             plot.axes.update_datalim([(end, finished[0]["score"]) for end in ends])
             plot.axes.set_xticks(ends, [f"{end:g}" for end in ends])
             plot.axes.xaxis.set_minor_formatter(NullFormatter())
-        for value, own in zip(values, finished, strict=True):
-            best = own["number"] == result["best"]["number"]
-            plot.axes.scatter(value, own["score"], 14, ORANGE if best else BLUE, zorder=2 + best)
+        for value, trial in zip(values, finished, strict=True):
+            best = trial["number"] == result["best"]["number"]
+            plot.axes.scatter(value, trial["score"], 14, ORANGE if best else BLUE, zorder=2 + best)
         plot.axes.autoscale(axis="y" if isinstance(searched, list) else "both")
         return plot.url()

@@ -1,13 +1,13 @@
 """The search for one question's settings, with a file per trial to resume from."""
 
-import hashlib
 import json
 import math
 import time
 from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Future
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
-from importlib.metadata import version
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -15,20 +15,20 @@ from typing import Any
 import numpy as np
 
 from tutelage.errors import quote
-from tutelage.files import new_file
+from tutelage.files import write_json
 from tutelage.progress import Reporter
+from tutelage.research.jobs import Job, direction, stored_name
 from tutelage.research.search import proposals
-from tutelage.research.search.runners import Runner
 from tutelage.research.search.spaces import Point, Space
-from tutelage.research.search.trials import Trial, failure
-from tutelage.research.simulation.results import direction
-from tutelage.research.simulation.runs import Job
+from tutelage.research.search.trials import Outcome, carry_out, failure
+from tutelage.research.sending import Sender
 
-Record = dict[str, Any]  # An outcome, with the trial's `number`, `point` and `settings`.
+TrialRecord = dict[str, Any]  # An outcome, with the trial's `number`, `point` and `settings`.
 
 DEFAULTS = 0  # The number of the trial that changes no setting.
 USUAL_TRIALS = 20
 _FAILURES_TO_GIVE_UP = 6
+_DIED = "Its process died, perhaps for lack of memory."
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,7 @@ class Search:
         """`job` is the trial of the defaults."""
         self.question, self.space, self.method, self.folds = job.data.question, space, method, folds
         self._job, self._prune = job, prune
-        identity = [version("tutelage"), self.question.name, asdict(job.run), space.to_json(), method, folds, prune]
-        self.key = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:24]
+        self.key = stored_name(self.question.name, job.run.to_json(), space.to_json(), method, folds, prune)
         self._folder = folder / "trials" / self.key
         self.records = {
             record["number"]: record for file in self._folder.glob("*.json") if (record := self._read(file))
@@ -52,28 +51,28 @@ class Search:
         if not self._finished():  # The cause, such as a full disk, may have gone.
             self.records = {}
 
-    def run(self, runner: Runner, bounds: Bounds, reporter: Reporter, ended: Callable[[Record], None]) -> None:
+    def run(self, sender: Sender, bounds: Bounds, reporter: Reporter, ended: Callable[[TrialRecord], None]) -> None:
         began, task = time.monotonic(), f"Tuning {quote(self.question.name)}"
         running: dict[int, Point] = {}
-        started: dict[int, float] = {}
+        futures: dict[Future[Outcome], tuple[int, float]] = {}  # Each trial's number and starting time.
         while (spent := time.monotonic() - began) < (bounds.seconds or math.inf) and not self._hopeless():
             while len(running) < bounds.workers and (proposal := self._next(running, bounds.trials)):
-                number, point = proposal
-                running[number], started[number] = point, time.monotonic()
-                runner.submit(number, self._trial(number, point))
+                number, running[number] = proposal
+                futures[self._submit(sender, running[number])] = number, time.monotonic()
             if not running:
                 break
-            done = len(self.records) + sum(self._likely_share(time.monotonic() - started[own]) for own in running)
+            done = len(self.records) + sum(self._likely_share(start) for _, start in futures.values())
             share = max(done / ((bounds.trials or math.inf) + 1), spent / (bounds.seconds or math.inf))
             reporter.progress(task, min(int(1000 * share), 999), 1000)
-            for number, outcome in runner.finished(1):
-                record = self._keep(number, running.pop(number), outcome)
+            for future in sender.executor.finished(futures, 1):
+                number, died = futures.pop(future)[0], isinstance(future.exception(), BrokenExecutor)
+                record = self._keep(number, running.pop(number), failure(_DIED) if died else future.result())
                 if record["state"] == "failed":
                     reporter.warn(f"Trial {number} failed, and the search goes on. {record['message']}")
                 ended(record)
         reporter.progress(task, 1000, 1000)
         if running:
-            runner.abandon()
+            sender.executor.end_tasks()
 
     def failure(self) -> str | None:
         """Why there is no result."""
@@ -113,14 +112,14 @@ class Search:
         point = proposals.propose(self.method, self.space.dimensions, self._tried(), others, size, seed)
         return (number, point) if point else None
 
-    def _trial(self, number: int, point: Point) -> Trial:
-        if number == DEFAULTS:
-            return Trial(self._job, self.folds, {})
-        parsed = self._job.run.spec
-        model = str(replace(parsed, settings=parsed.settings | self.space.settings(point)))
-        return Trial(Job(replace(self._job.run, model=model), self._job.data), self.folds, self._bars())
+    def _submit(self, sender: Sender, point: Point) -> Future[Outcome]:
+        job, limits = self._job, self._loss_limits() if point else {}
+        if point:
+            model = job.run.spec.with_settings(self.space.settings(point))
+            job = replace(job, run=replace(job.run, model=str(model)))
+        return sender.submit(partial(carry_out, self.folds, limits), job)
 
-    def _bars(self) -> dict[str, float]:
+    def _loss_limits(self) -> dict[str, float]:
         """A trial is pruned where it does worse than half of those before it did.
 
         The first ones all finish, since the Gaussian process and the importances need their scores.
@@ -131,36 +130,36 @@ class Search:
         for record in self.records.values():
             for checkpoint, loss in record["losses"].items():
                 losses.setdefault(checkpoint, []).append(loss)
-        return {checkpoint: float(np.median(own)) for checkpoint, own in losses.items()}
+        return {checkpoint: float(np.median(seen)) for checkpoint, seen in losses.items()}
 
-    def _likely_share(self, seconds: float) -> float:
-        """Of a trial that has run so long, judged by those before it."""
+    def _likely_share(self, start: float) -> float:
+        """How far a running trial is, judged by those before it."""
         usual = sum(record["seconds"] for record in self.records.values()) / max(1, len(self.records))
-        return min(seconds / usual, 0.95) if usual else 0.0
+        return min((time.monotonic() - start) / usual, 0.95) if usual else 0.0
 
-    def _finished(self) -> list[Record]:
+    def _finished(self) -> list[TrialRecord]:
         return [record for record in self.records.values() if record["state"] == "finished"]
 
     def _hopeless(self) -> bool:
         return len(self.records) >= _FAILURES_TO_GIVE_UP and not self._finished()
 
     def _tried(self) -> proposals.Tried:
-        return [(own["point"], self._loss(own)) for number, own in sorted(self.records.items()) if number != DEFAULTS]
+        return [
+            (trial["point"], self._loss(trial)) for number, trial in sorted(self.records.items()) if number != DEFAULTS
+        ]
 
-    def _loss(self, record: Record) -> Any:
+    def _loss(self, record: TrialRecord) -> Any:
         return None if record["score"] is None else -direction(self.question.metric) * float(record["score"])
 
-    def _keep(self, number: int, point: Point, outcome: dict[str, Any]) -> Record:
+    def _keep(self, number: int, point: Point, outcome: Outcome) -> TrialRecord:
         record = {"number": number, "point": point, "settings": self.space.settings(point) if point else {}, **outcome}
-        self._folder.mkdir(parents=True, exist_ok=True)
-        with new_file(self._folder / f"{number}.json") as stream:
-            stream.write(json.dumps(record).encode())
+        write_json(self._folder / f"{number}.json", record)
         self.records[number] = record
         return record
 
-    def _read(self, file: Path) -> Record | None:
+    def _read(self, file: Path) -> TrialRecord | None:
         with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):  # A damaged trial is run again.
-            record: Record = json.loads(file.read_bytes())
+            record: TrialRecord = json.loads(file.read_bytes())
             settings = {} if record["number"] == DEFAULTS else self.space.settings(record["point"])
             whole = record.keys() > failure("").keys() and record["settings"] == settings
             scored = self._loss(record) is not None

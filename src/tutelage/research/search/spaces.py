@@ -1,4 +1,4 @@
-"""Which settings a search may try: a model's default space, under a TOML file, under the model's own settings."""
+"""Which settings a search may try: a model's default space, under a TOML file, under the model's given settings."""
 
 import json
 import math
@@ -58,14 +58,14 @@ class Space:
         for name, values in self.varied.items():
             if isinstance(values, list):
                 settings[name] = values[point[name]]
+            elif values.groups:
+                settings[name] = [point[group] for group in _dimension_names(name, values)]
             else:
-                settings[name] = (
-                    [point[own] for own in _dimension_names(name, values)] if values.groups else point[name]
-                )
+                settings[name] = point[name]
         return settings
 
     def spec(self, settings: Mapping[str, Any]) -> str:
-        return str(replace(self.model, settings={**self.model.settings, **settings}))
+        return str(self.model.with_settings(settings))
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -81,16 +81,18 @@ class Space:
         return replace(self, varied=self.varied | {"group_rates": rates.model_copy(update={"groups": groups})})
 
 
-def make_space(model: Spec, question: Question, own: Mapping[str, Any]) -> Space:
-    """`own` is like a table of the default file; a plain value there fixes a setting."""
+def make_space(model: Spec, question: Question, given: Mapping[str, Any]) -> Space:
+    """`given` is like a table of the default file; a plain value there fixes a setting."""
     recipe = find_model(str(model), [question])
     defaults = read_toml(_DEFAULTS).get("fast" if recipe.fast else model.name, {})
     if not recipe.fast:
         known = recipe.estimators[question.name].get_params()
         defaults = {name: values for name, values in defaults.items() if name in known}
-    if _RIVALS_OF_GROUP_RATES & {*own, *model.settings}:
+    if _RIVALS_OF_GROUP_RATES & {*given, *model.settings}:
         defaults.pop("group_rates", None)
-    entries = {name: specs.plain(values) for name, values in {**defaults, **own}.items() if name not in model.settings}
+    entries = {
+        name: specs.plain(values) for name, values in {**defaults, **given}.items() if name not in model.settings
+    }
     varied = {name: _read(name, values) for name, values in entries.items() if isinstance(values, list | Mapping)}
     fixed = {name: value for name, value in entries.items() if name not in varied}
     if not varied:
@@ -113,7 +115,7 @@ def grid_values(dimension: BaseDistribution, count: int) -> list[Any]:
     if whole and count >= high - low:
         return list(range(int(dimension.low), int(dimension.high) + 1))
     shares = [(part + 0.5) / count for part in range(count)]
-    values = [low * (high / low) ** own if dimension.log else low + own * (high - low) for own in shares]
+    values = [low * (high / low) ** share if dimension.log else low + share * (high - low) for share in shares]
     return list(dict.fromkeys(math.floor(value + 0.5) if whole else rounded(value, dimension) for value in values))
 
 

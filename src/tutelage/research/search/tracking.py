@@ -7,7 +7,7 @@ from typing import Any
 
 from tutelage.errors import InputError, quote
 from tutelage.progress import Reporter
-from tutelage.research.search.search import Record, Search
+from tutelage.research.search.search import Search, TrialRecord
 
 # Left on, it would also send the console's output, the command line, the code's origin and facts about the machine.
 _NOTHING_ELSE: dict[str, Any] = {
@@ -39,7 +39,7 @@ class Tracker:
             raise InputError("Weights & Biases has no key. Run `wandb login`, or set WANDB_MODE=offline.")
         self._wandb, self._project, self._folder, self._reporter = wandb, project, folder, reporter
 
-    def log(self, search: Search, record: Record) -> None:
+    def log(self, search: Search, record: TrialRecord) -> None:
         try:
             with self._wandb.init(
                 project=self._project,

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from tutelage import specs
+from tutelage.compute.placement import Placement
 from tutelage.data.examples import Examples
 from tutelage.data.formats import File
 from tutelage.data.text_table import TextOption
@@ -23,15 +24,12 @@ from tutelage.project.project import Project, is_project
 from tutelage.project.source_files import inputs_of
 from tutelage.project.sources import read_source
 from tutelage.questions import Question
-from tutelage.research.search.runners import open_runner
+from tutelage.research.jobs import Dataset, Job, Run, pin_files
 from tutelage.research.search.search import USUAL_TRIALS, Bounds, Search
 from tutelage.research.search.spaces import Space, make_space
 from tutelage.research.search.tracking import Tracker
 from tutelage.research.search.trials import make_folds
-from tutelage.research.simulation.data import Dataset
-from tutelage.research.simulation.executors import check_executor
-from tutelage.research.simulation.grid import pin_files
-from tutelage.research.simulation.runs import Job, Run
+from tutelage.research.sending import Sender
 from tutelage.specs import Count, Positive, Whole
 
 AnyPath = str | os.PathLike[str]
@@ -76,12 +74,12 @@ def tune(
     with reporter.holding():
         given = {"method": method, "trials": trials, "minutes": minutes, "folds": folds, "prune": prune, "seed": seed}
         options = _Options(**specs.check_settings(_Options, given, "tune"))
-        check_executor(executor, address, workers)
+        placement = Placement(executor, address, workers)
         check_results_folder(folder, _RESULT_FILES, [space, *_inputs(source, folder)])
         tracker = None if wandb is None else Tracker(wandb, folder, reporter)
-        own = space if isinstance(space, Mapping) else {} if space is None else read_toml(Path(space))
+        ranges = space if isinstance(space, Mapping) else {} if space is None else read_toml(Path(space))
         examples, usual_encoder = read_source(source, text, labels, questions, targets, reporter)
-        spaces = {question: make_space(specs.parse(model), question, own) for question in examples.questions}
+        spaces = {question: make_space(specs.parse(model), question, ranges) for question in examples.questions}
         datasets = [_dataset(examples, question) for question in spaces]
         splits = [make_folds(data, options.folds, seed) for data in datasets]
     if specs.parse(model).name == "auto":
@@ -95,9 +93,12 @@ def tune(
     seconds = None if minutes is None else 60 * minutes / len(searches)
     bounds = Bounds(trials or (None if minutes else USUAL_TRIALS), seconds, workers)
     failures: list[str] = []
-    with open_runner(executor, address, reporter) as runner:
+    # Trials always run in other processes, so that one that dies takes nothing with it. On a cluster, it gets a
+    # second chance, as the node may have gone. That cluster keeps all its cores, which a single trial may need.
+    with replace(placement, workers=None).open(reporter, workers, retries=1) as opened:
+        sender = Sender(opened)
         for search in searches:
-            search.run(runner, bounds, reporter, partial(tracker.log, search) if tracker else lambda _: None)
+            search.run(sender, bounds, reporter, partial(tracker.log, search) if tracker else lambda _: None)
             failures += filter(None, [search.failure()])
     results = {search.question.name: search.result() for search in searches if not search.failure()}
     if results:
@@ -107,7 +108,7 @@ def tune(
         if not is_project(source):  # A file does not record what its columns mean.
             arguments += [
                 f"--text={examples.text_column}",
-                *(f"--question={own}" for own in spaces if own.name in results),
+                *(f"--question={question}" for question in spaces if question.name in results),
                 *(source._arguments() if isinstance(source, File) else ()),
             ]
         write_results(
@@ -132,11 +133,11 @@ def _dataset(examples: Examples, question: Question) -> Dataset:
 
 
 def _pinned(data: Dataset, space: Space, encoder: str, seed: int, reporter: Reporter) -> tuple[Job, Space]:
-    """Fetch the encoder and encode the texts once, so that no trial does. The best settings name that encoder."""
+    """The trial of the defaults, and the space with the encoder named, as the best settings must name it."""
     recipe = find_model(str(space.model), [data.question], encoder, seed)
     name, files = pin_files(data, recipe, reporter)
     if name:
-        space = replace(space, model=replace(space.model, settings=space.model.settings | {"encoder": name}))
+        space = replace(space, model=space.model.with_settings({"encoder": name}))
     if name and recipe.name == "transformer":
         space = space.with_at_most(hub.fetch(name, reporter).layers)
     model = fast_part(space.model) if recipe.fast else space.model

@@ -1,10 +1,8 @@
-"""The data of a simulation: a pool with hidden answers, and test texts."""
+"""From labelled files to a simulation's data: a pool whose answers the learner must ask for, and test texts."""
 
-import hashlib
-import json
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import numpy as np
 
@@ -14,61 +12,45 @@ from tutelage.data.formats.folder import is_text
 from tutelage.data.formats.frames import is_frame
 from tutelage.data.text_table import read_text_table
 from tutelage.errors import InputError, listing, quote
-from tutelage.models.fast.priors import name_texts
 from tutelage.progress import Reporter
 from tutelage.questions import Answer, Question, declare
-from tutelage.research.simulation.plan import Source
+from tutelage.research.jobs import Dataset
+from tutelage.research.simulation.experiment import DataEntry
 from tutelage.texts import text_key
 
 _TEST_SHARE = 0.1
 
 
-@dataclass(frozen=True)
-class Dataset:
-    name: str
-    question: Question
-    texts: list[str]
-    hidden: list[Answer]
-    test_question: Question  # It also admits the test answers that the pool lacks.
-    test_texts: list[str]
-    truth: list[Answer]
-
-    @cached_property
-    def digest(self) -> str:
-        content = [self.question.to_json(), self.texts, self.hidden, self.test_texts, self.truth]
-        return hashlib.sha256(json.dumps(content).encode()).hexdigest()
-
-    @property
-    def everything_to_encode(self) -> list[str]:
-        return self.texts + self.test_texts + name_texts(self.question)
-
-    def score(self, outputs: np.ndarray) -> float:
-        return self.test_question.score(self.truth, self.question.decode(outputs))[self.question.metric] or 0.0
-
-
-def read_datasets(source: Source, seed: int, reporter: Reporter) -> list[Dataset]:
-    """One per question."""
+def files_of(source: DataEntry) -> tuple[Any, Any]:
+    """What the pool is read from, and what the test texts are, if anything."""
     train, test = source.train, source.test
-    if not is_frame(train) and Path(train).is_dir() and (found := _file_in(train, "train")):
-        train, test = found, _file_in(train, "test") if test is None else test
-    elif not is_frame(train) and Path(train).is_dir() and not _holds_texts(Path(train)):
-        raise InputError(f"The folder {train} has no train file, such as train.csv. Name a labelled file.")
+    if not is_frame(train) and Path(train).is_dir():
+        if found := _file_in(train, "train"):
+            return found, _file_in(train, "test") if test is None else test
+        if not _holds_texts(Path(train)):
+            raise InputError(f"The folder {train} has no train file, such as train.csv. Name a labelled file.")
+    return train, test
+
+
+def read_datasets(source: DataEntry, seed: int, reporter: Reporter) -> list[Dataset]:
+    """One per question."""
+    train, test = files_of(source)
     examples = read_examples(train, source.text, declare(source.labels, source.question), source.target, reporter)
     path = Path("frame") if is_frame(train) else Path(train)
     name = source.name or (path.resolve().parent.name if bare_name(path) == "train" else "") or bare_name(path)
     datasets = []
     for question in examples.questions:
-        own_name = name if len(examples.questions) == 1 else f"{name}/{question.name}"
-        texts, hidden = _answered(examples, question)
+        title = name if len(examples.questions) == 1 else f"{name}/{question.name}"
+        texts, answers = _answered(examples, question)
         if test is not None:
-            sheet = read_text_table(test, source.text, reporter, usual=examples.text_column, taken=[question.name])
-            held_out = examples_to_judge(sheet, [question], reporter)
+            table = read_text_table(test, source.text, reporter, usual=examples.text_column, taken=[question.name])
+            held_out = examples_to_judge(table, [question], reporter)
             widened = held_out.questions[0]
-            datasets.append(Dataset(own_name, question, texts, hidden, widened, *_answered(held_out, widened)))
+            datasets.append(Dataset(title, question, texts, answers, widened, *_answered(held_out, widened)))
             _warn_of_overlap(datasets[-1], reporter)
         else:
-            datasets.append(_split(own_name, question, texts, hidden, seed))
-            reporter.note(f"{own_name} has no test file, so {len(datasets[-1].truth):,} random texts are held out.")
+            datasets.append(_split(title, question, texts, answers, seed))
+            reporter.note(f"{title} has no test file, so {len(datasets[-1].test_texts):,} random texts are held out.")
     return datasets
 
 
@@ -96,10 +78,8 @@ def _split(name: str, question: Question, texts: list[str], answers: list[Answer
         raise InputError(f"{quote(name)} has one labelled text, which cannot be split. Add more, or give --test.")
     order = np.random.default_rng(seed).permutation(len(texts))
     test, pool = map(sorted, np.split(order, [max(1, round(_TEST_SHARE * len(texts)))]))
-    pool_texts, hidden = [texts[row] for row in pool], [answers[row] for row in pool]
-    return Dataset(
-        name, question, pool_texts, hidden, question, [texts[row] for row in test], [answers[row] for row in test]
-    )
+    pool_part, test_part = (([texts[row] for row in rows], [answers[row] for row in rows]) for rows in (pool, test))
+    return Dataset(name, question, *pool_part, question, *test_part)
 
 
 def _warn_of_overlap(data: Dataset, reporter: Reporter) -> None:

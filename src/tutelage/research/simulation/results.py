@@ -6,21 +6,17 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from tutelage.research.simulation.grid import Cell
-from tutelage.research.simulation.runs import Figures, Run
+from tutelage.research.jobs import Run, direction
+from tutelage.research.simulation.grid import RunGroup
+from tutelage.research.simulation.runs import Figures
 
 Result = dict[str, Any]
 MEASURES = ("final", "auc")
 
 
 def area_under_curve(labels: Sequence[int], scores: np.ndarray) -> np.ndarray:
-    """The trapezoid area along the last axis, divided by the span of labels. A single point is its own area."""
+    """The trapezoid area along the last axis, divided by the span of labels. A single point is its peers area."""
     return np.trapezoid(scores, labels) / (labels[-1] - labels[0]) if len(labels) > 1 else scores[..., 0]
-
-
-def direction(metric: str) -> int:
-    """1 where higher is better."""
-    return -1 if metric == "rmse" else 1
 
 
 def paired_difference(scores: np.ndarray, baseline: np.ndarray) -> dict[str, float | None]:
@@ -42,8 +38,8 @@ def labels_to_reach(labels: Sequence[int], curve: np.ndarray, goal: float) -> fl
     return float(np.interp(goal, curve[last : last + 2], labels[last : last + 2])) if last + 1 < len(curve) else None
 
 
-def summarise(cells: Sequence[Cell], figures: Mapping[Run, Figures]) -> list[Result]:
-    results = [_own_figures(cell, figures) for cell in cells]
+def summarise(groups: Sequence[RunGroup], figures: Mapping[Run, Figures]) -> list[Result]:
+    results = [_result(group, figures) for group in groups]
     for result in results:
         peers = [peer for peer in results if (peer["data"], peer["model"]) == (result["data"], result["model"])]
         baseline = next((peer for peer in peers if peer["strategy"] == "random" and peer is not result), None)
@@ -53,21 +49,21 @@ def summarise(cells: Sequence[Cell], figures: Mapping[Run, Figures]) -> list[Res
     return results
 
 
-def _own_figures(cell: Cell, figures: Mapping[Run, Figures]) -> Result:
-    runs, labels = [figures[run] for run in cell.runs], cell.runs[0].labels
+def _result(group: RunGroup, figures: Mapping[Run, Figures]) -> Result:
+    runs, labels = [figures[run] for run in group.runs], group.runs[0].labels
     curves = np.array([run["scores"] for run in runs])
-    slow_seconds = [own["seconds"] for run in runs for own in run["slow"].values()]
+    slow_seconds = [slow["seconds"] for run in runs for slow in run["slow"].values()]
     return {
-        "data": cell.data.name,
-        "model": cell.model,
-        "strategy": cell.strategy,
-        "metric": cell.data.question.metric,
+        "data": group.data.name,
+        "model": group.model,
+        "strategy": group.runs[0].strategy,
+        "metric": group.data.question.metric,
         "final": _spread(curves[:, -1]),
         "auc": _spread(area_under_curve(labels, curves)),
         "curve": [{"labels": count, **_spread(column)} for count, column in zip(labels, curves.T, strict=True)],
         "runs": curves.tolist(),
-        "encoder": cell.encoder,
-        "reference": figures[cell.reference]["scores"][0] if cell.reference else None,
+        "encoder": group.encoder,
+        "reference": figures[group.reference]["scores"][0] if group.reference else None,
         "seconds": {
             "fit": float(np.mean([run["fit_seconds"] for run in runs])),
             # The first round's texts come from the start, not from the strategy's usual work.
@@ -76,9 +72,9 @@ def _own_figures(cell: Cell, figures: Mapping[Run, Figures]) -> Result:
         },
         "slow": [
             {"labels": count, "fast": _spread(np.array([run["slow"][str(count)]["fast"] for run in runs]))}
-            for count in cell.runs[0].slow_at
+            for count in group.runs[0].slow_at
         ],
-        "stops": {rule: _stops(rule, runs, labels) for rule in cell.runs[0].stop},
+        "stops": {rule: _stops(rule, runs, labels) for rule in group.runs[0].stop},
     }
 
 
@@ -92,12 +88,12 @@ def _stops(rule: str, runs: list[Figures], labels: tuple[int, ...]) -> dict[str,
 
 def _compare(result: Result, baseline: Result) -> dict[str, Any]:
     labels, sign = [point["labels"] for point in result["curve"]], direction(result["metric"])
-    own, random = np.array(result["runs"]), np.array(baseline["runs"])
+    chosen, random = np.array(result["runs"]), np.array(baseline["runs"])
     goal = sign * random[:, -1].mean()
-    needed, random_needs = (labels_to_reach(labels, sign * curves.mean(axis=0), goal) for curves in (own, random))
+    needed, random_needs = (labels_to_reach(labels, sign * curves.mean(axis=0), goal) for curves in (chosen, random))
     return {
-        "final": paired_difference(own[:, -1], random[:, -1]),
-        "auc": paired_difference(area_under_curve(labels, own), area_under_curve(labels, random)),
+        "final": paired_difference(chosen[:, -1], random[:, -1]),
+        "auc": paired_difference(area_under_curve(labels, chosen), area_under_curve(labels, random)),
         "labels_to_match": needed,
         "labels_saved": None if needed is None or random_needs is None else random_needs - needed,
     }
@@ -108,12 +104,12 @@ def _add_mean_ranks(results: list[Result]) -> None:
     by_data: dict[str, dict[str, Result]] = {}
     for result in results:
         by_data.setdefault(result["data"], {})[result["strategy"]] = result
-    everywhere = [name for name in next(iter(by_data.values())) if all(name in own for own in by_data.values())]
+    everywhere = [name for name in next(iter(by_data.values())) if all(name in peers for peers in by_data.values())]
     ranks: dict[str, dict[str, float]] = {name: {} for name in everywhere}
     for measure in MEASURES if everywhere else ():
         losses = [
-            [-direction(own[name]["metric"]) * round(own[name][measure]["mean"], 12) for name in everywhere]
-            for own in by_data.values()
+            [-direction(peers[name]["metric"]) * round(peers[name][measure]["mean"], 12) for name in everywhere]
+            for peers in by_data.values()
         ]
         for name, rank in zip(everywhere, stats.rankdata(losses, axis=1).mean(axis=0).tolist(), strict=True):
             ranks[name][measure] = rank

@@ -2,22 +2,28 @@
 
 import json
 import os
-from collections.abc import Sequence
-from contextlib import closing, suppress
-from dataclasses import asdict
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from tutelage.compute.placement import Placement
 from tutelage.destinations import check_results_folder
 from tutelage.errors import counted
-from tutelage.files import new_file
+from tutelage.files import write_json
+from tutelage.machine import cores, memory
 from tutelage.progress import Reporter
-from tutelage.research.simulation.executors import Executor, find_executor
-from tutelage.research.simulation.grid import Cell, prepare_cells, read_blocks
-from tutelage.research.simulation.plan import make_plan
+from tutelage.research.jobs import Job, Run, stored_name
+from tutelage.research.sending import Sender
+from tutelage.research.simulation.data import files_of
+from tutelage.research.simulation.experiment import make_experiment
+from tutelage.research.simulation.grid import RunGroup, make_groups, read_setups
 from tutelage.research.simulation.results import summarise
-from tutelage.research.simulation.runs import Figures, Job, Run
+from tutelage.research.simulation.runs import Figures, carry_out, forget_features, steps_of
 
+_BYTES_PER_WORKER, _BYTES_PER_TEXT = 2**30, 50_000
 _RESULT_FILES = ("summary.csv", "curves.csv", "rounds.csv", "results.json", "report.html")
 
 
@@ -40,76 +46,93 @@ def simulate(
     """
     reporter, folder = _reporter or Reporter(), None if output is None else Path(output)
     with reporter.holding():
-        plan = make_plan(data, test, settings)
-        if executor == "local" and workers is None and not _in_parallel:
-            workers = 1
-        runner = find_executor(executor, address, workers, reporter)
+        experiment = make_experiment(data, test, settings)
+        placement = Placement(
+            executor, address, 1 if workers is None and executor == "local" and not _in_parallel else workers
+        )
         if folder:
-            check_results_folder(
-                folder, _RESULT_FILES, [file for source in plan.data for file in (source.train, source.test)]
-            )
-        blocks = read_blocks(plan, reporter)
-    cells = [cell for block in blocks for cell in prepare_cells(block, plan, folder is not None, reporter)]
-    figures = _carry_out(_jobs(cells), runner, _RunStore(folder), reporter)
-    results = summarise(cells, figures)
+            check_results_folder(folder, _RESULT_FILES, [file for entry in experiment.data for file in files_of(entry)])
+        setups = read_setups(experiment, reporter)
+    groups = [group for setup in setups for group in make_groups(setup, experiment, folder is not None, reporter)]
+    figures = _resume(_jobs(groups), placement, folder, reporter)
+    results = summarise(groups, figures)
     if folder:
         from tutelage.research.simulation.report import write_results
 
-        write_results(folder, plan, cells, figures, results)
+        write_results(folder, experiment, groups, figures, results)
         reporter.note(f"The report is {folder / 'report.html'}.")
     return results
 
 
-def _jobs(cells: Sequence[Cell]) -> list[Job]:
+def _jobs(groups: Sequence[RunGroup]) -> list[Job]:
     """A data set at a time, to keep its features; within it a seed at a time, to make the pace even."""
-    places = {name: place for place, name in enumerate(dict.fromkeys(cell.data.name for cell in cells))}
-    jobs = {run: Job(run, cell.data) for cell in cells for run in [*cell.runs, cell.reference] if run}
-    return sorted(jobs.values(), key=lambda job: (places[job.data.name], job.run.strategy is None, job.run.seed))
+    names = list(dict.fromkeys(group.data.name for group in groups))
+    jobs = {run: Job(run, group.data) for group in groups for run in [*group.runs, group.reference] if run}
+    return sorted(jobs.values(), key=lambda job: (names.index(job.data.name), job.run.strategy is None, job.run.seed))
 
 
-class _RunStore:
-    """A file per finished run, named by all that decides its figures."""
-
-    def __init__(self, folder: Path | None) -> None:
-        self._folder = folder / "runs" if folder else None
-
-    def get(self, run: Run) -> Figures | None:
-        if self._folder:
-            with suppress(OSError, ValueError, LookupError, TypeError):  # A damaged run is simply carried out again.
-                figures = json.loads((self._folder / f"{run.key}.json").read_bytes())["figures"]
-                series = (list(map(float, figures[name])) for name in ("scores", "fit_seconds", "query_seconds"))
-                slow = [float(figures["slow"][str(count)][key]) for count in run.slow_at for key in ("fast", "seconds")]
-                if (
-                    len(slow) == 2 * len(figures["slow"])
-                    and all(len(own) == len(run.labels) for own in series)
-                    and isinstance(figures["stops"], dict)
-                ):
-                    return dict(figures)
-        return None
-
-    def put(self, run: Run, figures: Figures) -> None:
-        if self._folder:
-            self._folder.mkdir(parents=True, exist_ok=True)
-            with new_file(self._folder / f"{run.key}.json") as stream:
-                stream.write(json.dumps({"run": asdict(run), "figures": figures}).encode())
-
-
-def _carry_out(jobs: list[Job], executor: Executor, store: _RunStore, reporter: Reporter) -> dict[Run, Figures]:
-    figures = {job.run: stored for job in jobs if (stored := store.get(job.run))}
+def _resume(jobs: list[Job], placement: Placement, folder: Path | None, reporter: Reporter) -> dict[Run, Figures]:
+    """Carry out the runs that the folder does not hold yet, and add each to it."""
+    figures = {job.run: stored for job in jobs if folder and (stored := _stored(folder, job.run))}
     if figures:
         reporter.note(f"Found {len(figures):,} of the {counted(len(jobs), 'run')} finished.")
     if not (left := [job for job in jobs if job.run not in figures]):
         return figures
-    rounds = {job.run.key: job.run.steps for job in left}
-    done, task = dict.fromkeys(rounds, 0), f"Simulating {counted(len(left), 'run')}"
+    done = {job.run: 0 for job in left}
+    task, total = f"Simulating {counted(len(left), 'run')}", sum(map(steps_of, done))
 
-    def advance(key: str, steps: int = 1) -> None:
-        done[key] = min(done[key] + steps, rounds[key])
-        reporter.progress(task, sum(done.values()), sum(rounds.values()))
+    def advance(run: Run, steps: int = 1) -> None:
+        done[run] = min(done[run] + steps, steps_of(run))
+        reporter.progress(task, sum(done.values()), total)
 
-    advance(left[0].run.key, 0)
-    with closing(executor.carry_out(left, advance)) as finished:
-        for job, figures[job.run] in finished:
-            store.put(job.run, figures[job.run])
-            advance(job.run.key, job.run.steps)
+    advance(left[0].run, 0)
+    try:
+        for processes, part in _with_processes(left, placement):
+            with placement.open(reporter, processes, advance) as executor:
+                for run, figures[run] in _as_finished(part, Sender(executor)):
+                    if folder:
+                        write_json(_file_of(folder, run), {"run": run.to_json(), "figures": figures[run]})
+                    advance(run, steps_of(run))
+    finally:
+        forget_features()
     return figures
+
+
+def _with_processes(jobs: list[Job], placement: Placement) -> list[tuple[int, list[Job]]]:
+    """A process per core while memory allows; then, one at a time in this process, the runs that take a machine."""
+    light = [job for job in jobs if not job.run.takes_a_machine]
+    texts = max((len(job.data.texts) + len(job.data.test_texts) for job in light), default=0)
+    room = int(0.75 * memory()) // (_BYTES_PER_WORKER + _BYTES_PER_TEXT * texts)
+    processes = min(len(light), placement.workers or min(cores(), room))
+    if placement.on_ray or processes < 2:
+        return [(0, jobs)]
+    return [(processes, light), (0, [job for job in jobs if job.run.takes_a_machine])]
+
+
+def _as_finished(jobs: list[Job], sender: Sender) -> Iterator[tuple[Run, Figures]]:
+    waiting, running = deque(jobs), dict[Future[Figures], Run]()
+    while waiting or running:
+        while waiting and len(running) < sender.executor.capacity:
+            job = waiting.popleft()
+            running[sender.submit(carry_out, job)] = job.run
+        # Failures come last, so that what has finished is kept.
+        for future in sorted(sender.executor.finished(running, 0.25), key=lambda future: bool(future.exception())):
+            yield running.pop(future), future.result()
+
+
+def _file_of(folder: Path, run: Run) -> Path:
+    return folder / "runs" / f"{stored_name(run.to_json())}.json"
+
+
+def _stored(folder: Path, run: Run) -> Figures | None:
+    with suppress(OSError, ValueError, LookupError, TypeError):  # A damaged run is simply carried out again.
+        figures = json.loads(_file_of(folder, run).read_bytes())["figures"]
+        lengths = {len(list(map(float, figures[name]))) for name in ("scores", "fit_seconds", "query_seconds")}
+        slow = [float(figures["slow"][str(count)][key]) for count in run.slow_at for key in ("fast", "seconds")]
+        if (
+            lengths == {len(run.labels)}
+            and len(slow) == 2 * len(figures["slow"])
+            and isinstance(figures["stops"], dict)
+        ):
+            return dict(figures)
+    return None

@@ -1,4 +1,4 @@
-"""The first texts of a run. Two of these starts read the hidden answers, so they exist only in simulation."""
+"""The first texts of a run. Two of these starts read the pool's answers, so they exist only in simulation."""
 
 from collections.abc import Sequence
 
@@ -16,12 +16,12 @@ def check_start(start: str, question: Question) -> None:
         raise InputError(f"A balanced start needs a choice, not a {question.kind} question. Use --start stratified.")
 
 
-def starting_texts(start: str, question: Question, hidden: Sequence[Answer], size: int, seed: int) -> list[int]:
+def starting_texts(start: str, question: Question, answers: Sequence[Answer], size: int, seed: int) -> list[int]:
     rng = np.random.default_rng([seed, size])
-    order = rng.permutation(len(hidden))
+    order = rng.permutation(len(answers))
     if start == "random":
         return order[:size].tolist()
-    strata = _strata(question, hidden)[order]
+    strata = _strata(question, answers)[order]
     supply = np.bincount(strata)
     if start == "balanced":
         quotas = np.bincount(balancing_turns(np.zeros(len(supply)), supply, size, rng), minlength=len(supply))
@@ -45,9 +45,9 @@ def _proportional_quotas(supply: np.ndarray, size: int) -> np.ndarray:
     return quotas
 
 
-def _strata(question: Question, hidden: Sequence[Answer]) -> np.ndarray:
+def _strata(question: Question, answers: Sequence[Answer]) -> np.ndarray:
     """By label, by set of labels, or by fifth of the ratings."""
     if isinstance(question, Rating):
-        ratings = np.array(hidden, dtype=float)
+        ratings = np.array(answers, dtype=float)
         return np.searchsorted(np.quantile(ratings, np.arange(1, _RATING_STRATA) / _RATING_STRATA), ratings)
-    return np.unique([str(answer) for answer in hidden], return_inverse=True)[1]
+    return np.unique([str(answer) for answer in answers], return_inverse=True)[1]

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -16,6 +17,7 @@ from tutelage.models.slow.efforts import FEWEST_ANSWERS
 from tutelage.specs import Count, Whole
 
 PRESETS = {"study": Path(__file__).with_name("study.toml")}
+_PATH_KEYS = ("train", "test", "vectors", "encoder")
 
 
 def _as_list(value: Any) -> Any:
@@ -32,8 +34,10 @@ def _as_data(value: Any) -> Any:
 
 
 def _in_words(data: Any) -> Any:
-    if isinstance(data, File) and data._arguments():
-        return {name: str(own) if name == "path" else own for name, own in vars(data).items() if own is not None}
+    if isinstance(data, File) and data != File(data.path):
+        return {
+            name: str(value) if name == "path" else value for name, value in vars(data).items() if value is not None
+        }
     return "a frame" if is_frame(data) else data and str(data)
 
 
@@ -46,7 +50,7 @@ class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class Source(_Strict):
+class DataEntry(_Strict):
     """A labelled file, or a folder with one called `train` and perhaps one called `test`."""
 
     train: Data
@@ -60,8 +64,8 @@ class Source(_Strict):
     strategies: SomeNames | None = None
 
 
-class Plan(_Strict):
-    data: Annotated[list[Source], Field(min_length=1)]
+class Experiment(_Strict):
+    data: Annotated[list[DataEntry], Field(min_length=1)]
     models: SomeNames = ["auto"]
     strategies: SomeNames = ["auto"]
     settings: dict[str, dict[str, Any]] = {}
@@ -74,8 +78,11 @@ class Plan(_Strict):
     seed: Annotated[Whole, Field(lt=2**31)] = 0
     reference: bool | None = None
     stop: Names = []
+    audit: bool = False
     effort: Annotated[Literal["normal", "high"], BeforeValidator(str)] = "normal"
-    slow_at: Annotated[list[Count], BeforeValidator(lambda own: [own] if isinstance(own, int) else own)] = []
+    slow_at: Annotated[
+        list[Count], BeforeValidator(lambda counts: [counts] if isinstance(counts, int) else counts)
+    ] = []
 
     def label_counts(self, pool_size: int) -> list[int]:
         last = min(self.budget, pool_size)
@@ -87,7 +94,7 @@ class Plan(_Strict):
         return sorted({min(count, last) for count in self.slow_at or [last] if min(count, last) >= FEWEST_ANSWERS})
 
     def model_spec(self, model: str) -> specs.Spec:
-        """A model with the plan's settings for it. A table of settings can also give a model a new name."""
+        """A model with the experiment's settings for it. A table of settings can also give a model a new name."""
         spec = specs.parse(model)
         name, settings, seen = spec.name, spec.settings, set()
         while name not in seen:
@@ -98,17 +105,17 @@ class Plan(_Strict):
         return specs.Spec(name, settings, spec.inner)
 
 
-def make_plan(data: Any, test: Any, options: Mapping[str, Any]) -> Plan:
+def make_experiment(data: Any, test: Any, options: Mapping[str, Any]) -> Experiment:
     """`data` is files, folders, dictionaries like a `[[data]]` table, or one TOML file. None means not given."""
     given = {name: value for name, value in options.items() if value is not None}
     columns = {name: given.pop(name) for name in ("text", "target", "labels", "question") if name in given}
     sources = list(_as_list([] if data is None else data))
     files = [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
     stored: dict[str, Any] = {}
-    if plans := [file for file in files if file.suffix.lower() == ".toml"]:
+    if descriptions := [file for file in files if file.suffix.lower() == ".toml"]:
         if len(sources) > 1:
-            raise InputError(f"{plans[0]} is a whole experiment. Give it alone, and list the data in it.")
-        stored = _read(plans[0])
+            raise InputError(f"{descriptions[0]} is a whole experiment. Give it alone, and list the data in it.")
+        stored = _read(descriptions[0])
         sources = stored.pop("data")
     sources = [dict(source) if isinstance(source, Mapping) else {"train": source} for source in sources]
     if not sources:
@@ -116,31 +123,30 @@ def make_plan(data: Any, test: Any, options: Mapping[str, Any]) -> Plan:
     if tests := _as_list(test):
         if len(tests) != len(sources):
             raise InputError(f"Got {counted(len(tests), 'test file')} for {len(sources)}. Give --test once for each.")
-        sources = [source | {"test": own} for source, own in zip(sources, tests, strict=True)]
+        sources = [source | {"test": file} for source, file in zip(sources, tests, strict=True)]
     # An option overrides the file throughout, its lists for single data sets too.
     sources = [{key: value for key, value in source.items() if key not in given} | columns for source in sources]
     layers = [stored, given]
     if preset := [layer.pop("preset") for layer in layers if "preset" in layer]:
         layers.insert(0, _read(specs.look_up("preset", str(preset[-1]), PRESETS)))
-    return _validated(_merged(layers) | {"data": sources}, plans[0] if plans else None)
+    return _validated(_merged(layers) | {"data": sources}, descriptions[0] if descriptions else None)
 
 
 def _read(file: Path) -> dict[str, Any]:
     """Paths in a file are relative to it."""
     stored = read_toml(file)
     listed = _as_list(stored.get("data", []))
-    sources = [own if isinstance(own, dict) else {"train": own} for own in (listed if isinstance(listed, list) else [])]
+    listed = listed if isinstance(listed, list) else []
+    sources = [entry if isinstance(entry, dict) else {"train": entry} for entry in listed]
     settings = stored.get("settings")
-    for table in (stored, *sources, *(settings.values() if isinstance(settings, dict) else ())):
-        for key in ("train", "test", "vectors", "encoder"):
-            if isinstance(table, dict) and isinstance(value := table.get(key), str):
-                path = file.parent / with_home(value)
-                if key != "encoder" or (value not in ("auto", "none") and path.is_dir()):
-                    table[key] = str(path)
-            elif (
-                isinstance(table, dict) and isinstance(own := table.get(key), dict) and isinstance(own.get("path"), str)
-            ):
-                own["path"] = str(file.parent / with_home(own["path"]))
+    tables = [stored, *sources, *(settings.values() if isinstance(settings, dict) else ())]
+    for table, key in product([table for table in tables if isinstance(table, dict)], _PATH_KEYS):
+        if isinstance(value := table.get(key), str):
+            path = file.parent / with_home(value)
+            if key != "encoder" or (value not in ("auto", "none") and path.is_dir()):
+                table[key] = str(path)
+        elif isinstance(value, dict) and isinstance(value.get("path"), str):
+            value["path"] = str(file.parent / with_home(value["path"]))
     return stored | {"data": sources}
 
 
@@ -162,23 +168,25 @@ def _without_encoder(table: Any) -> Any:
     return {key: value for key, value in table.items() if key != "encoder"}
 
 
-def _validated(values: dict[str, Any], file: Path | None) -> Plan:
+def _validated(values: dict[str, Any], file: Path | None) -> Experiment:
     try:
-        plan = Plan(**values)
+        experiment = Experiment(**values)
     except ValidationError as error:
-        first = min(error.errors(), key=lambda own: own["type"] != "extra_forbidden")
+        first = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
         key = quote(".".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"]))
         where = f" in {file}" if file else ""
         if first["type"] == "extra_forbidden":
-            known = Source.model_fields if len(first["loc"]) > 1 else [*Plan.model_fields, "preset"]
+            known = DataEntry.model_fields if len(first["loc"]) > 1 else [*Experiment.model_fields, "preset"]
             raise InputError(f"There is no setting {key}{where}. Use one of {', '.join(known)}.") from None
         raise InputError(f"The setting {key}{where} is wrong. {first['msg'].replace('Input', 'It')}.") from None
-    if plan.budget < plan.initial:
-        raise InputError(f"--budget {plan.budget} is below --initial {plan.initial}. Raise it, or lower --initial.")
-    for count in plan.slow_at:
-        if count not in plan.label_counts(plan.budget) or count < FEWEST_ANSWERS:
+    if experiment.budget < experiment.initial:
+        raise InputError(
+            f"--budget {experiment.budget} is below --initial {experiment.initial}. Raise it, or lower --initial."
+        )
+    for count in experiment.slow_at:
+        if count not in experiment.label_counts(experiment.budget) or count < FEWEST_ANSWERS:
             raise InputError(
                 f"The slow model cannot be trained at {count:,} labels. Give --slow-at a count that a round ends with, "
                 f"from {FEWEST_ANSWERS} on."
             )
-    return plan
+    return experiment

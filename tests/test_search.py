@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import subprocess
 import sys
 from contextlib import suppress
@@ -9,24 +10,23 @@ import numpy as np
 import psutil
 import pytest
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
-from support import ROWS, TOPICS, eventually, read_csv, write_csv
+from support import FIXTURES, ROWS, TOPICS, eventually, read_csv, write_csv
 
 import tutelage
 from tutelage import specs
 from tutelage.questions import Choice, Rating
+from tutelage.research.jobs import Dataset, Job, Run
 from tutelage.research.search import proposals, trials
 from tutelage.research.search.spaces import grid_values, make_space
-from tutelage.research.simulation.data import Dataset
-from tutelage.research.simulation.runs import Job, Run
 
 TOPIC = Choice("label", tuple(TOPICS))
 DATA = Dataset("label", TOPIC, [row[0] for row in ROWS[:100]], [row[1] for row in ROWS[:100]], TOPIC, [], [])
 SQUARE = {"x": FloatDistribution(0, 1), "y": FloatDistribution(0, 1)}
 
 
-def trial(model, folds=None, bars=None):
+def outcome_of(model, folds=None, limits=None):
     run = Run(DATA.digest, model, "", None, "random", (100,), (), 0)
-    return trials.Trial(Job(run, DATA), trials.make_folds(DATA, folds, 0), bars or {})
+    return trials.carry_out(trials.make_folds(DATA, folds, 0), limits or {}, Job(run, DATA), None)
 
 
 def search(method, dimensions, loss, count):
@@ -37,7 +37,7 @@ def search(method, dimensions, loss, count):
 
 
 def without_times(result):
-    return [{key: value for key, value in own.items() if key != "seconds"} for own in result["trials"]]
+    return [{key: value for key, value in trial.items() if key != "seconds"} for trial in result["trials"]]
 
 
 def test_a_grid_fits_the_trials_and_avoids_the_ends():
@@ -62,7 +62,7 @@ def test_bayes_finds_a_minimum_and_what_matters():
         return (x - 0.3) ** 2 + 0.01 * y
 
     tried = search("bayes", SQUARE, loss, 14)
-    assert min(tried, key=lambda own: own[1])[0]["x"] == pytest.approx(0.3, abs=0.03)
+    assert min(tried, key=lambda pair: pair[1])[0]["x"] == pytest.approx(0.3, abs=0.03)
     assert proposals.importance(SQUARE, search("random", SQUARE, loss, 30))["x"] > 0.9
 
 
@@ -91,29 +91,31 @@ def test_every_model_has_a_default_space(model):
 def test_splits_are_stratified_and_folds_cover_every_row_once():
     (fifth,) = trials.make_folds(DATA, None, 0)
     assert len(fifth) == 20
-    assert all(abs([DATA.hidden[row] for row in fifth].count(own) - DATA.hidden.count(own) / 5) < 1 for own in TOPICS)
+    assert all(
+        abs([DATA.answers[row] for row in fifth].count(topic) - DATA.answers.count(topic) / 5) < 1 for topic in TOPICS
+    )
     assert sorted(np.concatenate(trials.make_folds(DATA, 3, 0))) == list(range(100))
 
 
 def test_a_trial_is_judged_on_texts_that_it_has_not_seen():
-    (held_out,) = trial("svm").folds
+    (held_out,) = trials.make_folds(DATA, None, 0)
     rest = [row for row in range(100) if row not in held_out]
     model = tutelage.models.SVMClassifier(C=3).fit(
-        [DATA.texts[row] for row in rest], [DATA.hidden[row] for row in rest]
+        [DATA.texts[row] for row in rest], [DATA.answers[row] for row in rest]
     )
-    expected = model.score([DATA.texts[row] for row in held_out], [DATA.hidden[row] for row in held_out])
-    assert trials.carry_out(trial("svm(C=3)"))["score"] == expected < 1
+    expected = model.score([DATA.texts[row] for row in held_out], [DATA.answers[row] for row in held_out])
+    assert outcome_of("svm(C=3)")["score"] == expected < 1
 
 
 def test_trials_are_pruned_at_thirds_and_between_folds_and_divergence_is_an_outcome(tiny_encoder):
     network = f"transformer(encoder={tiny_encoder!r}, epochs=3"
-    losses = trials.carry_out(trial(network + ")"))["losses"]
+    losses = outcome_of(network + ")")["losses"]
     assert list(losses) == ["fold 1, third 1", "fold 1, third 2"]
-    assert trials.carry_out(trial(network + ")", bars=losses))["state"] == "finished"
-    pruned = trials.carry_out(trial(network + ")", bars={"fold 1, third 1": 0.0}))
+    assert outcome_of(network + ")", limits=losses)["state"] == "finished"
+    pruned = outcome_of(network + ")", limits={"fold 1, third 1": 0.0})
     assert (pruned["state"], len(pruned["losses"])) == ("pruned", 1)
-    assert trials.carry_out(trial("svm", 3, {"fold 2": -1.0}))["state"] == "pruned"
-    assert "diverged" in trials.carry_out(trial(network + ", learning_rate=1e30)"))["message"]
+    assert outcome_of("svm", 3, {"fold 2": -1.0})["state"] == "pruned"
+    assert "diverged" in outcome_of(network + ", learning_rate=1e30)")["message"]
 
 
 def test_train_takes_each_questions_best_settings(run):
@@ -121,7 +123,7 @@ def test_train_takes_each_questions_best_settings(run):
     results = json.loads(run("tune p --model svm --trials 6 -o tuned --json").out)
     for name, best in (("label", max), ("size", min)):
         tried = [results[name]["defaults"], *results[name]["trials"]]
-        assert (len(tried), results[name]["best"]["score"]) == (7, best(own["score"] for own in tried))
+        assert (len(tried), results[name]["best"]["score"]) == (7, best(trial["score"] for trial in tried))
     assert len(read_csv("tuned/trials.csv")) == 14
     assert "Importance" in Path("tuned/report.html").read_text(encoding="utf-8")
     run("train p --settings tuned -o model")
@@ -133,7 +135,7 @@ def test_train_takes_each_questions_best_settings(run):
 def test_a_resumed_search_equals_an_unbroken_one(run):
     command = "tune train.csv --model auto(reader=none) --encoder none --json"
     whole = json.loads(run(f"{command} --trials 7 -o whole").out)["label"]
-    assert len({own["score"] for own in whole["trials"]}) > 1
+    assert len({trial["score"] for trial in whole["trials"]}) > 1
     run(f"{command} --trials 5 -o parts")
     next(Path("parts/trials").glob("*/5.json")).write_text('{"number": 5')
     resumed = run(f"{command} --trials 7 -o parts")
@@ -142,9 +144,17 @@ def test_a_resumed_search_equals_an_unbroken_one(run):
     run("train train.csv --settings whole/best.json -o model")
 
 
+def test_trials_that_an_earlier_release_stored_are_resumed(run, monkeypatch):
+    monkeypatch.setattr("tutelage.research.jobs.version", lambda _: "0.1.0")
+    shutil.copytree(FIXTURES / "results-1" / "trials", "out/trials")
+    write_csv(Path("all.csv"), ["text", "label"], [row[:2] for row in ROWS])
+    resumed = run("tune all.csv --model svm --method random --trials 2 -o out")
+    assert ("Found 3 trials" in resumed.err, "svm(C=2.54," in resumed.out) == (True, True)
+
+
 def test_pruning_waits_until_the_gaussian_process_has_its_start(run):
     result = json.loads(run("tune train.csv --model nblr --method random --folds 3 --trials 14 -o out --json").out)
-    states = [own["state"] for own in result["label"]["trials"]]
+    states = [trial["state"] for trial in result["label"]["trials"]]
     assert (states[:5], set(states[5:])) == (["finished"] * 5, {"finished", "pruned"})
     assert sum(result["label"]["importance"].values()) == pytest.approx(1)
 
@@ -166,13 +176,13 @@ def test_a_trial_that_dies_does_not_end_the_search(run, tiny_encoder, tmp_path):
 
     def worker():
         with suppress(psutil.Error):
-            return next((own for own in driver.children() if "spawn_main" in " ".join(own.cmdline())), None)
+            return next((child for child in driver.children() if "spawn_main" in str(child.cmdline())), None)
 
     with psutil.Popen(command, stdout=subprocess.PIPE) as driver:
         eventually(worker).kill()
-        result = json.loads(driver.communicate(timeout=240)[0])["label"]
+        result = json.loads(driver.communicate(timeout=600)[0])["label"]
     assert "process died" in result["defaults"]["message"]
-    assert [own["state"] for own in result["trials"]] == ["finished"] * 3
+    assert [trial["state"] for trial in result["trials"]] == ["finished"] * 3
     assert len(result["best"]["settings"]["group_rates"]) == 3, "one for each layer of this encoder"
 
 

@@ -1,0 +1,36 @@
+"""A saved model over the rows of a file."""
+
+from functools import partial
+from pathlib import Path
+
+from tutelage.data.formats.output import Output
+from tutelage.data.formats.table import Layout, Outgoing
+from tutelage.data.text_table import TextOption, read_text_table
+from tutelage.destinations import is_input
+from tutelage.models.saving import saved
+from tutelage.prediction.options import PredictionOptions
+from tutelage.prediction.rows import Predictions, RowToPredict
+from tutelage.progress import Reporter
+
+
+def predict_file(
+    folder: Path,
+    file: Path,
+    text: TextOption,
+    path: Path,
+    format: str | None,
+    how: PredictionOptions,
+    reporter: Reporter,
+) -> int:
+    """Write its rows to `path` with the predictions of the model in `folder`, and return their number."""
+    output = Output(path, format, [folder, file] if Path(file).is_dir() else [folder])
+    model = saved.read(folder, reporter, remember=False)
+    with reporter.holding():
+        source = read_text_table(file, text, reporter, usual=model.text_column, taken=model.questions)
+        table = source.table
+        if output.is_file and is_input(path, file):
+            output.check_replacing(record.cells for record in table.scan())
+    predict = partial(how.outputs, model, (text for _, text in source.scan()), reporter)
+    rows = (RowToPredict(Outgoing(record.cells, text), text, {}) for record, text in source.scan())
+    layout = Layout(table.columns, source.text_column, types=table.types)
+    return Predictions(model.predictor.questions, predict).write(output, layout, rows, table.size, reporter)

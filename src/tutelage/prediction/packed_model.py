@@ -1,0 +1,55 @@
+"""A model as it is sent to a machine that shares no disk with this one, and may reach no hub."""
+
+import os
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from tutelage.compute.executor import Executor
+from tutelage.compute.ray_cluster import environment
+from tutelage.compute.transfer import Files, pack_files, received_folder, unpack_files
+from tutelage.models.cascade.distilling import cost_of
+from tutelage.models.fast.predictor import FastPredictor
+from tutelage.models.interfaces import Predictor
+from tutelage.models.model import Model
+from tutelage.models.saving import saved, saved_encoders
+from tutelage.models.workers import Workers
+from tutelage.progress import Reporter
+
+_latest: dict[tuple[str, str | None], Predictor] = {}  # In a worker: the model that it unpacked last.
+
+
+def remote_workers(model: Model, executor: Executor) -> Workers:
+    if cost_of(model.predictor):  # An encoder keeps all cores busy, and one copy of it per node is enough.
+        executor = executor.for_whole_machines()
+    packed = _PackedModel.pack(model, same_runtime=not executor.gpus)
+    return Workers(model.predictor, executor, executor.share(packed.unpack))
+
+
+@dataclass(frozen=True)
+class _PackedModel:
+    version: str
+    files: Files
+    encoders: Files
+    runtime: str | None  # The sender's, so that every node rounds as it would.
+
+    @classmethod
+    def pack(cls, model: Model, same_runtime: bool) -> Self:
+        with tempfile.TemporaryDirectory() as temporary:
+            saved.save(model, folder := Path(temporary, "model"))
+            files, encoders = pack_files(folder, "*"), pack_files(folder, f"{saved_encoders.FOLDER}/*/*")
+            fast = getattr(model.predictor, "fast", model.predictor)
+            source = fast.featuriser.source if isinstance(fast, FastPredictor) and same_runtime else None
+            return cls(saved.version_of(folder), files, encoders, source.info.runtime if source else None)
+
+    def unpack(self) -> Predictor:
+        """Only the encoders stay on the node's disk. They are public, and the same for most models."""
+        if (key := (self.version, self.runtime)) not in _latest:
+            _latest.clear()
+            unpack_files(self.encoders, home := received_folder())
+            runtime = os.environ.get("TUTELAGE_RUNTIME", self.runtime)
+            with tempfile.TemporaryDirectory() as folder, environment({"TUTELAGE_RUNTIME": runtime} if runtime else {}):
+                unpack_files(self.files, Path(folder))
+                _latest[key] = saved.read(Path(folder), Reporter(), remember=False, encoders_in=home).predictor
+        return _latest[key]

@@ -1,0 +1,97 @@
+"""The one path from a model's outputs to written rows."""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+
+from tutelage.data.formats.output import Output
+from tutelage.data.formats.table import Labels, Layout, Outgoing
+from tutelage.errors import listing
+from tutelage.models.workers import chunked
+from tutelage.progress import Reporter
+from tutelage.questions import Answer, Question
+from tutelage.store.catalogue import Condition
+
+Prediction = tuple[Answer | None, float | None]  # With its confidence.
+Predict = Callable[[Iterable[list[str]]], Generator[list[np.ndarray], None, None]]  # Per chunk, outputs by question.
+
+_NONE: Prediction = None, None
+_BATCH_ROWS = 512
+
+
+@dataclass(slots=True)
+class RowToPredict:
+    row: Outgoing
+    text: str  # What the model is to read.
+    answers: Mapping[str, Answer | None]  # By question. What people have said stands in for a prediction.
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """Two more columns per question."""
+
+    questions: Sequence[Question]
+    predict: Predict
+    floors: Mapping[str, float] = field(default_factory=dict)  # Below this confidence, a prediction is left blank.
+    conditions: Mapping[str, Condition | None] = field(default_factory=dict)
+    remember: bool = False  # To predict each text once. Otherwise only a few batches are in memory at a time.
+
+    def write(self, output: Output, layout: Layout, rows: Iterable[RowToPredict], size: int, reporter: Reporter) -> int:
+        names = [f"{question.name}_{part}" for question in self.questions for part in ("predicted", "confidence")]
+        if stale := [name for name in names if name in layout.columns]:
+            reporter.warn(f"The rows already had {listing(stale)}; the output holds the new predictions there.")
+        predicted = {f"{question.name}_predicted": question for question in self.questions}
+        layout = replace(layout, columns=list(dict.fromkeys([*layout.columns, *names])), predicted=predicted)
+        with closing(self._rows(rows, size, reporter)) as finished:
+            return output.write(layout, finished, reporter)
+
+    def _rows(self, rows: Iterable[RowToPredict], size: int, reporter: Reporter) -> Generator[Outgoing, None, None]:
+        waiting: deque[tuple[list[RowToPredict], list[str]]] = deque()  # A cluster reads several batches ahead.
+        known: dict[str, tuple[Prediction, ...]] = {}
+
+        def chunks() -> Iterator[list[str]]:
+            if size > _BATCH_ROWS:
+                reporter.progress("Predicting", 0, size)
+            for batch in chunked(rows, _BATCH_ROWS, lambda row: row.text):
+                texts = list(dict.fromkeys(row.text for row in batch if row.text and row.text not in known))
+                known.update(dict.fromkeys(texts, ()) if self.remember else {})
+                waiting.append((batch, texts))
+                yield texts
+
+        done = 0
+        with closing(self.predict(chunks())) as results:
+            for outputs in results:
+                (batch, texts), by_text = waiting.popleft(), known if self.remember else {}
+                by_text.update(zip(texts, zip(*map(self._decoded, self.questions, outputs), strict=True), strict=False))
+                yield from (self._filled(row, by_text.get(row.text)) for row in batch)
+                reporter.progress("Predicting", done := done + len(batch), size)
+
+    def _decoded(self, question: Question, outputs: np.ndarray) -> list[Prediction]:
+        confidences = question.confidence(outputs)
+        sure = confidences >= self.floors.get(question.name, 0)
+        answers = (answer if keep else None for answer, keep in zip(question.decode(outputs), sure, strict=True))
+        return list(zip(answers, confidences.round(4).tolist(), strict=True))
+
+    def _filled(self, source: RowToPredict, predictions: Sequence[Prediction] | None) -> Outgoing:
+        cells, shown, predicted = dict(source.row.cells), dict[str, Answer | None](), {}
+        for question, (answer, confidence) in zip(self.questions, predictions or repeat(_NONE), strict=False):
+            name, condition = question.name, self.conditions.get(question.name)
+            if name in source.answers:
+                answer = source.answers[name]
+                confidence = None if answer is None else 1.0
+            elif condition and condition.question in shown and not condition.holds(shown[condition.question]):
+                answer, confidence = _NONE
+            elif answer is not None:
+                predicted[name] = answer, confidence
+            shown[name] = cells[f"{name}_predicted"] = as_cell(answer)
+            cells[f"{name}_confidence"] = confidence
+        return Outgoing(cells, source.row.text, source.row.responses, predicted)
+
+
+def as_cell(answer: Answer | None) -> Any:
+    return Labels(answer) if isinstance(answer, list) else answer
