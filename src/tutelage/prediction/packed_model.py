@@ -40,7 +40,7 @@ class _PackedModel:
             saved.save(model, folder := Path(temporary, "model"))
             files, encoders = pack_files(folder, "*"), pack_files(folder, f"{saved_encoders.FOLDER}/*/*")
             fast = getattr(model.predictor, "fast", model.predictor)
-            source = fast.featuriser.source if isinstance(fast, FastPredictor) and same_runtime else None
+            source = fast.space.source if isinstance(fast, FastPredictor) and same_runtime else None
             return cls(saved.version_of(folder), files, encoders, source.info.runtime if source else None)
 
     def unpack(self) -> Predictor:

@@ -14,9 +14,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from tutelage import specs
-from tutelage.features.embeddings import open_embeddings
 from tutelage.features.encoders.encoder import fetch_encoder
 from tutelage.features.pool import Pool
+from tutelage.features.vectors import open_vectors
 from tutelage.files import digest
 from tutelage.machine import cores
 from tutelage.models.fast.priors import name_texts
@@ -101,7 +101,7 @@ def pin_files(data: Dataset, recipe: Recipe, reporter: Reporter) -> tuple[str | 
     The encoder is fetched and the texts are encoded here, so that no two jobs do that.
     """
     if recipe.fast:
-        source = open_embeddings(recipe.encoder, Pool(data.texts).sample(), reporter)
+        source = open_vectors(recipe.encoder, Pool(data.texts).sample(), reporter)
         if source is None:
             return "none", ""
         source.prepare(data.everything_to_encode)

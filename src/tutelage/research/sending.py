@@ -11,10 +11,9 @@ import numpy as np
 
 from tutelage.compute.executor import Executor
 from tutelage.compute.transfer import Files, received_folder, unpack_files
-from tutelage.features.embeddings import open_embeddings
 from tutelage.features.encoders import hub
 from tutelage.features.encoders.encoder import EncoderInfo
-from tutelage.features.pool import VectorSource
+from tutelage.features.vectors import VectorSource, open_vectors
 from tutelage.models.recipes import FAST, NEURAL
 from tutelage.progress import Reporter
 from tutelage.research.jobs import Dataset, Job, Run
@@ -63,7 +62,7 @@ class _Attachments:
 
 def _pack(job: Job) -> _Attachments:
     spec, vectors = job.run.spec, None
-    if spec.name in FAST and (source := open_embeddings(spec.settings["encoder"], [], Reporter())):
+    if spec.name in FAST and (source := open_vectors(spec.settings["encoder"], [], Reporter())):
         rows = {text: row for row, text in enumerate(dict.fromkeys(job.data.everything_to_encode))}
         vectors = GivenVectors(source.info, rows, source.vectors(list(rows))[0])
     if spec.name not in (*NEURAL, "auto"):

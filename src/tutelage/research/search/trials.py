@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from tutelage.errors import InputError, counted, quote
-from tutelage.features.embeddings import open_embeddings
-from tutelage.features.pool import Pool, VectorSource
+from tutelage.features.pool import Pool
+from tutelage.features.vectors import VectorSource, open_vectors
 from tutelage.models.recipes import find_model
 from tutelage.models.trainer import start_trainer
 from tutelage.progress import Reporter
@@ -54,7 +54,7 @@ def failure(message: str) -> Outcome:
 def _score(job: Job, folds: list[list[int]], pruner: "_Pruner", source: VectorSource | None) -> float:
     data, question = job.data, job.data.question
     recipe = find_model(job.run.model, [question], seed=job.run.seed)
-    source = source or open_embeddings(recipe.encoder, [], Reporter())
+    source = source or open_vectors(recipe.encoder, [], Reporter())
     truth, predicted, score = [], [], 0.0
     for pruner.fold, held_out in enumerate(folds, 1):
         rows = np.setdiff1d(np.arange(len(data.texts)), held_out)

@@ -9,9 +9,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from tutelage.compute.executor import report
-from tutelage.features.embeddings import open_embeddings
-from tutelage.features.pool import Pool, VectorSource
+from tutelage.features.pool import Pool
 from tutelage.features.space import Features
+from tutelage.features.vectors import VectorSource, open_vectors
 from tutelage.learner import ActiveLearner
 from tutelage.machine import cores
 from tutelage.models.fast.predictor import FastPredictor
@@ -40,7 +40,7 @@ def carry_out(job: Job, source: VectorSource | None) -> Figures:
         key = threading.get_ident(), run.data, run.files if recipe.fast else ""
         if not (features := _latest_features.get(key)):
             forget_features()
-            source = source or open_embeddings(recipe.encoder, [], Reporter())
+            source = source or open_vectors(recipe.encoder, [], Reporter())
             features = _latest_features[key] = _DataFeatures(data, source)
         if recipe.fast:
             features.pool.hold()
@@ -63,7 +63,7 @@ class _DataFeatures:
 
     @cached_property
     def _test_features(self) -> Features:
-        return self.pool.featuriser(self._test_texts)
+        return self.pool.space.transform(self._test_texts)
 
 
 class _SlowSteps(Reporter):
