@@ -40,8 +40,12 @@ class _PackedModel:
             saved.save(model, folder := Path(temporary, "model"))
             files, encoders = pack_files(folder, "*"), pack_files(folder, f"{saved_encoders.FOLDER}/*/*")
             fast = getattr(model.predictor, "fast", model.predictor)
-            source = fast.space.source if isinstance(fast, FastPredictor) and same_runtime else None
-            return cls(saved.version_of(folder), files, encoders, source.info.runtime if source else None)
+            return cls(
+                saved.version_of(folder),
+                files,
+                encoders,
+                fast.runtime if isinstance(fast, FastPredictor) and same_runtime else None,
+            )
 
     def unpack(self) -> Predictor:
         """Only the encoders stay on the node's disk. They are public, and the same for most models."""

@@ -12,7 +12,6 @@ import numpy as np
 from tutelage.compute.executor import Executor
 from tutelage.compute.transfer import Files, received_folder, unpack_files
 from tutelage.features.encoders import hub
-from tutelage.features.encoders.encoder import EncoderInfo
 from tutelage.features.vectors import VectorSource, open_vectors
 from tutelage.models.recipes import FAST, NEURAL
 from tutelage.progress import Reporter
@@ -38,19 +37,16 @@ class Sender:
         return executor.submit(_receive, task, run, executor.threads, *self._shared[key])
 
 
-@dataclass
-class GivenVectors:
+class GivenVectors(VectorSource):
     """The fast model's encoder features, made once by the sender. Encoding again elsewhere would round otherwise."""
 
-    info: EncoderInfo
-    rows: dict[str, int]
-    table: np.ndarray
-
-    def prepare(self, texts: Sequence[str]) -> None:
-        pass
+    def __init__(self, source: VectorSource, texts: list[str]) -> None:
+        super().__init__(source.info)
+        self._rows = {text: row for row, text in enumerate(dict.fromkeys(texts))}
+        self._table = source.vectors(list(self._rows))[0]
 
     def vectors(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        return self.table[[self.rows[text] for text in texts]], np.ones(len(texts), dtype=bool)
+        return self._table[[self._rows[text] for text in texts]], np.ones(len(texts), dtype=bool)
 
 
 @dataclass(frozen=True)
@@ -63,8 +59,7 @@ class _Attachments:
 def _pack(job: Job) -> _Attachments:
     spec, vectors = job.run.spec, None
     if spec.name in FAST and (source := open_vectors(spec.settings["encoder"], [], Reporter())):
-        rows = {text: row for row, text in enumerate(dict.fromkeys(job.data.everything_to_encode))}
-        vectors = GivenVectors(source.info, rows, source.vectors(list(rows))[0])
+        vectors = GivenVectors(source, job.data.everything_to_encode)
     if spec.name not in (*NEURAL, "auto"):
         return _Attachments(vectors)
     if word_vectors := spec.settings.get("vectors"):
