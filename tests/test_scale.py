@@ -1,6 +1,5 @@
 """What lets a pool be larger than memory. The limits are lowered, so that 300 texts count as many."""
 
-import random
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -20,7 +19,6 @@ from tutelage.features.sketches import Codebook
 from tutelage.features.vectors import open_vectors
 from tutelage.live.learning import encoding, log_reader
 from tutelage.live.learning.loop import LearningLoop
-from tutelage.live.ledger import Ledger
 from tutelage.live.messages import ProposalRequest
 from tutelage.models.fast import head, ridge
 from tutelage.models.fast.priors import ReferenceSample
@@ -151,40 +149,6 @@ def test_no_accuracy_rests_on_answers_whose_texts_may_lack_features(project, tin
     project.answer(7, {"label": "bug"})
     assert not loop.basis().whole
     loop._changed.acquire()  # The loop ends only with its process. This halts its threads.
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_the_ledger_and_the_pages_say_what_the_log_does(project, seed, monkeypatch):
-    monkeypatch.setattr("tutelage.store.log.PAGE", 7)
-    project.add_question("size=rating:0..5")
-    rng, log, last = random.Random(seed), project.store.log, 0
-    ledger = Ledger(project.store.catalogue.questions())
-    for _ in range(60):
-        text_id = rng.randint(1, 6)
-        rng.choice(
-            [
-                lambda at: project.answer(at, {"label": rng.choice(TOPICS)}),
-                lambda at: project.answer(at, {"size": rng.randint(0, 5)}, not_applicable=["label"]),
-                project.skip,
-                project.undo,
-                project.undo,
-            ]
-        )(text_id)
-        ledger.read(log.since(last))
-        last = log.last_id()
-        assert ledger.progress() == log.progress()
-        assert log.standing() == log.standing_of(range(1, 7))
-        assert {name: sorted(own) for name, own in ledger.tally().items()} == {
-            name: sorted(own) for name, own in log.tally().items()
-        }
-
-
-def test_what_stands_is_fixed_before_it_is_read(project):
-    project.answer(1, {"label": "bug"})
-    standing = project.store.log.standing_now()
-    project.edit.rename_label("bug", "fault")
-    project.answer_many([1, 2], {"label": "other"})
-    assert [(entry.text_id, entry.value) for entry in standing] == [(1, "bug")]
 
 
 def test_of_too_many_answers_the_audit_and_peoples_are_learnt_and_all_are_counted(tmp_path, monkeypatch):

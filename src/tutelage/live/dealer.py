@@ -8,6 +8,7 @@ from itertools import islice
 from tutelage.learner.audit_policy import AuditPolicy, AuditProgress
 from tutelage.learner.proposal import Proposal
 from tutelage.live.ledger import Ledger, in_overlap
+from tutelage.store.positions import position_of, text_id_at
 
 HOLD_SECONDS = 120  # From a person's last request. An open page makes one every few seconds.
 _GRACE_SECONDS = 10  # For a text that has left someone's list, and may just have reached their screen.
@@ -31,7 +32,7 @@ class Dealer:
 
     def follow(self, ledger: Ledger, audit_order: Sequence[int]) -> None:
         """After the questions or the texts have changed. The holds go on."""
-        self._ledger, self._audit = ledger, AuditPolicy([text_id - 1 for text_id in audit_order])
+        self._ledger, self._audit = ledger, AuditPolicy([position_of(text_id) for text_id in audit_order])
 
     def deal(
         self, name: str, count: int, showing: int | None, proposals: Iterable[Proposal], rules: Rules
@@ -41,7 +42,9 @@ class Dealer:
         hand = list(islice(self._second_opinions(name, rules), count))
         hand += islice(self._new_texts(name, proposals, rules), count - len(hand))
         self._hold(name, _GRACE_SECONDS)
-        self._hands[name] = [proposal.position + 1 for proposal in hand] + ([] if showing is None else [showing])
+        self._hands[name] = [text_id_at(proposal.position) for proposal in hand] + (
+            [] if showing is None else [showing]
+        )
         self.renew(name)
         return hand
 
@@ -52,6 +55,11 @@ class Dealer:
         self._holds.get(text_id, {}).pop(name, None)
         self._hands[name] = [held for held in self._hands.get(name, ()) if held != text_id]
         (self._passed.setdefault(name, set()).add if passed else self._passed.get(name, set()).discard)(text_id)
+
+    def release_all(self, name: str) -> None:
+        self._hands.pop(name, None)
+        for holders in self._holds.values():
+            holders.pop(name, None)
 
     def held_by_others(self, name: str) -> int:
         self._expire()
@@ -86,11 +94,11 @@ class Dealer:
                 and len(heard | self._others(name, text_id)) < rules.overlap
                 and in_overlap(text_id, rules.overlap_share)
             ):
-                yield Proposal(text_id - 1, "overlap")
+                yield Proposal(position_of(text_id), "overlap")
 
     def _new_texts(self, name: str, proposals: Iterable[Proposal], rules: Rules) -> Iterator[Proposal]:
         def is_free(position: int) -> bool:
-            return position + 1 not in self._ledger.done and not self._others(name, position + 1)
+            return (text_id := text_id_at(position)) not in self._ledger.done and not self._others(name, text_id)
 
         progress = AuditProgress(
             len(self._ledger.audited), len(self._ledger.chosen), rules.audits_wanted, rules.hunting

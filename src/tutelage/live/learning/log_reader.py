@@ -9,7 +9,8 @@ from tutelage import audit_sample
 from tutelage.project import assessment_cache
 from tutelage.project.insight import Moment
 from tutelage.store import Store
-from tutelage.store.log import PAGE, Entry
+from tutelage.store.entries import Entry
+from tutelage.store.log import PAGE
 from tutelage.store.standing import Standing
 
 MOST_LEARNT = 5000  # Of the answered texts that it finds at its start. Each takes about 100 kB.

@@ -24,7 +24,8 @@ from tutelage.project.insight import Insight
 from tutelage.project.pooling import stored_pool
 from tutelage.project.searching import MeaningIndex
 from tutelage.store import Store
-from tutelage.store.log import State
+from tutelage.store.entries import State
+from tutelage.store.positions import position_of
 from tutelage.strategies.catalogue import find_strategy
 from tutelage.strategies.hunt import Hunt
 from tutelage.strategies.shortlist import ALL_IN_SIGHT
@@ -105,7 +106,7 @@ class LearningLoop:
         if questions:
             recipe = find_model("fast", questions, "auto", 0)
             strategy = find_strategy(self._strategy, questions, recipe)
-            audit = AuditPolicy([text_id - 1 for text_id in self._log.audit_order if text_id <= size], size)
+            audit = AuditPolicy([position_of(text_id) for text_id in self._log.audit_order if text_id <= size], size)
             self._chooser = Chooser(self._pool, questions, recipe, strategy, audit, live=self._tuner)
 
     def _learn_new_entries(self) -> bool:
@@ -123,10 +124,10 @@ class LearningLoop:
             questions = {question.name: question for question in self._log.questions}
             for entry in entries:
                 answer = questions[entry.question].current(entry.value) if self._log.is_learnt(entry.text_id) else None
-                self._chooser.record(entry.text_id - 1, entry.question, answer, entry.reason)
+                self._chooser.record(position_of(entry.text_id), entry.question, answer, entry.reason)
                 if entry.state != State.UNANSWERED:
-                    self._chooser.close([entry.text_id - 1], entry.question)
-            skipped = {entry.text_id - 1 for entry in entries if entry.state == State.SKIPPED}
+                    self._chooser.close([position_of(entry.text_id)], entry.question)
+            skipped = {position_of(entry.text_id) for entry in entries if entry.state == State.SKIPPED}
             self._skipped |= skipped and skipped.intersection(self._chooser.audit.order)
             self._labelled = np.array(self._chooser.labelled, dtype=int)
             self._encoding.urgent = np.array([*self._labelled, *self._skipped], dtype=int)
