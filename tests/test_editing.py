@@ -16,8 +16,8 @@ ROWS = [
 @pytest.fixture
 def project(tmp_path):
     file = write_csv(tmp_path / "in.csv", ["text", "label", "channel"], ROWS)
-    with Project.create(tmp_path / "p", file, encoder="none") as own:
-        yield own
+    with Project.create(tmp_path / "p", file, encoder="none") as project:
+        yield project
 
 
 def exported(project, column="label", **options):
@@ -151,7 +151,7 @@ def test_overlap_majority_agreement_and_settling(project):
         who.answer(4, {"label": label})
     assert project.answers()[4] == {"label": "a"}
     [found] = project.team.disagreements()
-    assert [(own["annotator"], own["value"]) for own in found["answers"]] == [
+    assert [(vote["annotator"], vote["value"]) for vote in found["answers"]] == [
         ("first", "a"),
         ("second", "a"),
         ("third", "b"),
@@ -182,12 +182,14 @@ def jokes(project):
 def test_a_dependent_question_follows_the_verdict(jokes, votes, expected):
     jokes.team.set_overlap(3)
     for name, vote in zip("xyz", votes, strict=True):
-        jokes._as(name).answer(4, vote)
+        jokes.as_annotator(name).answer(4, vote)
     assert jokes.answers()[4] == expected
 
 
 def test_conditions_close_and_open_only_what_they_should(jokes):
+    jokes.edit.ask_only_if("fun", None)
     jokes.answer(2, {"fun": 3})
+    jokes.edit.ask_only_if("fun", "label", ["a"])
     jokes.answer(2, {"label": "b"}, reason="review")
     assert jokes.answers()[2] == {"label": "b", "fun": 3}
     jokes.answer(4, {"label": "c"}, not_applicable=["fun"], reason="random")
@@ -195,11 +197,13 @@ def test_conditions_close_and_open_only_what_they_should(jokes):
     assert 4 in jokes.search(state="open")
     jokes.edit.ask_only_if("fun", "label", ["a"])
     jokes.undo()
-    assert jokes.store.log.standing(4) == []
+    assert jokes.store.log.standing_of([4]) == []
 
 
 def test_an_imported_answer_is_no_vote_and_other_cells_survive_a_rename(project):
-    project.add(write_csv(project.path.parent / "more.csv", ["text", "label", "n"], [["x", own, 1] for own in "aab"]))
+    project.add(
+        write_csv(project.path.parent / "more.csv", ["text", "label", "n"], [["x", label, 1] for label in "aab"])
+    )
     project.add_question("n=rating:0..5")
     project.team.set_overlap(2)
     project.answer(5, {"n": 5})

@@ -16,6 +16,7 @@ from tutelage.errors import StorageError
 from tutelage.live import learner_client
 from tutelage.live.session import Session
 from tutelage.progress import Reporter
+from tutelage.project.annotator import Submission
 
 TEXTS, TRUTH = example()
 TOPIC_OF = dict(zip(TEXTS, TRUTH, strict=True))
@@ -89,7 +90,7 @@ def test_bad_requests_are_explained_and_store_nothing(serve, tickets):
     ]:
         reply = server.api.post("/api/answers", content=body, headers={"Content-Type": "application/json"})
         assert (reply.status_code, words in reply.json()["error"]) == (status, True), body[:80]
-    assert server.api.get("/api/next?count=0").status_code == 422
+    assert server.api.get("/api/next?count=-1").status_code == 422
     assert server.status()["answered"] == 0
 
 
@@ -178,8 +179,8 @@ def test_a_killed_worker_and_a_deleted_cache_mend_themselves(serve, tickets, tin
 BROKEN = """
 import sys, threading
 if sys.orig_argv[-1] == "learn":
-    from tutelage import ActiveLearner
-    ActiveLearner._propose = lambda *_: {}
+    from tutelage.learner.chooser import Chooser
+    Chooser.propose = lambda *_: {}
 """
 
 
@@ -191,7 +192,7 @@ def test_texts_keep_coming_when_the_model_breaks(tickets, tmp_path, monkeypatch,
     project = Project.create(tmp_path / "p", tickets, labels=TOPICS, encoder="none")
     with project, closing(Session(project, "auto", Reporter())) as session:
         for _ in range(20):
-            session.answer(session.next(1)[0]["id"], {"label": "bug"}, [], None, None)
+            session.answer(Submission([session.next(1)[0]["id"]], {"label": "bug"}))
         eventually(lambda: words in (session.status()["model"]["message"] or ""))
         assert (session.status()["answered"], session.status()["model"]["state"]) == (20, "failed")
 
@@ -224,7 +225,7 @@ def test_a_silent_learner_is_replaced_even_with_no_terminal_to_say_so(tickets, t
         with pytest.raises(StorageError, match=r"no sign of life|process stopped"):
             session.consult("review")
         monkeypatch.undo()
-        session.answer(1, {"label": "bug"}, [], None, None)
+        session.answer(Submission([1], {"label": "bug"}))
         assert caught_up(session)["answers"] == 1
 
 

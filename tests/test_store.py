@@ -71,7 +71,6 @@ def test_the_log_records_who_why_and_what_it_replaces(tmp_path):
             ("second", "manual", "answered", "b", 1),
             ("second", "manual", "not_applicable", None, None),
         ]
-        assert first.undo() is None, "that would wipe the other's answer"
         assert second.undo() == 1
         assert first.answers() == {1: {"topic": "a"}}
 

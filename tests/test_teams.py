@@ -10,6 +10,7 @@ from tutelage import Project
 from tutelage.live import dealer
 from tutelage.live.session import Session
 from tutelage.progress import Reporter
+from tutelage.project.annotator import Submission
 from tutelage.store.people import Person
 from tutelage.web.labelling.app import create_routes
 
@@ -21,6 +22,7 @@ FOR_ALL = {
     "answers/many",
     "skip",
     "undo",
+    "redo",
     "mark",
     "recent",
     "status",
@@ -38,6 +40,8 @@ def tickets(tmp_path):
 def test_every_fifth_question_is_an_audit_and_gives_the_accuracy(serve, tickets):
     server, asked = serve(tickets, *LABELS), []
     for _ in range(100):
+        # Otherwise a busy machine serves spare texts, which have no suggestions.
+        eventually(lambda: (model := server.status()["model"])["state"] == "ready" and not model["behind"])
         asked += server.next()
         server.answer(asked[-1]["id"], label=TOPIC_OF[asked[-1]["text"]]).raise_for_status()
     assert [at for at, text in enumerate(asked) if text["reason"] == "audit"] == list(range(4, 100, 5))
@@ -56,8 +60,8 @@ def test_rights_on_every_route(serve, tickets):
     token = server.api.post("/api/team/invite", json={"name": "first"}).json()["token"]
     routes = [
         (method, re.sub("{.*}", "1", path))
-        for path, own in create_routes().openapi()["paths"].items()
-        for method in own
+        for path, methods in create_routes().openapi()["paths"].items()
+        for method in methods
         if path != "/health"
     ]
 
@@ -90,7 +94,7 @@ def test_other_hosts_are_an_explicit_option(serve, tickets, monkeypatch):
         client = TestClient(create_app(session, "secret", loopback=False), "http://desk.example")
         headers = {"Authorization": "Bearer secret"}
         cases = [headers, {}, headers | {"Origin": "http://other.example"}]
-        assert [client.get("/api/status", headers=own).status_code for own in cases] == [200, 401, 403]
+        assert [client.get("/api/status", headers=case).status_code for case in cases] == [200, 401, 403]
 
 
 @pytest.fixture
@@ -98,9 +102,9 @@ def session(tmp_path):
     file = write_csv(tmp_path / "in.csv", ["text"], [[f"text {at}"] for at in range(4)])
     with (
         Project.create(tmp_path / "p", file, labels=["a", "b"], encoder="none") as project,
-        closing(Session(project, "auto", Reporter())) as own,
+        closing(Session(project, "auto", Reporter())) as session,
     ):
-        yield own
+        yield session
 
 
 FIRST, SECOND, THIRD = (Person(name, "annotator") for name in ("first", "second", "third"))
@@ -121,14 +125,14 @@ def test_a_hold_keeps_a_text_from_others_until_it_expires(session, monkeypatch):
 
 def test_a_second_opinion_is_blind_and_asked_of_one_other_person(session):
     session.project.team.set_overlap(2)
-    session.answer(3, {"label": "a"}, [], None, None, FIRST)
+    session.answer(Submission([3], {"label": "a"}), FIRST)
     assert 3 not in ids(session.next(1, FIRST))
     [text] = session.next(1, SECOND)
     assert (text["id"], text["reason"], text["answers"], text["suggestions"]) == (3, "overlap", {}, {})
     assert 3 not in ids(session.next(4, THIRD))
-    session.skip(3, None, None, SECOND)
+    session.skip(3, "overlap", None, SECOND)
     assert (session.project.answers(), ids(session.next(1, THIRD))) == ({3: {"label": "a"}}, {3})
-    session.answer(3, {"label": "a"}, [], None, None, THIRD)
+    session.answer(Submission([3], {"label": "a"}), THIRD)
     assert 3 not in ids(session.next(4))
     session.undo(3, None, THIRD)
     assert 3 in ids(session.next(4, THIRD))
@@ -137,9 +141,9 @@ def test_a_second_opinion_is_blind_and_asked_of_one_other_person(session):
 def test_an_owners_correction_stands_and_the_annotator_can_still_answer(session):
     session.project.team.set_overlap(2)
     for person in (FIRST, SECOND):
-        session.answer(1, {"label": "a"}, [], None, None, person)
-    session.answer_many([1], {"label": "b"}, None, session.owner)
+        session.answer(Submission([1], {"label": "a"}), person)
+    session.answer(Submission([1], {"label": "b"}, reason="list"))
     assert session.project.answers() == {1: {"label": "b"}}
     session.project.team.set_overlap(1)
     session.status()
-    assert session.recent(1, FIRST)[0]["reason"] == "manual"
+    assert session.view(1, FIRST)["reason"] == "manual"

@@ -36,8 +36,8 @@ def label(
     """Label texts in the browser. The same command resumes."""
     from tutelage.data.formats import File
     from tutelage.data.text_table import text_option
-    from tutelage.live.opening import Request, open_for_labelling, project_folder
     from tutelage.live.session import Session
+    from tutelage.project.opening import Request, open_for_labelling, project_folder
     from tutelage.project.status import counts
     from tutelage.questions import declare
     from tutelage.store.database import FILE_NAME

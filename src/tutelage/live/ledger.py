@@ -3,9 +3,9 @@
 import zlib
 from collections.abc import Iterable, Sequence
 
-from tutelage.questions import Answer, Question
+from tutelage.questions import Question
 from tutelage.store.entries import CONDITION, FINAL, IMPORT, Entry
-from tutelage.store.standing import Progress, Standing
+from tutelage.store.standing import Standing
 
 _NOT_CHOSEN = (IMPORT, "list", "hunt", CONDITION)  # Answers that call for no audit question.
 
@@ -30,12 +30,6 @@ class Ledger:
                 self.chosen.discard(text_id)
             elif not was_done and reasons[text_id] not in _NOT_CHOSEN:
                 (self.audited if reasons[text_id] == "audit" else self.chosen).add(text_id)
-
-    def progress(self) -> Progress:
-        return self.standing.progress()
-
-    def tally(self) -> dict[str, list[Answer]]:
-        return self.standing.tally()
 
     def hear(self, text_id: int, opinions: Iterable[Entry]) -> None:
         """All that people have said about a text."""

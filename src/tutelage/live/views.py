@@ -3,25 +3,26 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tutelage.learner import Proposal
+from tutelage.learner.proposal import Proposal
+from tutelage.project.annotator import Annotator
+from tutelage.project.answering import States, by_text
 from tutelage.questions.cells import label_key
 from tutelage.store import Store
-from tutelage.store.log import CONDITION, FINAL, Entry, State
+from tutelage.store.entries import CONDITION, FINAL, IMPORT, State
 from tutelage.store.people import OWNER, Person
 
 
-def views(store: Store, served: Mapping[int, Proposal | None], person: Person, *, blind: bool) -> list[dict[str, Any]]:
-    """`blind` leaves out what other people have answered, so that a second opinion is an independent one."""
-    entries: dict[int, list[Entry]] = {text_id: [] for text_id in served}
+def views(
+    store: Store, dealt: Mapping[int, Proposal | None], person: Person, *, standing: bool
+) -> list[dict[str, Any]]:
+    """While texts get second opinions, other people's answers are left out, except for an owner with `standing`."""
     with store.transaction():
-        texts, notes = store.corpus.in_context(list(served)), store.notes.of(list(served))
-        answer_columns = {label_key(question.name) for question in store.catalogue.questions()}
-        for entry in store.log.standing_of(list(served)):
-            entries[entry.text_id].append(entry)
-        for text_id in [own for own in served if blind and entries[own]]:
-            imported = (entry for entry in entries[text_id] if entry.reason == "import")
-            own = (entry for entry in store.log.opinions(text_id) if entry.annotator == person.name)
-            entries[text_id] = list({entry.question: entry for entry in [*imported, *own]}.values())
+        texts, notes = store.corpus.in_context(list(dealt)), store.notes.of(list(dealt))
+        names = [name for stored in store.catalogue.stored() for name in (stored.question.name, *stored.former_names)]
+        states = by_text(store.log.standing_of(dealt))
+        if store.catalogue.overlap()[0] > 1 and not (standing and person.role == OWNER):
+            states = Annotator(store, person.name).unaided(states)
+    answer_columns = set(map(label_key, names))
     return [
         {
             "id": text_id,
@@ -30,29 +31,33 @@ def views(store: Store, served: Mapping[int, Proposal | None], person: Person, *
                 name: cell for name, cell in texts[text_id][1].items() if label_key(name) not in answer_columns
             },
             "copies": texts[text_id][2],
-            **_said(entries[text_id], [own for own in notes if own["text_id"] == text_id], person, proposal),
+            **_answers(states[text_id], person, proposal),
+            **_marks([note for note in notes if note["text_id"] == text_id], person),
         }
-        for text_id, proposal in served.items()
+        for text_id, proposal in dealt.items()
     ]
 
 
-def _said(entries: list[Entry], notes: list[dict[str, Any]], person: Person, served: Proposal | None) -> dict[str, Any]:
-    mine = next((own for own in notes if own["annotator"] == person.name), {})
-    reason = served.reason if served else entries[0].reason if entries else "manual"
-    suggestions = served.suggestions if served else {}
+def _answers(states: States, person: Person, proposal: Proposal | None) -> dict[str, Any]:
+    changes = sorted(states.values(), key=lambda change: change.reason == IMPORT)  # A person's reason says more.
+    reason = proposal.reason if proposal else changes[0].reason if changes else "manual"
+    suggestions = proposal.suggestions if proposal else {}
     return {
         "reason": "manual" if reason == CONDITION or (reason in FINAL and person.role != OWNER) else reason,
-        "answers": {entry.question: entry.value for entry in entries if entry.state == State.ANSWERED},
-        "not_applicable": [entry.question for entry in entries if entry.state == State.NOT_APPLICABLE],
-        "skipped": any(entry.state == State.SKIPPED for entry in entries),
+        "answers": {name: change.value for name, change in states.items() if change.state == State.ANSWERED},
+        "not_applicable": [name for name, change in states.items() if change.state == State.NOT_APPLICABLE],
+        "skipped": any(change.state == State.SKIPPED for change in changes),
         "suggestions": {
-            name: {"value": own, "confidence": round(sure, 4)} for name, (own, sure) in suggestions.items()
+            name: {"value": value, "confidence": round(sure, 4)} for name, (value, sure) in suggestions.items()
         },
+    }
+
+
+def _marks(notes: list[dict[str, Any]], person: Person) -> dict[str, Any]:
+    mine = next((note for note in notes if note["annotator"] == person.name), {})
+    others = [note for note in notes if note is not mine and person.role == OWNER]
+    return {
         "flagged": mine.get("flagged", False),
         "note": mine.get("note", ""),
-        "others_notes": [
-            {key: own[key] for key in ("annotator", "flagged", "note")}
-            for own in notes
-            if own is not mine and person.role == OWNER
-        ],
+        "others_notes": [{key: note[key] for key in ("annotator", "flagged", "note")} for note in others],
     }

@@ -1,94 +1,106 @@
-"""Store answers, and what follows from them: questions that no longer apply, and the verdict of several annotators."""
+"""What follows from answers: questions that no longer apply, and the verdict of several annotators."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
-from tutelage.questions import Question, Rating, find
+from tutelage.data.voting import commonest
+from tutelage.questions import Question, Rating
 from tutelage.questions.cells import tidy
 from tutelage.store import Store
 from tutelage.store.catalogue import StoredQuestion
-from tutelage.store.log import CONDITION, FINAL, Change, Entry, State
+from tutelage.store.entries import CONDITION, FINAL, Change, Entry, State
 
 _RULE = "rule"
 States = dict[str, Change]  # Of one text, by question.
 
 
-def record(store: Store, annotator: str, changes: Sequence[Change], request: str | None) -> None:
-    """One action, which one undo takes back."""
-    with store.transaction(write=True):
-        text_ids, before = list(dict.fromkeys(change.text_id for change in changes)), store.log.last_id()
-        standing, questions = _by_text(store.log.standing_of(text_ids)), store.catalogue.stored()
-        whole = [
-            own
-            for text_id, given in _by_text(changes).items()
-            for own in _with_consequences(questions, text_id, standing.get(text_id, {}), given)
-        ]
-        store.log.append("answer", annotator, whole, request)
-        if store.log.last_id() != before:
-            reconsider(store, list(standing))
-
-
-def overruled(store: Store, text_ids: Sequence[int], answers: Mapping[str, Any]) -> int:
-    """For how many of these texts something else than the given answers stands."""
-    with store.transaction():
-        questions, standing = store.catalogue.questions(), _by_text(store.log.standing_of(text_ids))
-    given = {(asked := find(questions, name)).name: asked.validate(own) for name, own in answers.items()}
-    return sum(any(name not in own or own[name].value != given[name] for name in given) for own in standing.values())
-
-
-def reconsider(store: Store, text_ids: Sequence[int]) -> None:
-    """Let stand what all that has been said about these texts comes to."""
-    standing = _by_text(store.log.standing_of(text_ids))
-    verdicts = [own for text_id in text_ids for own in _verdicts(store, text_id, standing.get(text_id, {}))]
-    store.log.append(_RULE, "majority", verdicts)
-    _apply(store, store.log.standing_of(text_ids))
-
-
-def apply_conditions(store: Store, text_ids: Sequence[int] | None = None) -> None:
-    """To the texts that a file has answered, or to all after a change to the questions."""
-    with store.transaction(write=True):
-        if text_ids is not None:
-            _apply(store, store.log.standing_of(text_ids))
-        elif any(own.only_if for own in store.catalogue.stored()) or store.log.has_reason(CONDITION):
-            _apply(store, store.log.standing())
-
-
-def _apply(store: Store, standing: list[Entry]) -> None:
-    questions, texts = store.catalogue.stored(), _by_text(standing).items()
-    changes = [own for text_id, states in texts for own in _with_consequences(questions, text_id, states, {})]
-    store.log.append(_RULE, CONDITION, changes)
-
-
-def _by_text(changes: Iterable[Change]) -> dict[int, States]:
-    found: dict[int, States] = {}
+def by_text(changes: Iterable[Change]) -> defaultdict[int, States]:
+    found = defaultdict[int, States](dict)
     for change in changes:
-        found.setdefault(change.text_id, {})[change.question] = change
+        found[change.text_id][change.question] = change
     return found
 
 
-def _with_consequences(
-    questions: Sequence[StoredQuestion], text_id: int, before: States, given: States
-) -> list[Change]:
-    """An answer is set aside only when the earlier one that it depends on changes."""
-    changes = dict(given)
+def record(store: Store, annotator: str, given: Mapping[int, States], request: str | None) -> None:
+    """One action, which one undo takes back together with what it does to dependent questions."""
+    with store.transaction(write=True):
+        before, questions = by_text(store.log.standing_of(given)), store.catalogue.stored()
+        answered_before, last, changes = list(before), store.log.last_id(), list[Change]()
+        for text_id, states in given.items():
+            following = _consequences(questions, text_id, before[text_id] | states, before[text_id], states)
+            changes += (states | following).values()
+        store.log.append("answer", annotator, changes, request)
+        if store.log.last_id() != last:
+            reconsider(store, answered_before, before)
+
+
+def applicable(questions: Sequence[StoredQuestion], text_id: int, seen: States, given: States) -> States:
+    """What is given, without the answers to questions whose condition does not hold."""
+    kept = dict(given)
     for stored in questions:
-        name, now = stored.question.name, before | changes
-        own, ruled_out = now.get(name), _is_ruled_out(stored, now)
+        name, now = stored.question.name, seen | kept
+        if name not in kept or kept[name].value is None or not stored.only_if:
+            continue
+        if _is_ruled_out(stored, now | _consequences(questions, text_id, now, {}, kept)):
+            del kept[name]
+    return kept
+
+
+def reconsider(store: Store, text_ids: Sequence[int], before: Mapping[int, States]) -> None:
+    """Let stand what all that has been said about these texts comes to. `before` is what stood until now."""
+    standing = by_text(store.log.standing_of(text_ids))
+    verdicts = [verdict for text_id in text_ids for verdict in _verdicts(store, text_id, standing[text_id])]
+    store.log.append(_RULE, "majority", verdicts)
+    _enforce_conditions(store, by_text(store.log.standing_of(text_ids)), before)
+
+
+def apply_conditions(store: Store, text_ids: Sequence[int] | None = None) -> int:
+    """To the texts that a file has answered, or to all after a change to the questions, which keeps every answer.
+
+    Returns how many answers were set aside.
+    """
+    with store.transaction(write=True):
+        if text_ids is not None:
+            return _enforce_conditions(store, by_text(store.log.standing_of(text_ids)), {})
+        if any(stored.only_if for stored in store.catalogue.stored()) or store.log.has_reason(CONDITION):
+            standing = by_text(store.log.current())
+            _enforce_conditions(store, standing, standing)
+        return 0
+
+
+def _enforce_conditions(store: Store, standing: Mapping[int, States], before: Mapping[int, States]) -> int:
+    questions, changes, set_aside = store.catalogue.stored(), list[Change](), 0
+    for text_id, states in standing.items():
+        following = _consequences(questions, text_id, states, before.get(text_id, {}), {})
+        changes += following.values()
+        set_aside += sum(name in states and states[name].value is not None for name in following)
+    store.log.append(_RULE, CONDITION, changes)
+    return set_aside
+
+
+def _consequences(
+    questions: Sequence[StoredQuestion], text_id: int, states: States, before: States, given: States
+) -> States:
+    """The questions that conditions close or open. An answer stays if it stood `before` though it did not apply."""
+    changes: States = {}
+    for stored in questions:
+        name, ruled_out = stored.question.name, _is_ruled_out(stored, states | changes)
+        now = states.get(name)
         if name in given:
-            if ruled_out and given[name].state == State.NOT_APPLICABLE:
-                changes[name] = replace(given[name], reason=CONDITION)
+            if ruled_out and given[name].value is None:
+                changes[name] = _not_applicable(text_id, name)
         elif ruled_out:
-            if (
-                own is None
-                or own.state == State.SKIPPED
-                or (own.value is not None and not _is_ruled_out(stored, before))
-            ):
-                changes[name] = Change(text_id, name, State.NOT_APPLICABLE, None, CONDITION)
-        elif own and own.state == State.NOT_APPLICABLE and own.reason == CONDITION:
+            kept = now and name in before and now.value == before[name].value and _is_ruled_out(stored, before)
+            if now is None or now.state == State.SKIPPED or (now.value is not None and not kept):
+                changes[name] = _not_applicable(text_id, name)
+        elif now and now.state == State.NOT_APPLICABLE and now.reason == CONDITION:
             changes[name] = Change(text_id, name, State.UNANSWERED, None, CONDITION)
-    return list(changes.values())
+    return changes
+
+
+def _not_applicable(text_id: int, question: str) -> Change:
+    return Change(text_id, question, State.NOT_APPLICABLE, None, CONDITION)
 
 
 def _is_ruled_out(stored: StoredQuestion, states: States) -> bool:
@@ -98,26 +110,26 @@ def _is_ruled_out(stored: StoredQuestion, states: States) -> bool:
 
 
 def _verdicts(store: Store, text_id: int, states: States) -> Iterator[Change]:
-    """Only where several people have answered. What a file said, or a condition implies, is nobody's vote."""
-    opinions = [own for own in store.log.opinions(text_id) if own.action == "answer" and own.state != State.SKIPPED]
-    if len({own.annotator for own in opinions}) < 2:
-        return
-    voting = store.catalogue.overlap()[0] > 1
+    """Where several people have answered, or one is left after another took their answer back.
+
+    What a file said, or a condition implies, is nobody's vote.
+    """
+    opinions = [entry for entry in store.log.opinions(text_id) if entry.action == "answer"]
+    several, voting = len({entry.annotator for entry in opinions}) > 1, store.catalogue.overlap()[0] > 1
     for stored in store.catalogue.stored():
         name = stored.question.name
-        given = [own for own in opinions if own.question == name and own.reason != CONDITION]
-        if given:
-            ruled_out = Change(text_id, name, State.NOT_APPLICABLE, None, CONDITION)
-            states[name] = ruled_out if _is_ruled_out(stored, states) else _verdict(stored.question, given, voting)
+        votes = [entry for entry in opinions if entry.question == name and entry.reason != CONDITION]
+        if votes and (several or name not in states):
+            ruled_out = _is_ruled_out(stored, states)
+            states[name] = _not_applicable(text_id, name) if ruled_out else _verdict(stored.question, votes, voting)
             yield states[name]
 
 
-def _verdict(question: Question, given: list[Entry], voting: bool) -> Change:
+def _verdict(question: Question, votes: list[Entry], voting: bool) -> Change:
     """A settling answer. Otherwise, when `voting`, the commonest or a rating's mean, and else the latest."""
-    if (final := [own for own in given if own.reason in FINAL]) or not voting:
-        return (final or given)[-1]
-    numbers = [own.value for own in given if isinstance(own.value, int | float)]
-    if isinstance(question, Rating) and 2 * len(numbers) > len(given):
-        return replace(given[-1], state=State.ANSWERED, value=tidy(round(sum(numbers) / len(numbers), 6)))
-    votes = Counter(str(own.value) for own in given)
-    return max(reversed(given), key=lambda own: votes[str(own.value)])
+    if (final := [vote for vote in votes if vote.reason in FINAL]) or not voting:
+        return (final or votes)[-1]
+    numbers = [vote.value for vote in votes if isinstance(vote.value, int | float)]
+    if isinstance(question, Rating) and 2 * len(numbers) > len(votes):
+        return replace(votes[-1], state=State.ANSWERED, value=tidy(round(sum(numbers) / len(numbers), 6)))
+    return commonest(reversed(votes), lambda vote: vote.value)

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from tutelage.errors import InputError, quote
+from tutelage.errors import InputError, listing, quote
 from tutelage.project.answering import apply_conditions
-from tutelage.questions import LabelQuestion, find
+from tutelage.questions import LabelQuestion
 from tutelage.questions.cells import label_key
 from tutelage.store import Store
 from tutelage.store.catalogue import StoredQuestion
-from tutelage.texts import check_prose
+from tutelage.texts import check_prose, column_named
 
 
 class Editor:
@@ -24,21 +24,21 @@ class Editor:
         """A retired one comes back, with its answers."""
         with self._labels_of(question) as (_, asked):
             label = _tidied(label)
-            label = next((own for own in asked.retired if label_key(own) == label_key(label)), label)
+            label = next((name for name in asked.retired if label_key(name) == label_key(label)), label)
             self._catalogue.save(replace(asked, labels=(*asked.labels, label)))
 
     def rename_label(self, label: str, to: str, question: str | None = None) -> None:
         with self._labels_of(question) as (stored, asked):
             label, to = asked.offered(label), _tidied(to)
-            if any(label_key(own) == label_key(to) for own in (*asked.labels, *asked.retired) if own != label):
+            if any(label_key(other) == label_key(to) for other in (*asked.labels, *asked.retired) if other != label):
                 raise InputError(f"{quote(to)} is a label already. Choose another name, or merge the two.")
-            replace(asked, labels=tuple(to if own == label else own for own in asked.labels))  # Checks the name.
+            replace(asked, labels=tuple(to if name == label else name for name in asked.labels))  # Checks the name.
             self._catalogue.rename_label(stored.label_ids[label], to)
 
     def merge_labels(self, label: str, into: str, question: str | None = None) -> None:
         """Answers with `label` become answers with `into`. This cannot be taken back."""
         with self._labels_of(question) as (stored, asked):
-            label, into = asked.names.get(label_key(str(label))) or asked.offered(label), asked.offered(into)
+            label, into = _current_name(asked, label), asked.offered(into)
             if label == into:
                 raise InputError(f"{quote(label)} cannot be merged into itself. Name another label.")
             _check_enough_without(asked, label)
@@ -57,30 +57,53 @@ class Editor:
 
     def set_guidelines(self, guidelines: str, question: str | None = None) -> None:
         with self._store.transaction(write=True):
-            self._catalogue.update_question(self._find(question).id, guidelines=check_prose(guidelines))
+            self._catalogue.update_question(self._catalogue.find(question).id, guidelines=check_prose(guidelines))
 
     def ask_only_if(self, question: str, other: str | None, labels: Iterable[str] = ()) -> None:
         """Ask `question` only of texts that have one of `labels` in `other`, an earlier one. None asks it of all."""
         with self._store.transaction(write=True):
-            stored, packed = self._find(question), None
+            stored, packed = self._catalogue.find(question), None
             if other is not None:
-                earlier, labels = self._find(other), [labels] if isinstance(labels, str) else list(labels)
+                earlier, labels = self._catalogue.find(other), [labels] if isinstance(labels, str) else list(labels)
                 if earlier.id >= stored.id or not isinstance(earlier.question, LabelQuestion) or not labels:
                     raise InputError(
                         f"{quote(question)} can only depend on some labels of an earlier question. Name those."
                     )
-                packed = json.dumps([earlier.id, [earlier.label_ids[earlier.question.offered(own)] for own in labels]])
+                names = [_current_name(earlier.question, label) for label in labels]
+                packed = json.dumps([earlier.id, [earlier.label_ids[name] for name in names]])
             self._catalogue.update_question(stored.id, only_if=packed)
             apply_conditions(self._store)
 
-    def _find(self, question: str | None) -> StoredQuestion:
-        name = find(self._catalogue.questions(), question).name
-        return next(own for own in self._catalogue.stored() if own.question.name == name)
+    def rename_question(self, question: str, to: str) -> None:
+        """Exports name its column anew. A column that its answers were read from comes back as it was imported."""
+        with self._store.transaction(write=True):
+            stored = self._catalogue.find(question)
+            to = replace(stored.question, name=to.strip() if isinstance(to, str) else to).name  # Checks the name.
+            if column_named([other.name for other in self._catalogue.questions() if other != stored.question], to):
+                raise InputError(f"There is a question {quote(to)} already. Choose another name.")
+            had_name = column_named([stored.question.name, *stored.former_names], to)
+            if column_named(self._store.corpus.columns(), to) and not had_name:
+                raise InputError(
+                    f"There is a column {quote(to)}, which an export would overwrite. Choose another name."
+                )
+            if to != stored.question.name:
+                self._catalogue.rename_question(stored.id, to)
+
+    def remove_question(self, question: str) -> None:
+        """It is no longer asked, learnt or exported. Its answers stay in the log, and its name is free again."""
+        with self._store.transaction(write=True):
+            stored = self._catalogue.find(question)
+            name, questions = stored.question.name, self._catalogue.stored()
+            if dependent := [
+                each.question.name for each in questions if each.only_if and each.only_if.question == name
+            ]:
+                raise InputError(f"{quote(name)} decides whether {listing(dependent)} is asked. Change that first.")
+            self._catalogue.rename_question(stored.id, f"{name} (removed question {stored.id})", removed=True)
 
     @contextmanager
     def _labels_of(self, question: str | None) -> Iterator[tuple[StoredQuestion, LabelQuestion]]:
         with self._store.transaction(write=True):
-            stored = self._find(question)
+            stored = self._catalogue.find(question)
             if not isinstance(stored.question, LabelQuestion):
                 raise InputError(
                     f"{quote(stored.question.name)} is a rating, which has no labels. Name another question."
@@ -88,6 +111,11 @@ class Editor:
             yield stored, stored.question
             self._catalogue.update_question(stored.id, edited=True)
             apply_conditions(self._store)
+
+
+def _current_name(question: LabelQuestion, label: str) -> str:
+    """Of any label, a retired one too."""
+    return question.names.get(label_key(str(label))) or question.offered(label)
 
 
 def _tidied(label: object) -> str:

@@ -2,32 +2,23 @@
 
 import copy
 import getpass
-import hashlib
 import os
-import secrets
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import closing
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
-from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from tutelage import audit_sample
-from tutelage.data.examples import settle_questions
+from tutelage.audit_sample import AuditOrder
 from tutelage.data.formats.frames import is_frame, is_rows
 from tutelage.data.text_table import TextOption, read_text_table
-from tutelage.errors import InputError, UnknownTextError, quote
-from tutelage.features.encoders.hub import check_name
-from tutelage.files import check_destination, new_folder
+from tutelage.errors import InputError, counted
 from tutelage.models.model import Model
-from tutelage.prediction.output import Output
 from tutelage.progress import Reporter
-from tutelage.project import answering, importing
+from tutelage.project import creating, exporting, importing
 from tutelage.project import status as reporting
+from tutelage.project.annotator import Annotator, Submission
 from tutelage.project.backup import back_up
 from tutelage.project.editing import Editor
-from tutelage.project.exporting import Export, how_to_predict
 from tutelage.project.searching import Query, search
 from tutelage.project.status import SUFFIX
 from tutelage.project.stored_models import StoredModels
@@ -36,9 +27,7 @@ from tutelage.project.team import Team
 from tutelage.questions import Answer, Question, declare, find
 from tutelage.store import Store
 from tutelage.store.database import FILE_NAME
-from tutelage.store.log import Change, State
-from tutelage.store.texts import StoredTexts
-from tutelage.texts import check_prose
+from tutelage.store.standing import Standing
 
 if TYPE_CHECKING:
     from tutelage.project.training import Training
@@ -83,30 +72,19 @@ class Project:
         targets: Iterable[str] = (),
         encoder: str = "auto",
         _reporter: Reporter | None = None,
-        _check: Callable[[list[Question]], None] | None = None,
-        _guess: bool = False,
     ) -> Self:
         """Make a project from files or frames, with the options of `tutelage init`. An error leaves nothing behind."""
-        folder, reporter = Path(path), _reporter or Reporter()
-        if folder.exists() and (not folder.is_dir() or any(folder.iterdir()) or folder.resolve() == Path.cwd()):
-            raise InputError(f"{folder} already exists. Choose a new folder, or use `tutelage add` on a project.")
-        declared, encoder = declare(labels, questions), check_name(str(encoder))
-        targets = _names(targets)
-        taken = [*targets, *(question.name for question in declared), id or ""]
-        sheets = [read_text_table(file, text, reporter, taken=taken, guess=_guess) for file in _paths(files)]
-        check_destination(folder)
-        settled = settle_questions(sheets, declared, targets, reporter, unfinished=True)
-        if settled and (doubts := [sheet.doubt for sheet in sheets if sheet.doubt]):  # The page will not ask.
-            raise InputError(doubts[0])
-        if _check:
-            _check(settled)
-        with new_folder(folder) as draft, closing(Store(draft, create=True)) as store, store.transaction(write=True):
-            for key, value in {"uid": secrets.token_hex(8), "id_column": id, "encoder": encoder}.items():
-                store.catalogue.set(key, value)
-            for question in settled:
-                store.catalogue.save(question)
-            importing.add_sheets(store, sheets, reporter)
-        return cls(folder, _reporter=reporter)
+        creating.create(
+            Path(path),
+            _paths(files),
+            _reporter or Reporter(),
+            text=text,
+            id=id,
+            questions=declare(labels, questions),
+            targets=_names(targets),
+            encoder=encoder,
+        )
+        return cls(path, _reporter=_reporter)
 
     def add(self, files: Any, *, text: TextOption = None) -> None:
         """Import more files: all of them, or none. Others can go on answering meanwhile."""
@@ -132,14 +110,14 @@ class Project:
     def answers(self) -> dict[int, dict[str, Answer]]:
         """The answers that stand, by text id and question."""
         answers: dict[int, dict[str, Answer]] = {}
-        for entry in self.store.log.standing():
+        for entry in self.store.log.current():
             if entry.value is not None:
                 answers.setdefault(entry.text_id, {})[entry.question] = entry.value
         return answers
 
     def history(self) -> list[dict[str, Any]]:
         """The whole log, oldest first."""
-        return [{**asdict(entry), "state": entry.state.value} for entry in self.store.log.since(0)]
+        return [{**asdict(entry), "state": entry.state.value} for entry in self.store.log.history()]
 
     def answer(
         self,
@@ -147,11 +125,16 @@ class Project:
         answers: Mapping[str, Any],
         *,
         not_applicable: Iterable[str] = (),
+        clear: Iterable[str] = (),
         reason: str = "manual",
         request_id: str | None = None,
-    ) -> None:
-        """Store answers by question name, replacing earlier ones. Sent again with its `request_id`, it is ignored."""
-        self.answer_many([text_id], answers, not_applicable=not_applicable, reason=reason, request_id=request_id)
+    ) -> dict[str, int]:
+        """Store answers by question name, replacing earlier ones. The questions in `clear` become open again.
+
+        Sent again with its `request_id`, it is ignored. Returns the counts that `answer_many` does.
+        """
+        given = answers, _names(not_applicable), _names(clear)
+        return self._submit(Submission([text_id], *given, reason=reason, request_id=request_id))
 
     def answer_many(
         self,
@@ -159,57 +142,35 @@ class Project:
         answers: Mapping[str, Any],
         *,
         not_applicable: Iterable[str] = (),
+        mode: str = "replace",
         reason: str = "list",
         request_id: str | None = None,
-    ) -> None:
-        """The same answers for several texts, as one action that one undo takes back."""
-        if not isinstance(answers, Mapping):
-            raise InputError(f'Expected answers by question, such as {{"label": "a"}}, not {quote(answers)}.')
-        with self.store.transaction(write=True):
-            ids, questions = list(dict.fromkeys(map(self.known_id, text_ids))), self.store.catalogue.questions()
-            values: dict[str, Answer | None] = {
-                name: find(questions, name).validate(own) for name, own in answers.items()
-            }
-            for name in _names(not_applicable):
-                if name in answers:
-                    raise InputError(f"{quote(name)} cannot be both answered and not applicable. Choose one.")
-                values[find(questions, name).name] = None
-            if not values or not ids:
-                raise InputError("There is no answer to store. Give at least one, or skip the text.")
-            changes = [
-                Change(text_id, name, State.NOT_APPLICABLE if own is None else State.ANSWERED, own, str(reason))
-                for text_id in ids
-                for name, own in values.items()
-            ]
-            key = _request_key(request_id, self.annotator, "answer", *ids, list(values.items()))
-            answering.record(self.store, self.annotator, changes, key)
+    ) -> dict[str, int]:
+        """The same answers for several texts, as one action that one undo takes back.
+
+        With the `mode` "add" or "remove", a text keeps its other labels of a multi-label question. Returns how many
+        texts were `answered`, and how many answers, if any, were `left_out` since their question does not apply.
+        """
+        given = answers, _names(not_applicable)
+        return self._submit(Submission(list(text_ids), *given, mode=mode, reason=reason, request_id=request_id))
 
     def skip(self, text_id: int, *, reason: str = "manual", request_id: str | None = None) -> None:
         """Stop asking the questions that are open for a text."""
-        with self.store.transaction(write=True):
-            text_id = self.known_id(text_id)
-            closed = {entry.question for entry in self.store.log.standing(text_id)}
-            changes = [
-                Change(text_id, name, State.SKIPPED, None, str(reason)) for name in self.questions if name not in closed
-            ]
-            self.store.log.append(
-                "skip", self.annotator, changes, _request_key(request_id, self.annotator, "skip", text_id)
-            )
+        self._actions.skip(text_id, reason, request_id)
 
     def undo(
         self, text_id: int | None = None, *, request_id: str | None = None, of_request: str | None = None
     ) -> int | None:
         """Take back the annotator's last answer or skip, on any text or this one. Returns the text's id, or None."""
-        text_id, of = None if text_id is None else self.known_id(text_id), of_request and _digest(of_request)
-        key = _request_key(request_id, self.annotator, "undo", text_id)
-        with self.store.transaction(write=True):
-            answering.reconsider(self.store, undone := self.store.log.undo(self.annotator, text_id, key, of))
-        return next(iter(undone), None)
+        return next(iter(self._actions.undo(text_id, request_id, of_request)), None)
+
+    def redo(self, *, request_id: str | None = None) -> list[int]:
+        """Give again what the annotator's last undo took back. Returns the texts' ids."""
+        return self._actions.redo(request_id, None)
 
     def mark(self, text_id: int, *, flagged: bool | None = None, note: str | None = None) -> None:
         """Set the annotator's flag or note on a text. None leaves one as it is, and "" removes the note."""
-        flagged, note = None if flagged is None else bool(flagged), None if note is None else check_prose(note)
-        self.store.notes.set(self.known_id(text_id), self.annotator, flagged, note)
+        self._actions.mark(text_id, flagged, note)
 
     def notes(self) -> list[dict[str, Any]]:
         return self.store.notes.of()
@@ -226,19 +187,15 @@ class Project:
         question: str | None = None,
     ) -> list[int]:
         """The ids of the texts that meet all conditions; with `meaning` or `like`, the most alike first."""
-        like = None if like is None else self.known_id(like)
         query = Query(words, meaning, like, where or {}, state, label, question)
-        return list(search(self.store, StoredTexts(self.store), query, self._study.likeness).tolist())
+        return list(search(self.store, query, self._study.likeness).tolist())
 
     def audit_texts(self, count: int) -> list[int]:
         """The ids of the next texts of the audit sample. Answer them in this order, with `reason="audit"`."""
         with self.store.transaction():
-            order, asked = (
-                self.store.corpus.in_audit_order(audit_sample.MOST_AUDITED),
-                len(self.store.catalogue.questions()),
-            )
-            closed = Counter(own.text_id for own in self.store.log.standing_of(order))
-        return [text_id for text_id in order if not 0 < asked == closed[text_id]][: max(0, count)]
+            order = AuditOrder.of(self.store.corpus).ids
+            done = Standing(self.questions, self.store.log.standing_of(order)).done
+        return [text_id for text_id in order if text_id not in done][: max(0, count)]
 
     def status(self) -> dict[str, Any]:
         """What `tutelage status --json` prints. With audit answers, a call after a change takes seconds."""
@@ -256,7 +213,9 @@ class Project:
         """The answers most likely to be wrong. Answering with `reason="review"` takes one off the list."""
         return self._study.insight().review(question)
 
-    def report(self, path: AnyPath | None = None, *, by: Iterable[str] = (), precision: float = 0.95) -> dict[str, Any]:
+    def report(
+        self, path: AnyPath | None = None, *, by: Iterable[str] = (), precision: float | Mapping[str, float] = 0.95
+    ) -> dict[str, Any]:
         """What `tutelage report --json` prints. `path` is an HTML page to write."""
         return reporting.report(
             self.store, self._study, self.team, None if path is None else Path(path), _names(by), precision
@@ -284,7 +243,8 @@ class Project:
     def models(self) -> list[dict[str, Any]]:
         """The slow models that were trained on the project, oldest first, with their scores and folders."""
         return [
-            own | {"path": os.fspath(self.stored_models.path(own["number"]))} for own in self.stored_models.summaries()
+            model | {"path": os.fspath(self.stored_models.path(model["number"]))}
+            for model in self.stored_models.summaries()
         ]
 
     def export(
@@ -300,24 +260,34 @@ class Project:
         executor: str = "local",
         address: str | None = None,
         workers: int | None = None,
-    ) -> None:
+    ) -> int:
         """Write every imported row with its answers, and with `predictions` a label for each from `model`.
 
         With `precision`, only the predictions that are sure enough to reach it are written. With `cascade`, cheap
         students settle the clear texts; None allows that only for a large project, as the command does.
+        The path "-" is standard output. Returns the number of rows.
         """
-        output, trained, floors = Output(Path(path), format), None, dict[str, float]()
-        how = how_to_predict(predictions, precision, cascade, disagreement, executor, address, workers)
-        if precision is not None:
-            if model not in ("auto", "fast"):
-                raise InputError(
-                    "--precision holds for the fast model only, which the audit judges. Leave out --model."
-                )
-            trained, floors = reporting.sure_enough(self._study.insight(), precision, self.reporter)
-        elif predictions:
+
+        def best_model(name: Any) -> Model:
             training = self.training(None)
-            trained = training.best(training.recipe(model))
-        Export(self.store, output, self.reporter).write(trained, floors, how)
+            return training.best(training.recipe(name))
+
+        return exporting.export(
+            self.store,
+            Path(path),
+            self.reporter,
+            lambda precision: reporting.sure_enough(self._study.insight(), precision, self.reporter),
+            best_model,
+            predictions=predictions,
+            format=format,
+            model=model,
+            precision=precision,
+            cascade=cascade,
+            disagreement=disagreement,
+            executor=executor,
+            address=address,
+            workers=workers,
+        )
 
     def backup(self, path: AnyPath) -> None:
         """Copy the project as it stands, with its models, to a new folder. Others can go on answering meanwhile."""
@@ -341,14 +311,15 @@ class Project:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def known_id(self, text_id: Any) -> int:
-        if (
-            isinstance(text_id, bool)
-            or not isinstance(text_id, Integral)
-            or self.store.corpus.text(int(text_id)) is None
-        ):
-            raise UnknownTextError(f"There is no text with the id {quote(text_id)}. Use an id that the project gave.")
-        return int(text_id)
+    @property
+    def _actions(self) -> Annotator:
+        return Annotator(self.store, self.annotator)
+
+    def _submit(self, submission: Submission) -> dict[str, int]:
+        counts = self._actions.answer(submission)
+        if left_out := counts.get("left_out"):
+            self.reporter.warn(f"Left out {counted(left_out, 'answer')}: the question does not apply to the text.")
+        return counts
 
 
 def is_project(source: object) -> bool:
@@ -370,17 +341,6 @@ def _paths(files: Any) -> list[Any]:
 
 def _names(names: Iterable[str] | None) -> list[str]:
     return [names] if isinstance(names, str) else list(names or ())
-
-
-def _request_key(request_id: str | None, *content: object) -> str | None:
-    """An id stands for one request. Used again for another, it must not make that pass for stored."""
-    if request_id is None:
-        return None
-    return _digest(request_id) + _digest((request_id, *content))
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(ascii(value).encode()).hexdigest()[:32]
 
 
 def _login_name() -> str:

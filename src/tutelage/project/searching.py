@@ -3,23 +3,27 @@
 import re
 import threading
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tutelage.errors import InputError, listing, quote
-from tutelage.questions import LabelQuestion, find
+from tutelage.project.annotator import known_id
+from tutelage.questions import LabelQuestion
 from tutelage.questions.cells import label_key
 from tutelage.store import Store
-from tutelage.store.log import State
+from tutelage.store.entries import State
+from tutelage.store.positions import position_of, text_id_at
 from tutelage.store.texts import StoredTexts
 from tutelage.texts import cell_as_text, column_named
 
 if TYPE_CHECKING:
-    from tutelage.features.pool import Featuriser, Pool
+    from tutelage.features.pool import Pool
+    from tutelage.features.space import FeatureSpace
 
 STATES = ("open", "answered", "skipped", "flagged", "noted")
 MOST_INDEXED = 50_000
@@ -43,53 +47,53 @@ class MeaningIndex:
 
     def __init__(self, pool: "Pool") -> None:
         self.pool, self._lock = pool, threading.Lock()
-        self._featuriser: Featuriser | None = None
+        self._space: FeatureSpace | None = None
         self._blocks: list[tuple[np.ndarray, Any]] = []
 
     def likeness(self, text: str, encoded: np.ndarray | None = None) -> np.ndarray:
         """By position; minus infinity for a text that is not in the index. By default all count as `encoded`."""
-        from tutelage.features.space import inner
+        from tutelage.features.blocks import inner
 
         pool, found = self.pool, np.full(len(self.pool.texts), -np.inf)
         with self._lock:
-            if self._featuriser is not (featuriser := pool.featuriser):
-                self._featuriser, self._blocks = featuriser, []
+            if self._space is not (space := pool.space):
+                self._space, self._blocks = space, []
             known = np.concatenate([positions for positions, _ in self._blocks] or [pool.order[:0]])
             new = np.setdiff1d(
                 (pool.order if encoded is None else pool.order[encoded[pool.order]])[:MOST_INDEXED], known
             )
             for positions in np.split(new, range(_STEP, len(new), _STEP)) if len(new) else ():
-                self._blocks.append((positions, featuriser.gist(pool.take(positions))))
-            if not abs((wanted := featuriser.gist([text]))[-1]).sum():
+                self._blocks.append((positions, space.for_search(pool.take(positions))))
+            if not abs((wanted := space.for_search([text]))[-1]).sum():
                 raise InputError("That has no features yet to compare by. Search by words, or try again soon.")
             for positions, vectors in self._blocks:
                 found[positions] = sum(inner(*pair)[:, 0] for pair in zip(vectors, wanted, strict=True))
         return found
 
 
-def search(store: Store, texts: StoredTexts, query: Query, likeness: Callable[[str], np.ndarray]) -> np.ndarray:
+def search(store: Store, query: Query, likeness: Callable[[str], np.ndarray]) -> np.ndarray:
     """Text ids: the most alike first if the query has a meaning, and otherwise in the files' order."""
+    texts, like = StoredTexts(store), None if query.like is None else position_of(known_id(store, query.like))
     positions = np.flatnonzero(_filtered(store, len(texts), query))
     if phrases := _phrases(query.words or ""):
         pages = np.split(positions, range(_STEP, len(positions), _STEP))
         positions = np.concatenate([page[_holding(phrases, texts.take(page))] for page in pages])
-    if query.like is not None and query.meaning:
+    if like is not None and query.meaning:
         raise InputError("A search goes by one meaning. Give either the words for it or a text like it.")
-    if model := texts[query.like - 1] if query.like is not None else (query.meaning or "").strip():
-        alike = likeness(model)[positions]
-        keep = np.isfinite(alike) & (positions + 1 != query.like)
+    if example := texts[like] if like is not None else (query.meaning or "").strip():
+        alike = likeness(example)[positions]
+        keep = np.isfinite(alike) & (positions != like)
         positions = positions[keep][np.argsort(-alike[keep], kind="stable")]
-    return positions + 1
+    return text_id_at(positions)
 
 
 def column_values(store: Store) -> dict[str, list[str]]:
     """The columns worth filtering by, each with its commonest values among the first rows."""
     sources, rows = store.corpus.sources(), list(islice(store.corpus.rows(), _STEP))
-    taken = [own for source in sources for own in source.text_columns] + [
-        own.name for own in store.catalogue.questions()
-    ]
+    taken = [column for source in sources for column in source.text_columns]
+    taken += [name for stored in store.catalogue.stored() for name in (stored.question.name, *stored.former_names)]
     found = {}
-    for column in (own for own in store.corpus.columns() if not column_named(taken, own)):
+    for column in (name for name in store.corpus.columns() if not column_named(taken, name)):
         cells = (row.cells.get(column) for row in rows)
         counts = Counter(cell_as_text(cell).strip() for cell in cells if not isinstance(cell, list | dict))
         found[column] = sorted(
@@ -112,32 +116,37 @@ def _phrases(words: str) -> list[str]:
 
 
 def _filtered(store: Store, size: int, query: Query) -> np.ndarray:
-    def among(text_ids: Any) -> np.ndarray:
-        return np.isin(np.arange(1, size + 1), list(text_ids))
+    """By position."""
+    if query.state is not None and query.state not in STATES:
+        raise InputError(f"There is no state {quote(query.state)}. Use one of {listing(STATES)}.")
+    standing, kept = cache(store.log.current), np.ones(size, dtype=bool)
 
-    kept = np.ones(size, dtype=bool)
+    def among(text_ids: Iterable[int]) -> np.ndarray:
+        return np.isin(text_id_at(np.arange(size)), list(text_ids))
+
     for name, value in query.where.items():
-        wanted = label_key("" if value is None else str(value))
-        kept &= among(text_id for text_id, cell in store.corpus.column(name) if label_key(cell) == wanted)
+        key = cache(_cell_key)
+        wanted = key("" if value is None else str(value))
+        kept &= among(text_id for text_id, cell in store.corpus.column(name) if key(cell) == wanted)
     if query.label is not None:
-        question = find(store.catalogue.questions(), query.question)
+        question = store.catalogue.find(query.question).question
         if not isinstance(question, LabelQuestion):
             raise InputError(f"{quote(question.name)} is a rating. Name a question with labels.")
         label = question.names.get(label_key(query.label)) or question.offered(query.label)
-        given = (own for own in store.log.standing() if own.question == question.name)
-        kept &= among(
-            own.text_id for own in given if label in (own.value if isinstance(own.value, list) else [own.value])
-        )
+        answers = standing().answers(question.name).items()
+        kept &= among(id_ for id_, answer in answers if label in (answer if isinstance(answer, list) else [answer]))
     if query.state in ("flagged", "noted"):
-        notes = (own for own in store.notes.of() if query.annotator in (None, own["annotator"]))
-        kept &= among(own["text_id"] for own in notes if own["flagged" if query.state == "flagged" else "note"])
+        notes = (note for note in store.notes.of() if query.annotator in (None, note["annotator"]))
+        kept &= among(note["text_id"] for note in notes if note["flagged" if query.state == "flagged" else "note"])
     elif query.state == "open":
-        closed = np.bincount([own.text_id for own in store.log.standing()], minlength=size + 1)[1 : size + 1]
-        kept &= closed < max(1, len(store.catalogue.questions()))
-    elif query.state in STATES:
-        kept &= among(
-            own.text_id for own in store.log.standing() if (own.state == State.SKIPPED) == (query.state == "skipped")
-        )
-    elif query.state is not None:
-        raise InputError(f"There is no state {quote(query.state)}. Use one of {listing(STATES)}.")
+        kept &= ~among(standing().done)
+    elif query.state == "answered":
+        kept &= among(standing().answered)
+    elif query.state == "skipped":
+        kept &= among(entry.text_id for entry in standing() if entry.state == State.SKIPPED)
     return kept
+
+
+def _cell_key(cell: str) -> str:
+    """Equal for 2, 2.0 and 2.00. Nothing is rounded, and the zeros in front of a code such as 007 count."""
+    return re.sub(r"^(-?\d+)(?:\.0*|(\.\d*?)0+)$", r"\1\2", label_key(cell))

@@ -1,11 +1,12 @@
 """A project's settings, questions and labels."""
 
+import hashlib
 import json
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
-from tutelage.questions import Answer, LabelQuestion, Question, from_json
+from tutelage.questions import Answer, LabelQuestion, Question, find, from_json
 from tutelage.store.database import Database
 
 
@@ -32,6 +33,8 @@ class StoredQuestion:
     guidelines: str
     edited: bool
     only_if: Condition | None = None
+    former_names: tuple[str, ...] = ()
+    removed: bool = False
 
     def pack(self, answer: Answer) -> str:
         if isinstance(answer, list):
@@ -64,7 +67,8 @@ class Catalogue:
         annotators, share = self.setting("overlap") or (1, 1.0)
         return annotators, share
 
-    def stored(self) -> tuple[StoredQuestion, ...]:
+    def stored(self, *, removed: bool = False) -> tuple[StoredQuestion, ...]:
+        """The questions that are asked, and on request the removed ones. The same object while nothing changes."""
         with self._transaction() as db:
             questions = db.execute(
                 "SELECT id, name, definition, guidelines, edited, only_if FROM questions ORDER BY id"
@@ -73,10 +77,22 @@ class Catalogue:
                 "SELECT question_id, id, name, description, retired, merged_into, former_names FROM labels "
                 "ORDER BY retired, position"
             )
-            return _rebuilt(tuple(questions), tuple(labels))
+            return _rebuilt(tuple(questions), tuple(labels), removed)
 
     def questions(self) -> list[Question]:
         return [stored.question for stored in self.stored()]
+
+    def fingerprint(self) -> str:
+        """Differs once the questions or their labels do."""
+        questions = [(stored.question, stored.names) for stored in self.stored()]
+        return hashlib.sha256(ascii(questions).encode()).hexdigest()
+
+    def find(self, name: str | None) -> StoredQuestion:
+        """The question that has or had this name, or the only one."""
+        questions = self.stored()
+        by_name = {former: stored for stored in questions for former in stored.former_names}
+        by_name |= {stored.question.name: stored for stored in questions}
+        return by_name[name if name in by_name else find([stored.question for stored in questions], name).name]
 
     def save(self, question: Question) -> None:
         """Add a question, or give a stored one new labels and a new order. Labels keep their ids."""
@@ -97,6 +113,14 @@ class Catalogue:
     def update_question(self, question_id: int, **values: object) -> None:
         self._update("questions", question_id, values)
 
+    def rename_question(self, question_id: int, name: str, *, removed: bool = False) -> None:
+        """The old name is remembered, for files and pages that still use it. Released versions ignore both keys."""
+        with self._transaction(write=True) as db:
+            old, packed = db.execute("SELECT name, definition FROM questions WHERE id = ?", (question_id,)).fetchone()
+            definition = json.loads(packed) | ({"removed": True} if removed else {})
+            definition["former_names"] = [*definition.get("former_names", []), old]
+            self.update_question(question_id, name=name, definition=json.dumps(definition))
+
     def update_label(self, label_id: int, **values: object) -> None:
         self._update("labels", label_id, values)
 
@@ -115,29 +139,55 @@ class Catalogue:
             db.execute(f"UPDATE {table} SET {' = ?, '.join(values)} = ? WHERE id = ?", (*values.values(), id_))
 
 
+class _QuestionRow(NamedTuple):
+    id: int
+    name: str
+    definition: str
+    guidelines: str
+    edited: int
+    only_if: str | None
+
+
+class _LabelRow(NamedTuple):
+    question_id: int
+    id: int
+    name: str
+    description: str
+    retired: int
+    merged_into: int | None
+    former_names: str
+
+
 @lru_cache(maxsize=16)  # Every request reads the questions, and checking hundreds of labels each time would show.
-def _rebuilt(questions: tuple[tuple[Any, ...], ...], labels: tuple[tuple[Any, ...], ...]) -> tuple[StoredQuestion, ...]:
-    stored = {own[0]: _question(own, [label[1:] for label in labels if label[0] == own[0]]) for own in questions}
-    for id_, *_, only_if in questions:
-        if only_if:
-            other, label_ids = stored[json.loads(only_if)[0]], json.loads(only_if)[1]
-            names = tuple(dict.fromkeys(other.names[own] for own in label_ids))
-            stored[id_] = replace(stored[id_], only_if=Condition(other.question.name, names))
-    return tuple(stored.values())
+def _rebuilt(questions: tuple[Any, ...], labels: tuple[Any, ...], removed: bool) -> tuple[StoredQuestion, ...]:
+    built: dict[int, StoredQuestion] = {}
+    for row in map(_QuestionRow._make, questions):
+        built[row.id] = _question(row, [_LabelRow(*label) for label in labels if label[0] == row.id], built)
+    return tuple(stored for stored in built.values() if removed or not stored.removed)
 
 
-def _question(row: tuple[Any, ...], labels: list[tuple[Any, ...]]) -> StoredQuestion:
-    id_, name, definition, guidelines, edited, _ = row
-    own_names = {label[0]: label[1] for label in labels}
-    names = {label_id: own_names[merged_into or label_id] for label_id, *_, merged_into, _ in labels}
-    living = [label[:4] for label in labels if not label[4]]
-    question = from_json(
-        name, {**json.loads(definition), "labels": [own for _, own, _, retired in living if not retired]}
-    )
+def _question(row: _QuestionRow, labels: list[_LabelRow], earlier: dict[int, StoredQuestion]) -> StoredQuestion:
+    definition, condition = json.loads(row.definition), None
+    by_id = {label.id: label for label in labels}
+    names = {label.id: by_id[label.merged_into or label.id].name for label in labels}
+    living = [label for label in labels if not label.merged_into]
+    question = from_json(row.name, definition | {"labels": [label.name for label in living if not label.retired]})
     if isinstance(question, LabelQuestion):
-        former = tuple((old, names[label[0]]) for label in labels for old in json.loads(label[-1]))
-        question = replace(question, retired=tuple(own for _, own, _, retired in living if retired), former=former)
-    descriptions = {own: description for _, own, description, _ in living if description}
+        former = tuple((old, names[label.id]) for label in labels for old in json.loads(label.former_names))
+        question = replace(question, retired=tuple(label.name for label in living if label.retired), former=former)
+    if row.only_if:
+        other_id, label_ids = json.loads(row.only_if)
+        other = earlier[other_id]
+        condition = Condition(other.question.name, tuple(dict.fromkeys(other.names[id_] for id_ in label_ids)))
     return StoredQuestion(
-        id_, question, {own: at for at, own, *_ in living}, names, descriptions, guidelines, bool(edited)
+        id=row.id,
+        question=question,
+        label_ids={label.name: label.id for label in living},
+        names=names,
+        descriptions={label.name: label.description for label in living if label.description},
+        guidelines=row.guidelines,
+        edited=bool(row.edited),
+        only_if=condition,
+        former_names=tuple(definition.get("former_names", ())),
+        removed="removed" in definition,
     )

@@ -45,6 +45,7 @@ class Database:
         self._patiently(f"PRAGMA foreign_keys = {int(foreign_keys)}")
         if create:
             self._connection.executescript(schema.CREATE)
+        self._check_whole()
         if self._patiently("PRAGMA application_id")[0][0] != schema.APPLICATION_ID:
             raise InputError(f"{self.path} is not a Tutelage database. Name a project folder.")
         version = self._patiently("PRAGMA user_version")[0][0]
@@ -55,6 +56,15 @@ class Database:
             )
         if version < schema.FORMAT_VERSION:
             self._upgrade()
+
+    def _check_whole(self) -> None:
+        """SQLite takes an empty file for a new one, and fills a last page that is cut short with zeros."""
+        self._connection.execute("BEGIN")  # So that nobody writes between the count and the measuring.
+        [(pages,)], [(page_size,)] = self._patiently("PRAGMA page_count"), self._patiently("PRAGMA page_size")
+        size = self.path.stat().st_size
+        self._connection.execute("COMMIT")
+        if size < max(1, pages) * page_size:
+            raise sqlite3.DatabaseError("its end is missing")
 
     def _upgrade(self) -> None:
         """In one transaction. A project that cannot be written is upgraded in memory, for reading."""

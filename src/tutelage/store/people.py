@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 
+from tutelage.store.catalogue import Catalogue
 from tutelage.store.database import Database
 
 OWNER, ANNOTATOR = "owner", "annotator"
@@ -17,7 +18,7 @@ class Person:
 
 class People:
     def __init__(self, database: Database) -> None:
-        self._transaction = database.transaction
+        self._transaction, self._catalogue = database.transaction, Catalogue(database)
 
     def all(self) -> list[Person]:
         with self._transaction() as db:
@@ -30,8 +31,24 @@ class People:
         return Person(*found) if found else None
 
     def set(self, name: str, role: str, token: str | None) -> None:
+        """A new token replaces the person's link, and None revokes it."""
         with self._transaction(write=True) as db:
+            for (digest,) in db.execute("SELECT token_digest FROM people WHERE name = ?", (name,)).fetchall():
+                if digest:
+                    ended = {digest: [name, "replaced" if token else "revoked"]}
+                    self._catalogue.set("ended_links", self._ended_links() | ended)
             db.execute("INSERT OR REPLACE INTO people VALUES (?, ?, ?)", (name, role, token and _digest(token)))
+
+    def why_ended(self, token: str) -> str | None:
+        """For a token that once worked, "revoked" or "replaced"."""
+        return ended[1] if (ended := self._ended_links().get(_digest(token))) else None
+
+    def revocations(self, name: str) -> int:
+        return list(self._ended_links().values()).count([name, "revoked"])
+
+    def _ended_links(self) -> dict[str, list[str]]:
+        """By digest: whose it was, and why it ended."""
+        return self._catalogue.setting("ended_links") or {}
 
 
 def _digest(token: str) -> str:

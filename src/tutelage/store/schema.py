@@ -96,7 +96,7 @@ STAGED_TABLES = ("answers", "rows", "texts", "sources", "labels", "questions")
 HIDING_VIEWS = {
     name: f"CREATE TEMP VIEW {name} AS SELECT * FROM main.{name} "
     f"WHERE id <= (SELECT json_extract(value, '$.{table}') FROM main.settings WHERE key = 'staged')"
-    for name, table in [*((own, own) for own in STAGED_TABLES), ("standing", "answers")]
+    for name, table in [*((table, table) for table in STAGED_TABLES), ("standing", "answers")]
 }
 
 # From each format to the next. A new project takes the same steps as an old one.

@@ -30,8 +30,17 @@ _HEADERS = {
 }
 
 
-def error_response(status: int, message: str) -> JSONResponse:
-    return JSONResponse({"error": message}, status, headers={"WWW-Authenticate": "Bearer"} if status == 401 else None)
+class TokenError(Exception):
+    """For `Rules.identify` to say why a token is no longer valid. The details go into the reply."""
+
+    def __init__(self, message: str, **details: object) -> None:
+        super().__init__(message)
+        self.details = details
+
+
+def error_response(status: int, message: str, **details: object) -> JSONResponse:
+    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
+    return JSONResponse({"error": message, **details}, status, headers)
 
 
 @dataclass(frozen=True)
@@ -78,13 +87,15 @@ class Guard:
         host = headers.get("host", "").lower()
         if self._rules.loopback and not _LOOPBACK.fullmatch(host):
             return error_response(403, "This server answers only as 127.0.0.1 or localhost. Use the printed link.")
-        own_origins = [f"http://{host}"] if self._rules.loopback else [f"http://{host}", f"https://{host}"]
-        if headers.get("origin", own_origins[0]).lower() not in own_origins:
+        origins = [f"http://{host}"] if self._rules.loopback else [f"http://{host}", f"https://{host}"]
+        if headers.get("origin", origins[0]).lower() not in origins:
             return error_response(403, "Requests from other sites are refused. Use the printed link.")
         if self._rules.is_open(scope["path"]):
             return None
         try:  # Looking a token up may wait for the database, which the event loop must not.
             caller = await run_in_threadpool(self._rules.identify, token) if (token := _token(headers)) else None
+        except TokenError as error:
+            return error_response(401, str(error), **error.details)
         except StorageError:  # Its message names a path, and this caller may be anyone.
             return error_response(503, "The project cannot be read just now. Try again, or tell its owner.")
         if caller is None:

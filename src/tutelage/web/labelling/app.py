@@ -3,15 +3,16 @@
 import mimetypes
 from pathlib import Path
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Request
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from tutelage import limits
 from tutelage.live.session import Session
+from tutelage.project.creating import ColumnTakenError
 from tutelage.store.people import Person
 from tutelage.web.explaining import explain_errors
-from tutelage.web.guard import Guard, Rules, same_token
+from tutelage.web.guard import Guard, Rules, TokenError, error_response, same_token
 from tutelage.web.labelling.routes import labelling, quality, questions, team
 
 _STATIC = Path(__file__).parent / "static"
@@ -33,19 +34,26 @@ def create_routes() -> FastAPI:
     mimetypes.add_type("text/javascript", ".js")  # Some Windows registries say text/plain, which browsers will not run.
     app.mount("/static", StaticFiles(directory=_STATIC))
     explain_errors(app)
+
+    @app.exception_handler(ColumnTakenError)
+    def ask_about_column(_: Request, error: ColumnTakenError) -> JSONResponse:
+        return error_response(409, str(error), question=error.question, column=error.column)
+
     return app
 
 
 def create_app(session: Session, token: str, *, loopback: bool = True) -> Guard:
     def identify(given: str) -> Person | None:
-        return session.owner if same_token(given, token) else session.project.store.people.with_token(given)
+        people = session.project.store.people
+        person = session.owner if same_token(given, token) else people.with_token(given)
+        if person is None and (ended := people.why_ended(given)):
+            raise TokenError(f"This link has been {ended}. Ask the project's owner for a new one.", **{ended: True})
+        return person
 
     def is_open(path: str) -> bool:
         return path in ("/", "/health") or path.startswith("/static/")
 
-    app, advice = (
-        create_routes(),
-        "Open the link that `tutelage label` printed, or ask the project's owner for a new one.",
-    )
+    advice = "Open the link that `tutelage label` printed, or ask the project's owner for a new one."
+    app = create_routes()
     app.state.session = session
     return Guard(app, Rules(identify, is_open, limits.ANSWER_REQUEST_BYTES, advice, loopback))

@@ -1,14 +1,16 @@
 """What all routes share: who is asking, and the shapes of their arguments."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Depends, Request
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from starlette.exceptions import HTTPException
 
-from tutelage.live.session import Session
+from tutelage.live.session import Session, View
 from tutelage.store.people import OWNER, Person
 from tutelage.texts import check_texts
+
+_LISTED_CHARACTERS = 2000
 
 
 async def _session(request: Request) -> Session:
@@ -34,14 +36,20 @@ def require_owner(person: Person) -> None:
         raise HTTPException(403, "Only an owner of the project can do that. Ask one.")
 
 
-TextId = Annotated[int, Field(strict=True)]
-Words = Annotated[str, AfterValidator(lambda own: check_texts([own])[0])]
-Short = Annotated[Words, Field(min_length=1, max_length=100)]
+Words = Annotated[str, AfterValidator(lambda words: check_texts([words])[0])]
+Offset = Annotated[int, Field(ge=0, le=2**31)]
+ListLength = Annotated[int, Field(ge=1, le=200)]
 
 
 class Body(BaseModel):
     model_config = ConfigDict(extra="forbid")  # A misspelt key must not pass for a saved change.
 
 
-class Change(Body):
-    request_id: Short | None = None
+def listed(session: Session, person: Person, text_id: int) -> View:
+    """A text as lists show it."""
+    view = session.view(text_id, person, standing=True)
+    return view | {"text": view["text"][:_LISTED_CHARACTERS], "cut": len(view["text"]) > _LISTED_CHARACTERS}
+
+
+def with_texts(session: Session, person: Person, entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [entry | {"text": listed(session, person, entry["text_id"])} for entry in entries]

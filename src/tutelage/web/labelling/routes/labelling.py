@@ -1,23 +1,33 @@
 """What every annotator does: answer, skip, undo, flag and search."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query
 from fastapi.responses import JSONResponse
 from pydantic import Field
 
-from tutelage.project import answering, searching
-from tutelage.store.log import FINAL
-from tutelage.web.labelling.routes.common import Body, Caller, Change, Live, Short, TextId, Words, require_owner
+from tutelage.errors import InputError, quote
+from tutelage.project import searching
+from tutelage.project.annotator import StaleAnswerError, Submission
+from tutelage.store.entries import CONDITION, FINAL, IMPORT
+from tutelage.web.guard import error_response
+from tutelage.web.labelling.routes.common import Body, Caller, ListLength, Live, Offset, Words, listed, require_owner
 
 router = APIRouter(prefix="/api")
-Count = Annotated[int, Query(ge=1, le=1000)]
-_LISTED_CHARACTERS = 2000
+TextId = Annotated[int, Field(strict=True)]
+Short = Annotated[Words, Field(min_length=1, max_length=100)]
 
 
-class Undo(Change):
-    text_id: TextId | None = None
+class Change(Body):
+    request_id: Short | None = None
+
+
+class Redo(Change):
     of_request: Short | None = None
+
+
+class Undo(Redo):
+    text_id: TextId | None = None
 
 
 class Skip(Change):
@@ -28,17 +38,21 @@ class Skip(Change):
 class Answers(Skip):
     answers: dict[str, Any] = {}
     not_applicable: list[str] = []
+    clear: list[str] = []
+    was: dict[str, Any] = {}
 
 
 class ManyAnswers(Change):
     text_ids: Annotated[list[TextId], Field(max_length=1000)]
     answers: dict[str, Any]
+    mode: Literal["replace", "add", "remove"] = "replace"
 
 
 class Mark(Change):
     text_id: TextId
     flagged: bool | None = None
     note: str | None = None
+    annotator: Words | None = None
 
 
 class Search(Body):
@@ -49,55 +63,68 @@ class Search(Body):
     state: str | None = None
     label: str | None = None
     question: str | None = None
-    offset: Annotated[int, Field(ge=0, le=2**31)] = 0
-    count: Annotated[int, Field(ge=1, le=200)] = 50
-
-
-def shortened(text: dict[str, Any]) -> dict[str, Any]:
-    return text | {"text": text["text"][:_LISTED_CHARACTERS], "cut": len(text["text"]) > _LISTED_CHARACTERS}
+    offset: Offset = 0
+    count: ListLength = 50
 
 
 @router.get("/next")
-def next_texts(session: Live, person: Caller, count: Count = 1, showing: int | None = None) -> JSONResponse:
-    texts = session.next(count, person, showing)
-    held = session.held_by_others(person) if len(texts) < count else 0
-    return JSONResponse({"texts": texts} | ({"held": held} if held else {}))
+def next_texts(
+    session: Live, person: Caller, count: Annotated[int, Query(ge=0, le=1000)] = 1, showing: int | None = None
+) -> JSONResponse:
+    reply: dict[str, Any] = {"texts": session.next(count, person, showing)}
+    if len(reply["texts"]) < count and (held := session.held_by_others(person)):
+        reply["held"] = held
+    if showing is not None and 0 < showing <= session.project.store.corpus.size():
+        reply["showing"] = session.view(showing, person)
+    return JSONResponse(reply)
 
 
 @router.post("/answers")
 def answer(session: Live, person: Caller, body: Answers) -> JSONResponse:
-    if body.reason in FINAL:
-        require_owner(person)
-    text = session.answer(body.text_id, body.answers, body.not_applicable, body.reason, body.request_id, person)
-    return JSONResponse({"text": text})
+    given = dict(body) | {"reason": _reason(session, person, body)}
+    try:
+        counts = session.answer(Submission([given.pop("text_id")], **given), person)
+    except StaleAnswerError as error:
+        return error_response(409, str(error), text=session.view(body.text_id, person))
+    left_out = {"left_out": counts["left_out"]} if "left_out" in counts else {}
+    return JSONResponse({"text": session.view(body.text_id, person)} | left_out)
 
 
 @router.post("/answers/many")
 def answer_many(session: Live, person: Caller, body: ManyAnswers) -> JSONResponse:
-    session.answer_many(body.text_ids, body.answers, body.request_id, person)
-    overruled = answering.overruled(session.project.store, body.text_ids, body.answers)
-    return JSONResponse({"answered": len(set(body.text_ids))} | ({"overruled": overruled} if overruled else {}))
+    return JSONResponse(session.answer(Submission(**dict(body), reason="list"), person))
 
 
 @router.post("/skip")
 def skip(session: Live, person: Caller, body: Skip) -> JSONResponse:
-    return JSONResponse({"text": session.skip(body.text_id, body.reason, body.request_id, person)})
+    session.skip(body.text_id, _reason(session, person, body), body.request_id, person)
+    return JSONResponse({"text": session.view(body.text_id, person)})
 
 
 @router.post("/undo")
 def undo(session: Live, person: Caller, body: Undo) -> JSONResponse:
-    return JSONResponse({"text": session.undo(body.text_id, body.request_id, person, body.of_request)})
+    text_ids = session.undo(body.text_id, body.request_id, person, body.of_request)
+    return _changed(session, person, text_ids, body.text_id)
+
+
+@router.post("/redo")
+def redo(session: Live, person: Caller, body: Redo) -> JSONResponse:
+    return _changed(session, person, session.redo(body.request_id, person, body.of_request))
 
 
 @router.post("/mark")
 def mark(session: Live, person: Caller, body: Mark) -> JSONResponse:
-    session.project.as_annotator(person.name).mark(body.text_id, flagged=body.flagged, note=body.note)
+    if (annotator := body.annotator or person.name) != person.name:
+        require_owner(person)
+        if body.flagged or body.note:
+            raise InputError("Someone else's flag or note can only be cleared. Leave out `annotator` to set your own.")
+    session.project.as_annotator(annotator).mark(body.text_id, flagged=body.flagged, note=body.note)
     return JSONResponse({"text": session.view(body.text_id, person)})
 
 
 @router.get("/recent")
-def recent(session: Live, person: Caller, count: Count = 20) -> JSONResponse:
-    return JSONResponse({"texts": session.recent(count, person)})
+def recent(session: Live, person: Caller, count: Annotated[int, Query(ge=1, le=1000)] = 20) -> JSONResponse:
+    return JSONResponse({"texts": session.views(session.project.store.log.recent_texts(person.name, count), person)})
 
 
 @router.get("/status")
@@ -112,15 +139,25 @@ def one_text(session: Live, person: Caller, text_id: int) -> JSONResponse:
 
 @router.post("/search")
 def search(session: Live, person: Caller, body: Search) -> JSONResponse:
-    if body.like is not None:
-        session.project.known_id(body.like)
     found = session.search(searching.Query(**body.model_dump(exclude={"offset", "count"})), person)
     page = found[body.offset : body.offset + body.count].tolist()
-    return JSONResponse(
-        {"total": len(found), "texts": [shortened(session.view(own, person, standing=True)) for own in page]}
-    )
+    return JSONResponse({"total": len(found), "texts": [listed(session, person, text_id) for text_id in page]})
 
 
 @router.get("/columns")
 def columns(session: Live) -> JSONResponse:
     return JSONResponse({"columns": searching.column_values(session.project.store)})
+
+
+def _reason(session: Live, person: Caller, body: Skip) -> str:
+    """Figures and votes rest on the reasons, so a caller cannot give those that are not theirs."""
+    if body.reason in (IMPORT, CONDITION):
+        raise InputError(f"Only Tutelage itself gives the reason {quote(body.reason)}. Leave the reason out.")
+    if body.reason in FINAL:
+        require_owner(person)
+    return body.reason or session.reason_dealt(body.text_id, person)
+
+
+def _changed(session: Live, person: Caller, text_ids: list[int], named: int | None = None) -> JSONResponse:
+    text = session.view(named or text_ids[0], person) if text_ids else None
+    return JSONResponse({"text": text, "count": len(text_ids), "text_ids": text_ids})

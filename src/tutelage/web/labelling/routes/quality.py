@@ -4,15 +4,14 @@ import json
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, Query
+from fastapi import APIRouter, Depends
 from fastapi.responses import FileResponse, JSONResponse
 from pydantic import Field
 from starlette.background import BackgroundTask
 
 from tutelage.data.formats.writing import USUAL_EXTENSIONS
 from tutelage.errors import InputError, listing, quote
-from tutelage.web.labelling.routes.common import Body, Caller, Live, Words, owners_only
-from tutelage.web.labelling.routes.labelling import shortened
+from tutelage.web.labelling.routes.common import Body, Caller, ListLength, Live, Offset, Words, owners_only, with_texts
 
 router = APIRouter(prefix="/api", dependencies=[Depends(owners_only)])
 Precision = Annotated[float, Field(gt=0, lt=1)]
@@ -36,7 +35,7 @@ class Export(Body):
 
 class Report(Body):
     by: list[Words] = []
-    precision: Precision = 0.95
+    precision: Precision | dict[Words, Precision] = 0.95
 
 
 @router.post("/audit")
@@ -62,17 +61,17 @@ def threshold(session: Live, precision: float, question: str | None = None) -> J
 
 
 @router.get("/review")
-def review(session: Live, person: Caller, count: Annotated[int, Query(ge=1, le=200)] = 25) -> JSONResponse:
+def review(session: Live, person: Caller, count: ListLength = 25, offset: Offset = 0) -> JSONResponse:
     found = session.consult("review")
-    listed = [own | {"text": shortened(session.view(own["text_id"], person, standing=True))} for own in found[:count]]
-    return JSONResponse({"total": len(found), "answers": listed})
+    return JSONResponse({"total": len(found), "answers": with_texts(session, person, found[offset : offset + count])})
 
 
 @router.post("/export")
 def export(session: Live, body: Export) -> FileResponse:
     if body.format not in USUAL_EXTENSIONS:
         raise InputError(f"There is no format {quote(body.format)}. Choose one of {listing(USUAL_EXTENSIONS)}.")
-    return _download(session, "export", f"labelled{USUAL_EXTENSIONS[body.format]}", body.model_dump())
+    options = body.model_dump() | {"cascade": None}  # For a large project, as the command does.
+    return _download(session, "export", f"labelled{USUAL_EXTENSIONS[body.format]}", options)
 
 
 @router.post("/report")
@@ -82,6 +81,6 @@ def report(session: Live, body: Report) -> FileResponse:
 
 def _download(session: Live, method: str, name: str, options: dict[str, Any]) -> FileResponse:
     folder, messages = session.downloads.make(method, name, **options)
-    headers = {"Tutelage-Messages": json.dumps([own[:600] for own in messages[:8]]).replace("\x7f", " ")}
+    headers = {"Tutelage-Messages": json.dumps([message[:600] for message in messages[:8]]).replace("\x7f", " ")}
     path, kind = Path(folder.name, name), "application/octet-stream"
     return FileResponse(path, 200, headers, kind, BackgroundTask(folder.cleanup), name)

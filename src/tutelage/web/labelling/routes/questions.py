@@ -1,5 +1,8 @@
 """Setting up a project, and changing its questions and labels."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from typing import Annotated, Literal
 
@@ -7,14 +10,17 @@ from fastapi import APIRouter, Depends
 from fastapi.responses import JSONResponse
 from pydantic import Field
 
-from tutelage.errors import InputError, quote
-from tutelage.project import importing
-from tutelage.questions import Question, declare, from_json
-from tutelage.texts import cell_as_text, column_named, text_columns
+from tutelage.errors import InputError
+from tutelage.project import creating
+from tutelage.project.opening import check_strategy
+from tutelage.questions import Question, from_json
+from tutelage.store import Store
+from tutelage.texts import cell_as_text
 from tutelage.web.labelling.routes.common import Body, Live, Words, owners_only
 
 router = APIRouter(prefix="/api", dependencies=[Depends(owners_only)])
 _PREVIEW_ROWS, _PREVIEW_CHARACTERS = 4, 110
+_ADVICE_WITH_AN_OPTION = re.compile(r"(?<=\.) (?:(?!\. ).)*[ `]--[a-z]")  # From the start of its sentence.
 Bound = Annotated[float, Field(allow_inf_nan=False)]
 
 
@@ -24,9 +30,10 @@ class NewQuestion(Body):
     labels: list[Words] = []
     low: Bound = 0
     high: Bound = 5
+    use_column: bool = False
 
     def question(self) -> Question:
-        return from_json(self.name.strip(), self.model_dump() | {"labels": [own.strip() for own in self.labels]})
+        return from_json(self.name.strip(), self.model_dump() | {"labels": [label.strip() for label in self.labels]})
 
 
 class Setup(Body):
@@ -34,20 +41,25 @@ class Setup(Body):
     questions: Annotated[list[NewQuestion], Field(min_length=1)]
 
 
-class Guidelines(Body):
+class NamedQuestion(Body):
     question: str
+
+
+class NewName(NamedQuestion):
+    to: Words
+
+
+class Guidelines(NamedQuestion):
     guidelines: str
 
 
-class OnlyIf(Body):
-    question: str
+class OnlyIf(NamedQuestion):
     other: str | None
     labels: list[str] = []
 
 
-class LabelEdit(Body):
+class LabelEdit(NamedQuestion):
     action: Literal["add", "rename", "merge", "retire", "describe"]
-    question: str
     label: Words
     to: Words = ""
 
@@ -56,12 +68,27 @@ def _start_of(text: str) -> str:
     return text if len(text) <= _PREVIEW_CHARACTERS else text[:_PREVIEW_CHARACTERS] + "…"
 
 
+@contextmanager
+def _adding_questions(session: Live) -> Iterator[Store]:
+    """All or nothing. Where an error's way out is a command-line option, it gets one that the page offers."""
+    store = session.project.store
+    store.staging.tidy()
+    try:
+        with store.transaction(write=True):
+            yield store
+            check_strategy(session.strategy, store.catalogue.questions())
+    except InputError as error:
+        if type(error) is InputError and (advice := _ADVICE_WITH_AN_OPTION.search(str(error))):
+            raise InputError(f"{str(error)[: advice.start()]} Change that in the form, and try again.") from error
+        raise
+
+
 @router.get("/preview")
 def preview(session: Live) -> JSONResponse:
     store = session.project.store
     source = store.corpus.sources()[0]
     rows = [
-        [_start_of(cell_as_text(row.cells.get(own))) for own in source.columns]
+        [_start_of(cell_as_text(row.cells.get(column))) for column in source.columns]
         for row in islice(store.corpus.rows(source), _PREVIEW_ROWS)
     ]
     return JSONResponse({"file": source.name, "columns": source.columns, "text": source.text_columns, "rows": rows})
@@ -69,29 +96,29 @@ def preview(session: Live) -> JSONResponse:
 
 @router.post("/setup")
 def set_up(session: Live, body: Setup) -> JSONResponse:
-    store, names = session.project.store, "+".join(body.text)
-    store.staging.tidy()
-    with store.transaction(write=True):
-        if store.catalogue.questions():
-            raise InputError("The project has been set up already. Reload the page.")
-        first = store.corpus.sources()[0]
-        if text_columns(first.columns, names) != first.text_columns:
-            importing.change_text_column(store, names, session.project.reporter)
-        for question in declare(None, [own.question() for own in body.questions]):
-            session.project.add_question(question)
-        session.check(store.catalogue.questions())
+    with _adding_questions(session) as store:
+        creating.set_up(store, body.text, session.project.reporter)
+        for new in body.questions:
+            creating.add_new_question(store, new.question(), session.project.reporter, use_column=new.use_column)
     return JSONResponse({})
 
 
 @router.post("/questions")
 def add_question(session: Live, body: NewQuestion) -> JSONResponse:
-    question, store = body.question(), session.project.store
-    store.staging.tidy()
-    with store.transaction(write=True):
-        if column_named(list(session.project.questions), question.name):
-            raise InputError(f"There is a question {quote(question.name)} already. Choose another name.")
-        session.project.add_question(question)
-        session.check(store.catalogue.questions())
+    with _adding_questions(session) as store:
+        creating.add_new_question(store, body.question(), session.project.reporter, use_column=body.use_column)
+    return JSONResponse({})
+
+
+@router.post("/questions/rename")
+def rename_question(session: Live, body: NewName) -> JSONResponse:
+    session.project.edit.rename_question(body.question, body.to)
+    return JSONResponse({})
+
+
+@router.post("/questions/remove")
+def remove_question(session: Live, body: NamedQuestion) -> JSONResponse:
+    session.project.edit.remove_question(body.question)
     return JSONResponse({})
 
 

@@ -1,13 +1,10 @@
 """People, their overlap and their disagreements."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Depends, Query
+from fastapi import APIRouter, Depends
 from fastapi.responses import JSONResponse
 
 from tutelage.store.people import ANNOTATOR
-from tutelage.web.labelling.routes.common import Body, Caller, Live, Words, owners_only
-from tutelage.web.labelling.routes.labelling import shortened
+from tutelage.web.labelling.routes.common import Body, Caller, ListLength, Live, Offset, Words, owners_only, with_texts
 
 router = APIRouter(prefix="/api/team", dependencies=[Depends(owners_only)])
 
@@ -26,17 +23,19 @@ class Overlap(Body):
 
 
 @router.get("")
-def describe(session: Live, person: Caller, count: Annotated[int, Query(ge=1, le=200)] = 25) -> JSONResponse:
+def describe(session: Live, person: Caller, count: ListLength = 25, offset: Offset = 0) -> JSONResponse:
     team = session.project.team
     found = team.disagreements()
-    listed = [own | {"text": shortened(session.view(own["text_id"], person, standing=True))} for own in found[:count]]
-    about = {
-        "people": team.people(),
-        "overlap": team.overlap,
-        "agreement": team.agreement(),
-        "address": session.address,
-    }
-    return JSONResponse(about | {"unsettled": len(found), "disagreements": listed})
+    return JSONResponse(
+        {
+            "people": team.people(),
+            "overlap": team.overlap,
+            "agreement": team.agreement(),
+            "address": session.address,
+            "unsettled": len(found),
+            "disagreements": with_texts(session, person, found[offset : offset + count]),
+        }
+    )
 
 
 @router.post("/invite")
@@ -47,6 +46,7 @@ def invite(session: Live, body: Invitation) -> JSONResponse:
 @router.post("/revoke")
 def revoke(session: Live, body: Named) -> JSONResponse:
     session.project.team.revoke(body.name)
+    session.release(body.name)
     return JSONResponse({})
 
 

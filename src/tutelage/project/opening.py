@@ -1,7 +1,7 @@
 """From the arguments of `tutelage label` to a project: a new one, or the same one again."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tutelage.data.examples import settle_questions
@@ -11,9 +11,13 @@ from tutelage.errors import InputError, quote
 from tutelage.features.encoders.hub import check_name
 from tutelage.models.recipes import find_model
 from tutelage.progress import Reporter
-from tutelage.project import Project, importing
-from tutelage.project.project import SUFFIX, is_project
+from tutelage.project import creating, importing
+from tutelage.project.project import Project, is_project
+from tutelage.project.status import SUFFIX
 from tutelage.questions import Question, declare
+from tutelage.questions.cells import label_key
+from tutelage.store import Store
+from tutelage.store.catalogue import StoredQuestion
 from tutelage.strategies.catalogue import find_strategy
 from tutelage.texts import column_named, text_columns
 
@@ -52,18 +56,19 @@ def project_folder(source: Path) -> Path:
 def open_for_labelling(request: Request, reporter: Reporter) -> Project:
     folder = project_folder(Path(request.source))
     if not is_project(request.source) and not folder.exists():
-        return Project.create(
+        creating.create(
             folder,
-            request.source,
+            [request.source],
+            reporter,
             text=request.text,
             id=request.id,
             questions=request.questions,
             targets=request.targets,
             encoder=request.encoder or "auto",
-            _reporter=reporter,
-            _check=request.check,
-            _guess=not (request.questions or request.targets or request.text),
+            check=request.check,
+            guess=not (request.questions or request.targets or request.text),
         )
+        return Project(folder, _reporter=reporter)
     project = Project(folder, _reporter=reporter)
     try:
         _resume(project, request, reporter)
@@ -71,6 +76,12 @@ def open_for_labelling(request: Request, reporter: Reporter) -> Project:
         project.close()
         raise
     return project
+
+
+def _by_any_name(store: Store) -> dict[str, StoredQuestion]:
+    questions = store.catalogue.stored(removed=True)
+    former = {label_key(name): stored for stored in questions for name in stored.former_names}
+    return former | {label_key(stored.question.name): stored for stored in questions}
 
 
 def _resume(project: Project, request: Request, reporter: Reporter) -> None:
@@ -92,9 +103,17 @@ def _resume(project: Project, request: Request, reporter: Reporter) -> None:
                     f"{project.path} was not made with {option} {quote(given)}. Leave that out to resume, "
                     "or make another project with `tutelage init`."
                 )
+        # The command that began a project must go on resuming it, whatever has become of its questions.
+        by_name = _by_any_name(store)
         for question in request.questions:
-            importing.declare_question(store, question, reporter)
-        if new := [target for target in request.targets if not column_named(list(project.questions), target)]:
+            if (stored := by_name.get(label_key(question.name))) and stored.removed:
+                reporter.note(f"The question {quote(question.name)} has been removed. The page can add it anew.")
+            else:
+                renamed = stored and question.name in stored.former_names
+                name = stored.question.name if stored and renamed else question.name
+                importing.declare_question(store, replace(question, name=name), reporter)
+        known = _by_any_name(store)
+        if new := [target for target in request.targets if label_key(target) not in known]:
             sheets = list(importing.stored_sheets(store).values())
             for question in settle_questions(sheets, [], new, reporter, unfinished=True):
                 importing.declare_question(store, question, reporter)
