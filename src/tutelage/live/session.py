@@ -78,7 +78,7 @@ class Session:
 
     def release(self, name: str) -> None:
         with self._lock:
-            self._dealer.deal(name, 0, None, (), self._rules())
+            self._dealer.release_all(name)
 
     def held_by_others(self, person: Person) -> int:
         with self._lock:
