@@ -26,9 +26,7 @@ def cells(table: Table) -> list[list[str]]:
     return [table.columns, *([row[column] for column in table.columns] for row in table.rows)]
 
 
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "mac_roman"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
 def test_encodings(read, encoding):
     table = read("text\ncafé\n".encode(encoding))
     assert table.rows == [{"text": "café"}]
@@ -40,7 +38,7 @@ def test_encodings(read, encoding):
     [
         ("cp1252", "Er sagte „Gruß“ und zahlte 5 € für Äpfel"),
         ("cp1252", "It’s “fine” – José met Søren and Zoë in São Paulo"),
-        ("cp1252", "£££ well………"),
+        ("mac_roman", "Die Lieferung kam später, und die Größe war falsch. Für mich ärgerlich"),
         ("cp1250", "Zażółć gęślą jaźń. Przesyłka nie dotarła"),
         ("cp1250", "Příliš žluťoučký kůň úpěl ďábelské ódy"),
         ("cp1254", "Siparişim hâlâ gelmedi. Çok kızgınım ve değişim istiyorum"),  # noqa: RUF001
@@ -57,10 +55,18 @@ def test_legacy_encodings(read, encoding, text):
     assert "Not UTF-8" in table.notes[0]
 
 
-def test_one_bad_byte_does_not_garble_the_rest(read):
-    table = read("text\nnaïve 🙂\n".encode() + b"caf\xe9\n")
-    assert cells(table) == [["text"], ["naïve 🙂"], ["café"]]
-    assert "line 3" in table.notes[0]
+def test_the_guess_is_named_with_a_word_from_the_file(read):
+    content = "text\n" + "plain words\n" * 100_000 + "Grüße für später\n"
+    assert "read as Windows-1252 (as in 'Grüße')" in read(content.encode("cp1252")).notes[0]
+    assert read(content).kind == "CSV in UTF-8 (as in 'Grüße')"
+
+
+def test_bytes_that_are_not_in_the_encoding_name_their_line(tmp_path):
+    (tmp_path / "in.csv").write_bytes(b"text\n" + b"plain words\n" * 100_000 + b"caf\xe9 au lait\n")
+    with pytest.raises(InputError, match=r"line 100002: this is not utf-8 text.*--encoding"):
+        read_table(File(tmp_path / "in.csv", encoding="utf-8"))
+    with pytest.raises(InputError, match="no encoding 'rot13'"):
+        read_table(File(tmp_path / "in.csv", encoding="rot13"))
 
 
 @pytest.mark.parametrize(
@@ -128,6 +134,14 @@ def test_very_long_text(read, name):
 def test_stray_quotes_in_tsv(read, texts):
     table = read("text\tlabel\n" + "".join(f"{text}\ta\n" for text in texts), "in.tsv")
     assert [row["text"] for row in table.rows] == texts
+
+
+@pytest.mark.parametrize(
+    ("end", "texts"), [('"Open\ta\nshut"\ta', ['"Open', 'shut"']), ('"a"\ta\n"b""c"\ta', ["a", 'b"c'])]
+)
+def test_quotes_that_come_only_far_down_a_tsv(read, end, texts):
+    table = read("text\tlabel\n" + f"{'word ' * 200}\ta\n" * 2500 + end, "in.tsv")
+    assert [row["text"] for row in table.rows[2500:]] == texts
 
 
 @pytest.mark.parametrize(
@@ -201,7 +215,7 @@ def test_gzip_is_known_by_content(read, name):
         ("in.csv", "text\nhi".encode("utf-16")[:-1], "line 2: .* cut short"),
         ("in.csv.gz", gzip.compress(b"text\nhi\n", mtime=0)[:-5], "gzip"),
         ("in.csv", b"PK\x03\x04....", "zip archive, but damaged"),
-        ("in.csv", b"\x89PNG\r\n\x1a\n\0\0", "not a text file"),
+        ("in.csv", b"\x89PNG\r\n\x1a\n\0\0", "not UTF-8 text"),
         ("in.parquet", b"PAR1\x15", "Parquet"),
         ("in.pdf", "%PDF-1.7", "a PDF document. Tutelage reads CSV"),
         ("in.xls", b"\xd0\xcf\x11\xe0" + bytes(600), "a damaged one, or one with a password"),

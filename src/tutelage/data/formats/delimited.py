@@ -9,7 +9,7 @@ from typing import TextIO
 
 from tutelage.data.formats.grid import as_table
 from tutelage.data.formats.header import is_prose
-from tutelage.data.formats.records import SEPARATORS, SingleColumn, find_separator, readings
+from tutelage.data.formats.records import SEPARATORS, DoesNotFitError, SingleColumn, find_separator, readings
 from tutelage.data.formats.source import File
 from tutelage.data.formats.spool import Spool
 from tutelage.data.formats.table import Layout, Outgoing, Table, split_lines
@@ -38,6 +38,8 @@ def read(text: Text, file: File, expected: str, *, find: bool = True) -> Table:
     for rows, note in ways:
         try:
             table = as_table(text.path, rows, file.header)
+        except DoesNotFitError:
+            continue
         except InputError as error:
             errors.append(error)
             continue

@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 
 from tutelage import limits
-from tutelage.data.formats.charset import find_encoding
 from tutelage.data.formats.source import Blob, File, open_blob, unreadable
 from tutelage.data.formats.table import Record, Table
-from tutelage.errors import InputError, counted, listing
+from tutelage.data.formats.text import UTF_8, decoded, guess_encoding
+from tutelage.errors import InputError, counted, listing, quote
 
 _EXTENSIONS = ("", ".txt", ".text", ".md", ".eml")
 
@@ -50,13 +50,14 @@ def read_members(path: Path, members: Mapping[PurePosixPath, Callable[[], Blob]]
             f"{path} is no project, and no folder of .txt files: it holds {found}. Name a project, or a file inside it."
         )
     labelled = any(len(name.parts) > 1 for name in names)
-    encodings: Counter[str] = Counter()
+    guesses: dict[PurePosixPath, tuple[str, str]] = {}
 
     def scan() -> Iterator[Record]:
-        encodings.clear()
         for number, name in enumerate(names, 1):
-            text, encoding = _whole_text(members[name](), file)
-            encodings[encoding] += 1
+            blob = members[name]()
+            if not file.encoding and name not in guesses:
+                guesses[name] = guess_encoding(blob)
+            text = _whole_text(blob, file.encoding or guesses[name][0])
             label = {"label": name.parent.name} if labelled else {}
             yield Record(number, {"file": str(name), "text": text, **label})
 
@@ -64,16 +65,18 @@ def read_members(path: Path, members: Mapping[PurePosixPath, Callable[[], Blob]]
     table = Table(path, columns, sum(1 for _ in scan()), scan, kind="a folder of texts", unit="file")
     if others:
         table.notes.append(f"Left out {counted(len(others), 'file')} that are not plain text: {listing(others, 3)}.")
-    if guessed := [f"{count:,} as {name}" for name, count in encodings.items() if name != "UTF-8"]:
+    counts = Counter(encoding for encoding, _ in guesses.values() if encoding != UTF_8)
+    words = dict(guesses.values())
+    if guessed := [f"{count:,} as {encoding} (as in {quote(words[encoding])})" for encoding, count in counts.items()]:
         table.notes.append(f"Some files are not UTF-8. Read {', '.join(guessed)}; --encoding overrides that.")
     return table
 
 
-def _whole_text(blob: Blob, file: File) -> tuple[str, str]:
-    with blob.open() as stream:
-        data = stream.read(limits.LINE_BYTES)
-    if len(data) == limits.LINE_BYTES:
-        raise InputError(f"{blob.path} has over {limits.TEXT_CHARACTERS:,} characters. Shorten it, or move it away.")
-    encoding = find_encoding(blob, file.encoding)
-    name = "a mixture" if encoding.name == "UTF-8" and encoding.note else encoding.name
-    return data.decode(encoding.name, encoding.errors).lstrip("\ufeff").rstrip("\r\n"), name
+def _whole_text(blob: Blob, encoding: str) -> str:
+    text = ""
+    for chunk in decoded(blob, encoding):
+        if len(text := text + chunk) > limits.LINE_BYTES:
+            raise InputError(
+                f"{blob.path} has over {limits.TEXT_CHARACTERS:,} characters. Shorten it, or move it away."
+            )
+    return text.rstrip("\r\n")

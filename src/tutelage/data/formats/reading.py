@@ -78,7 +78,7 @@ def _read_member(blob: Blob, file: File) -> Table:
     if file.sheet is not None and table.kind != "JSON":
         table.notes.append("It has no sheets, so --sheet has no effect on it.")
     table.notes[:0] = text.notes
-    table.kind += f" in {text.encoding.name}"
+    table.kind += f" in {text.description}"
     return table
 
 

@@ -25,14 +25,19 @@ _INSIDE_QUOTES = re.compile(r'(?:[^"]++|"")*+')
 _LINE_END = "\r\n"
 
 
+class DoesNotFitError(InputError):
+    """A reading is ruled out, with nothing to tell the user: the next one has the better message."""
+
+
 def _reader(lines: Iterable[str], separator: str, **dialect: Any) -> Any:
     csv.field_size_limit(max(csv.field_size_limit(), limits.TEXT_CHARACTERS))  # Only settable for the whole process.
     return csv.reader(lines, delimiter=separator, **dialect)
 
 
-def _first_rows(head: str, separator: str) -> list[list[str]]:
+def _first_rows(head: str, separator: str, **dialect: Any) -> list[list[str]]:
     """From the header on, read leniently."""
-    rows = list(islice((row for row in _reader(io.StringIO(head, newline=""), separator) if "".join(row).strip()), 200))
+    reader = _reader(io.StringIO(head, newline=""), separator, **dialect)
+    rows = list(islice((row for row in reader if "".join(row).strip()), 200))
     return rows[count_titles(rows) :]
 
 
@@ -57,32 +62,28 @@ def find_separator(head: str, expected: str) -> str | None:
 
 def readings(text: Text, lines: Lines, separator: str) -> Iterator[tuple[Rows, Callable[[], str | None]]]:
     """Ways to read it, the likeliest first, each with its note. One that does not fit raises at some row."""
-    strict = partial(_parse, text.path, separator=separator)
-    if separator == "\t" and text.has('"') and _has_stray_quotes(lines):
-        note = "Its quotation marks do not enclose cells, so they were kept as part of the texts."
-        yield partial(_split_at_tabs, lines), lambda: note
-    if f'{separator} "' in text.head and f"{separator} " in split_lines(text.head.lstrip())[0]:
-        spaced: Rows = lambda: strict(lines(), skipinitialspace=True)  # noqa: E731
-        if _is_even_and_named(spaced):
-            yield spaced, lambda: "The spaces after its separators were left out."
+    strict, unquoted = partial(_parse, text.path, separator=separator), _UnquotedTabs(lines)
+    # A quote that the head does not show may be a stray one, and would swallow the rows up to the next.
+    if unquoted_first := separator == "\t" and ('"' not in text.head or unquoted.has_stray_quotes(text.head)):
+        yield unquoted, unquoted.note
+    if _is_spaced(text.head, separator):
+        yield lambda: strict(lines(), skipinitialspace=True), lambda: "The spaces after its separators were left out."
     yield lambda: strict(lines()), lambda: None
-    if text.has('\\"'):
-        doubled = partial(re.compile(r'\\(["\\])').sub, lambda escape: escape[1].replace('"', '""'))
-        yield (
-            lambda: strict(map(doubled, lines())),
-            lambda: '\\" was read as a quotation mark, and \\\\ as a backslash.',
-        )
-    if text.has('"') and (first := _first_rows(text.head, separator)):
+    if separator == "\t" and not unquoted_first:
+        yield unquoted, unquoted.note
+    doubled = partial(re.compile(r'\\(["\\])').sub, lambda escape: escape[1].replace('"', '""'))
+    yield lambda: strict(map(doubled, lines())), lambda: '\\" was read as a quotation mark, and \\\\ as a backslash.'
+    if first := _first_rows(text.head, separator):
         mended = _Mended(text.path, lines, separator, len(first[0]))
         yield mended, lambda: f"Stray quotation marks ({mended.places}) were kept as part of the texts."
 
 
-def _is_even_and_named(rows: Rows) -> bool:
-    try:
-        names = next(rows(), (0, []))[1]
-        return usual_names([name.strip('"') for name in names]) > 0 and all(len(own) == len(names) for _, own in rows())
-    except InputError:
+def _is_spaced(head: str, separator: str) -> bool:
+    """Whether a space stands between each separator and the quote that opens the next cell."""
+    if f'{separator} "' not in head or f"{separator} " not in split_lines(head.lstrip())[0]:
         return False
+    names, *rows = _first_rows(head, separator, skipinitialspace=True) or [[]]
+    return usual_names(names) > 0 and all(len(row) == len(names) for row in rows)
 
 
 def _parse(path: Path, lines: Iterable[str], separator: str, **dialect: Any) -> Iterator[Row]:
@@ -105,23 +106,37 @@ def _parse(path: Path, lines: Iterable[str], separator: str, **dialect: Any) -> 
         raise bad_line(path, line, f'{cause}. Put the whole cell in quotes, and write each " inside as "".') from None
 
 
-def _split_at_tabs(lines: Lines) -> Iterator[Row]:
-    numbered = enumerate((line.rstrip(_LINE_END) for line in lines()), 1)
-    return ((number, line.split("\t")) for number, line in numbered if line.strip(" "))
-
-
-def _has_stray_quotes(lines: Lines) -> bool:
+class _UnquotedTabs:
     """Much TSV is written with no quoting at all: every line is one whole row, and quotes fall anywhere."""
-    rows = (cells for _, cells in _split_at_tabs(lines))
-    first = list(islice(rows, 220))
-    if not first or all(map(_QUOTED.fullmatch, first[0])):
-        return False
-    first, stray = first[count_titles(first) :], False
-    for cells in chain(first, rows):
-        if len(cells) != len(first[0]):
-            return False
-        stray = stray or any('"' in cell and not _QUOTED.fullmatch(cell) for cell in cells)
-    return stray
+
+    def __init__(self, lines: Lines) -> None:
+        self._lines, self._stray = lines, False
+
+    def __call__(self) -> Iterator[Row]:
+        top = [cells for _, cells in islice(self._split(self._lines()), 220)]
+        titles, quotes = count_titles(top), False
+        for at, (line, cells) in enumerate(self._split(self._lines())):
+            if at >= titles and len(cells) != len(top[titles]):
+                raise DoesNotFitError
+            if not self._stray and '"' in "".join(cells):
+                quotes, self._stray = True, self.has_stray_quotes("\t".join(cells))
+            yield line, cells
+        if quotes and (not self._stray or all(map(_QUOTED.fullmatch, top[0]))):
+            raise DoesNotFitError
+
+    @staticmethod
+    def _split(lines: Iterator[str]) -> Iterator[Row]:
+        numbered = enumerate((line.rstrip(_LINE_END) for line in lines), 1)
+        return ((number, line.split("\t")) for number, line in numbered if line.strip(" "))
+
+    @staticmethod
+    def has_stray_quotes(text: str) -> bool:
+        return any('"' in cell and not _QUOTED.fullmatch(cell) for cell in re.split("[\t\r\n]", text))
+
+    def note(self) -> str | None:
+        return (
+            "Its quotation marks do not enclose cells, so they were kept as part of the texts." if self._stray else None
+        )
 
 
 class _Rereadable:
