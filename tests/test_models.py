@@ -13,11 +13,13 @@ from support import TOPICS, example, make_encoder
 
 import tutelage
 from tutelage import ActiveLearner, InputError
+from tutelage.features.encoders.reader import GROUPS
 from tutelage.features.groups import LOWER, UPPER, WORDS, Group
 from tutelage.features.space import Features
 from tutelage.models import FastClassifier, FastRegressor, calibration
 from tutelage.models.calibration import Calibration
 from tutelage.models.fast.ridge import LinearMap, Ridge, RidgeSystem, Spreads, evidence_cost
+from tutelage.models.slow.reader_model import ReaderModel
 from tutelage.questions import Choice, Multi, Rating
 
 TEXTS, TRUTH = example()
@@ -90,6 +92,53 @@ def test_calibration_recovers_a_known_slope():
     marks = rng.random(scores.shape) < special.expit(8 * scores - 1)
     fitted = Calibration.fit(multi, scores, marks - 0.5, scores)
     assert (fitted.slope, fitted.offset, fitted.none_offset) == pytest.approx((8, -1, 0), abs=0.4)
+
+
+def test_balancing_shifts_by_hand():
+    # The second column leads by -0.5, -0.3, -0.1 and 0.1, so it wins half the rows once it gains 0.2.
+    scores = np.array([[0.5, 0.0], [0.4, 0.1], [0.3, 0.2], [0.2, 0.3]])
+    assert calibration.balancing_shifts(scores, np.array([2, 2])) == pytest.approx([-0.1, 0.1], abs=1e-3)
+    shifted = scores + calibration.balancing_shifts(scores, np.array([1, 3]))
+    assert shifted.argmax(axis=1).tolist() == [0, 1, 1, 1]
+
+
+@pytest.mark.parametrize("counts", [(18, 10, 9), (6, 12, 20), (24, 12)])
+def test_without_an_encoder_the_commonest_answer_does_not_take_every_text(counts, tmp_path):
+    topics = dict(zip(TOPICS, counts, strict=False))
+    rows = {topic: [row for row, given in enumerate(TRUTH) if given == topic] for topic in topics}
+    answered = [row for topic, count in topics.items() for row in rows[topic][:count]]
+    others = [row for topic, count in topics.items() for row in rows[topic][count:]]
+    learner = ActiveLearner(TEXTS, list(topics), encoder="none")
+    learner.teach(answered, [TRUTH[row] for row in answered])
+    learner.model.save(tmp_path / "model")
+    predicted = tutelage.load(tmp_path / "model").predict([TEXTS[row] for row in others])
+    assert predicted.count(max(topics, key=topics.get)) / len(others) < max(counts) / sum(counts) + 0.15
+    assert np.mean(np.equal(predicted, [TRUTH[row] for row in others])) > 1 / len(counts) + 0.1
+
+
+def test_a_label_that_was_never_given_is_not_made_to_win():
+    learner = ActiveLearner(TEXTS, ["a", "b", "c"], encoder="none")
+    learner.teach(range(30), ["a"] * 30)
+    assert set(learner.predict(TEXTS[30:])) == {"a"}
+    learner.teach(range(30, 40), ["b"] * 10)
+    assert "c" not in learner.predict(TEXTS[40:])
+
+
+def test_the_readers_head_finds_the_group_that_matters():
+    vectors = np.random.default_rng(0).normal(size=(500, GROUPS * 10)).astype(np.float32)
+
+    class Rows:
+        def vectors(self, rows):
+            return vectors[rows], np.ones(len(rows), dtype=bool)
+
+    source = Rows()
+    statistics = {"mean": np.zeros(GROUPS * 10), "deviation": np.ones(GROUPS * 10)}
+    reader = ReaderModel.restore(source, statistics)
+    read = reader.space.transform(range(500))
+    targets = 0.2 + read.groups["reader 1"].sum(axis=1, keepdims=True)
+    trained = ReaderModel(reader.space, [reader.fit_head(read[:50], targets[:50])])
+    (scores,) = ReaderModel.restore(source, trained.to_arrays()).scores(range(400, 500))
+    assert np.abs(scores - targets[400:]).mean() < 0.15
 
 
 def test_a_ratings_confidence_is_the_share_of_close_predictions():

@@ -10,17 +10,20 @@ from tutelage.questions import Choice, Question, Rating
 
 _USUAL_SLOPE = 5.0
 _LOG_SLOPE_SPREAD = 0.5
+_ANSWERS_PER_LABEL = 2  # With fewer, how often a label was given is mostly chance.
+_SHARPNESS = 3.0  # Per deviation of the scores. A softmax so sharp nearly counts the winners, yet has a gradient.
 
 
 @dataclass(frozen=True)
 class Calibration:
     """Logits are `slope * score + offset`: of the labels, or for a rating of being close to the truth.
 
-    For multi-label, `none_offset` corrects the odds that no label applies, which independent labels get wrong.
+    A choice can have an offset per label. For multi-label, `none_offset` corrects the odds that no label applies, which
+    independent labels get wrong.
     """
 
     slope: float = _USUAL_SLOPE
-    offset: float = 0.0
+    offset: float | list[float] = 0.0
     none_offset: float = 0.0
 
     def outputs(self, question: Question, scores: np.ndarray) -> np.ndarray:
@@ -63,6 +66,37 @@ class Calibration:
         none = _none_logits(_slope(log_slope) * scores + offset)
         (none_offset,) = _minimise(lambda at: _binary_loss(none + at[0], truth.sum(axis=1) == 0), [2])
         return cls(_slope(log_slope), offset, none_offset)
+
+    @classmethod
+    def balanced(cls, question: Question, scores: np.ndarray, targets: np.ndarray, pool: np.ndarray) -> "Calibration":
+        """Like `fit`, but a choice's labels win on the held-out scores about as often as they were given.
+
+        A new text shares few n-grams with the answered ones, so its words move its scores far less than the labels'
+        shares of the answers do. Left at that, the commonest label would win nearly every text.
+        """
+        truth = targets > 0
+        given = truth.any(axis=0)
+        if not isinstance(question, Choice) or given.sum() < 2 or len(truth) < _ANSWERS_PER_LABEL * len(given):
+            return cls.fit(question, scores, targets, pool)
+        shifts = np.zeros(len(given))
+        shifts[given] = balancing_shifts(scores[:, given], truth[:, given].sum(axis=0))
+        slope = cls.fit(question, scores + shifts, targets, pool + shifts).slope
+        return cls(slope, (slope * shifts).tolist())
+
+
+def balancing_shifts(scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """What to add to each column so that it is the highest in about `counts` rows. The shifts add up to 0."""
+    means, shares = scores.mean(axis=0), (counts + 0.5) / (counts + 0.5).sum()
+    scale = (scores - means).std() / _SHARPNESS + 1e-9
+    logits = (scores - means) / scale
+
+    def cost(offsets: np.ndarray) -> tuple[float, np.ndarray]:
+        """Its gradient is how far the mean probabilities lie from the shares."""
+        logs = special.log_softmax(logits + offsets, axis=1)
+        return -logs.mean(axis=0) @ shares, np.exp(logs).mean(axis=0) - shares
+
+    shifts = scale * optimize.minimize(cost, np.zeros(len(counts)), jac=True, method="L-BFGS-B").x - means
+    return shifts - shifts.mean()
 
 
 def _selection_correction(scores: np.ndarray, pool: np.ndarray) -> float:

@@ -56,7 +56,9 @@ class SettingsChooser:
             labelled, sample = np.array(list(answers))[held_out], self._reference.positions
             fresh = priors.fitted_on_sample(prior)[~np.isin(sample, list(answers))]
             pool_scores = np.concatenate([fresh, scores[np.isin(labelled, sample)]])
-        calibration = Calibration.fit(question, scores, targets[held_out], pool_scores)
+        # An encoder's groups are centred and say more about a new text. There, balancing only adds noise.
+        calibrate = Calibration.fit if self._reference.has_encoder else Calibration.balanced
+        calibration = calibrate(question, scores, targets[held_out], pool_scores)
         truth = [given[row] for row in held_out]
         score = Score.of(question, truth, calibration.outputs(question, scores), "cross-validation")
         return HeadSettings(answers, system.ridge, system.gram, prior, calibration, score)
