@@ -1,6 +1,7 @@
 import copy
 import json
 import shutil
+import tracemalloc
 from concurrent.futures import Executor, Future
 
 import numpy as np
@@ -18,6 +19,7 @@ from tutelage.features.groups import LOWER, UPPER, WORDS, Group
 from tutelage.features.space import Features
 from tutelage.models import FastClassifier, FastRegressor, calibration
 from tutelage.models.calibration import Calibration
+from tutelage.models.fast import coefficients
 from tutelage.models.fast.ridge import LinearMap, Ridge, RidgeSystem, Spreads, evidence_cost
 from tutelage.models.slow.reader_model import ReaderModel
 from tutelage.questions import Choice, Multi, Rating
@@ -180,6 +182,38 @@ def test_fits_do_not_wait_for_tuning_in_the_background():
     for learner in (live, plain):
         learner.teach([100], TRUTH[100:101])
     assert live.predict_proba() == pytest.approx(plain.predict_proba(), abs=1e-4)
+
+
+@pytest.mark.parametrize("exact_up_to", [2000, 50])
+def test_coefficients_that_are_not_written_out_give_the_same_model(exact_up_to, tmp_path, monkeypatch):
+    def trained():
+        learner = ActiveLearner(TEXTS, TOPICS, encoder="none")
+        learner.teach(range(100), TRUTH[:100])
+        return learner.model
+
+    monkeypatch.setattr("tutelage.models.fast.ridge.EXACT_UP_TO", exact_up_to)
+    texts = [*TEXTS, "", "zzzz"]
+    expected = trained().predict_proba(texts)
+    monkeypatch.setattr(coefficients, "MOST_WRITTEN_OUT", 1)
+    monkeypatch.setattr(coefficients, "_OUTPUTS_AT_ONCE", 2)
+    (model := trained()).save(tmp_path / "model")
+    for factored in (model, tutelage.load(tmp_path / "model")):
+        assert factored.predict_proba(texts) == pytest.approx(expected, abs=1e-3)
+        assert factored.predict_proba([""])[0] == pytest.approx(expected[-2], abs=1e-3)
+
+
+def test_a_thousand_labels_take_little_memory():
+    labels = [f"topic {number}" for number in range(1000)]
+    learner = ActiveLearner(TEXTS, labels, encoder="none")
+    learner.teach(range(200), labels[:200])
+    tracemalloc.start()
+    try:
+        predicted = learner.predict(TEXTS[:20])
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert predicted == labels[:20]
+    assert peak < 200e6, "one group of n-grams, written out, takes 524 MB"
 
 
 def test_thousands_of_answers_are_fitted_by_iteration():

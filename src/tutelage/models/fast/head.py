@@ -8,6 +8,7 @@ import numpy as np
 
 from tutelage.features.space import Features
 from tutelage.models.calibration import Calibration
+from tutelage.models.fast.coefficients import from_rows, to_rows
 from tutelage.models.fast.head_settings import HeadSettings, SettingsChooser
 from tutelage.models.fast.posterior import ScoreDraws
 from tutelage.models.fast.priors import ReferenceSample
@@ -44,8 +45,7 @@ class Head:
     def to_arrays(self, index: int) -> Arrays:
         arrays = {f"intercept/{index}": self.scores.intercept}
         for name, coefficients in self.scores.coefficients.items():
-            used = np.flatnonzero(coefficients.any(axis=1))
-            arrays |= {f"rows/{index}/{name}": used, f"coefficients/{index}/{name}": coefficients[used]}
+            arrays[f"rows/{index}/{name}"], arrays[f"coefficients/{index}/{name}"] = to_rows(coefficients)
         return arrays
 
     @classmethod
@@ -53,10 +53,10 @@ class Head:
         question, intercept = from_json(stored["name"], stored["question"]), arrays[f"intercept/{index}"]
         if question.encode([]).shape[1] != len(intercept):
             raise ValueError("its labels do not match its arrays")
-        coefficients = {}
-        for name, size in stored["groups"].items():
-            coefficients[name] = np.zeros((size, len(intercept)), dtype=np.float32)
-            coefficients[name][arrays[f"rows/{index}/{name}"]] = arrays[f"coefficients/{index}/{name}"]
+        coefficients = {
+            name: from_rows(size, arrays[f"rows/{index}/{name}"], arrays[f"coefficients/{index}/{name}"])
+            for name, size in stored["groups"].items()
+        }
         scores, calibration = LinearMap(coefficients, intercept), Calibration(**stored["calibration"])
         return cls(question, scores, calibration, stored["answers"], Score.stored(stored))
 

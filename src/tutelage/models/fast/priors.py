@@ -9,6 +9,7 @@ from tutelage.features.blocks import inner
 from tutelage.features.groups import CHARACTERS, UPPER
 from tutelage.features.pool import Pool
 from tutelage.features.space import Features
+from tutelage.models.fast.coefficients import product, weighted_sum
 from tutelage.models.fast.ridge import LinearMap, Ridge, Solver
 from tutelage.questions import Choice, LabelQuestion, Question
 
@@ -37,15 +38,14 @@ class ReferenceSample:
         if not any(letter.isalpha() for name in names for letter in name):
             return None
         group = UPPER if self.has_encoder else CHARACTERS
-        block = self.space.transform(names).groups[group]
-        directions = (block if self.has_encoder else block.toarray()).T
+        weights = np.eye(len(names), dtype=np.float32)
         if len(names) > 1 and (self.has_encoder or isinstance(question, Choice)):
-            # What all names share is only that they are short phrases.
-            directions = directions - directions.mean(axis=1, keepdims=True)
-        scores = self.features.groups[group] @ directions
+            weights -= 1 / len(names)  # What all names share is only that they are short phrases.
+        directions = weighted_sum(self.space.transform(names).groups[group], weights)
+        scores = product(self.features.groups[group], directions)
         if scores.std() < 1e-6:
             return None
-        return LinearMap({group: np.ascontiguousarray(directions)}, -scores.mean(axis=0)).scaled(1 / scores.std())
+        return LinearMap({group: directions}, -scores.mean(axis=0)).scaled(1 / scores.std())
 
     def products(self, positions: list[int], features: Features) -> dict[str, np.ndarray]:
         """By group, labelled texts' inner products with the sample. Each text's are computed once."""

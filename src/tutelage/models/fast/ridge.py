@@ -13,6 +13,7 @@ from scipy import linalg, optimize
 
 from tutelage.features.groups import NGRAMS, Group, Moments
 from tutelage.features.space import Features
+from tutelage.models.fast.coefficients import Coefficients, product, weighted_sum
 from tutelage.specs import Positive
 
 _USUAL_NOISE = 1.0
@@ -36,13 +37,13 @@ Solver = Callable[[np.ndarray], np.ndarray]
 class LinearMap:
     """Coefficients by group, with a column per output."""
 
-    coefficients: dict[str, np.ndarray]
+    coefficients: dict[str, Coefficients]
     intercept: np.ndarray
 
     def __call__(self, features: Features) -> np.ndarray:
         scores = np.tile(self.intercept.astype(float), (len(features), 1))
         for name, coefficients in self.coefficients.items():
-            scores += features.groups[name] @ coefficients
+            scores += product(features.groups[name], coefficients)
         return scores
 
     def __add__(self, other: "LinearMap") -> "LinearMap":
@@ -52,7 +53,7 @@ class LinearMap:
         return LinearMap(merged, self.intercept + other.intercept)
 
     def scaled(self, factor: float) -> "LinearMap":
-        coefficients = {name: np.float32(factor) * values for name, values in self.coefficients.items()}
+        coefficients = {name: values * np.float32(factor) for name, values in self.coefficients.items()}
         return LinearMap(coefficients, factor * self.intercept)
 
 
@@ -147,7 +148,8 @@ class Ridge:
         """From coefficients per text to coefficients per feature."""
         duals = duals.astype(np.float32)
         coefficients = {
-            name: features.groups[name].T @ (np.float32(weight) * duals) for name, weight in self.weights.items()
+            name: weighted_sum(features.groups[name], np.float32(weight) * duals)
+            for name, weight in self.weights.items()
         }
         return LinearMap(coefficients, INTERCEPT * duals.sum(axis=0, dtype=float))
 

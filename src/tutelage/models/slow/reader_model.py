@@ -56,7 +56,9 @@ class ReaderModel:
         """A head has a row per feature, and a last one of intercepts."""
         arrays = {name: values.ravel() for name, values in joined_moments(self.space.groups).items()}
         for index, head in enumerate(self.heads):
-            arrays[f"head/{index}"] = np.vstack([*head.coefficients.values(), head.intercept], dtype=np.float32)
+            arrays[f"head/{index}"] = np.vstack(
+                [*map(np.asarray, head.coefficients.values()), head.intercept], dtype=np.float32
+            )
         return arrays
 
     @classmethod
