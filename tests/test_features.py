@@ -7,8 +7,10 @@ from tutelage.features import ngrams
 from tutelage.features.encoders import encoder as encoder_module
 from tutelage.features.encoders import hub, runtimes
 from tutelage.features.encoders.encoder import ENGLISH, MULTILINGUAL, Encoder, choose_encoder
-from tutelage.features.groups import encoder_layout
+from tutelage.features.groups import UPPER, encoder_layout
+from tutelage.features.space import FeatureSpace
 from tutelage.features.vectors import VectorSource
+from tutelage.models.fast.ridge import Spreads
 from tutelage.progress import Reporter
 
 TEXTS = [text for text in example()[0] if len(text) < 150][:40]
@@ -113,6 +115,35 @@ def test_the_cache_resumes_after_an_interruption(tiny_encoder, tmp_path, monkeyp
     vectors, _ = source().vectors(texts)
     assert (source().vectors(texts)[0] == vectors).all()
     assert encoded == [256, 44, 44]
+
+
+@pytest.mark.parametrize(
+    ("may_encode", "may_store", "found", "stored"),
+    [(True, True, [1, 1], [1, 1]), (True, False, [1, 1], [1, 0]), (False, True, [1, 0], [1, 0])],
+)
+def test_a_source_encodes_and_stores_only_what_it_may(tiny_encoder, tmp_path, may_encode, may_store, found, stored):
+    encoder = Encoder(tiny_encoder, Reporter())
+    VectorSource(encoder, tmp_path).prepare(TEXTS[:1])
+    source = VectorSource(encoder if may_encode else encoder.info, tmp_path, may_store=may_store)
+    source.prepare(TEXTS[:2])
+    vectors, were_found = source.vectors(TEXTS[:2])
+    assert were_found.tolist() == found
+    assert vectors == pytest.approx(encoder.encode(TEXTS[:2]) * were_found[:, None], abs=2e-3)
+    assert VectorSource(encoder.info, tmp_path).vectors(TEXTS[:2])[1].tolist() == stored
+
+
+def test_a_second_encoder_is_three_more_groups(tiny_encoder, tmp_path):
+    folders = tiny_encoder, str(make_encoder(tmp_path, "Roberta"))
+    first, second = (VectorSource(Encoder(folder, Reporter()), may_store=False) for folder in folders)
+    space = FeatureSpace.fit(TEXTS, first, second)
+    assert (len(space.groups), space.sources) == (8, [first, second])
+    blocks = space.transform(TEXTS).groups
+    assert blocks[UPPER] == pytest.approx(FeatureSpace.fit(TEXTS, first).transform(TEXTS).groups[UPPER])
+    assert blocks[f"{UPPER} 2"] == pytest.approx(FeatureSpace.fit(TEXTS, second).transform(TEXTS).groups[UPPER])
+    assert Spreads().matrix(space.groups)[:, -2:].T.tolist() == [
+        [0, 0, 1.5, 1.5, 1.5, 0, 0, 0, 0],
+        [0, 0, 0, 0, 0, 1.5, 1.5, 1.5, 0],
+    ], "each encoder's weights move together"
 
 
 @pytest.mark.parametrize(

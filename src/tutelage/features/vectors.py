@@ -11,6 +11,7 @@ from tutelage.features.encoders.encoder import Encoder, EncoderInfo, choose_enco
 from tutelage.features.sketches import Sketches
 from tutelage.files import user_cache
 from tutelage.progress import Reporter
+from tutelage.store.caches import claim
 from tutelage.store.vectors import VectorCache
 from tutelage.texts import text_key
 
@@ -35,6 +36,9 @@ class VectorSource:
         self._stores = may_store and self.encoder is not None
         self._folder = folder or (user_cache() if self._stores else None)
         self._kind, self._reporter = (self.encoder or Encoder).kind, reporter or Reporter()
+        if self._folder:
+            # A project's vectors grow only with its texts. Those in the user's cache would grow with every new file.
+            claim(self, [self.exact.path, self.sketches.cache.path], may_start_again=folder is None)
 
     @cached_property
     def exact(self) -> VectorCache:
