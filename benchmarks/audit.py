@@ -1,181 +1,278 @@
-"""How well the audit sample's intervals, thresholds and advice hold, with a labelled file in the person's place.
+"""How well the audit's intervals, thresholds and advice hold, with a labelled file in the person's place.
 
-Only training files are used. Accuracy is judged on texts kept out of the pool; shares and precision on the pool itself.
+Only training files are used. Each run draws a corpus, labels it in a real project, and checks the project's figures:
+the accuracy on texts kept out of the corpus, and all else on the corpus itself.
 """
 
 import argparse
+import csv
 import json
-from collections import Counter
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice, product
 from pathlib import Path
 
 import numpy as np
 from common import read_rows, train_file
 from threadpoolctl import threadpool_limits
 
-from tutelage import ActiveLearner
-from tutelage.audit_sample import AUDIT_EVERY, reserved
-from tutelage.features.embeddings import open_embeddings
+from tutelage import ActiveLearner, InputError, Project
+from tutelage.audit_sample import AuditOrder
 from tutelage.features.pool import Pool
-from tutelage.models.fast.head import Head, HeadTrainer
-from tutelage.models.fast.ridge import Adjustment
+from tutelage.features.vectors import open_vectors
+from tutelage.learner.audit_policy import AuditPolicy, AuditProgress
+from tutelage.learner.chooser import Chooser
+from tutelage.models.fast.priors import ReferenceSample
+from tutelage.models.recipes import find_model
 from tutelage.progress import Reporter
+from tutelage.project.auditing import take_snapshot
 from tutelage.project.searching import MeaningIndex
-from tutelage.quality.audit import advice, estimates
-from tutelage.quality.audit.assessment import Assessment
+from tutelage.quality.audit import advice, summary
+from tutelage.quality.audit.figures import Figures
+from tutelage.strategies.catalogue import find_strategy
 from tutelage.texts import text_key
 
-BATCH = 50
+BATCH = 100
+KEPT_OUT = 2000
+PRECISION = 0.8
 SEARCH = "You have won a free prize, call now"
 
 
+class Data:
+    """A training file's distinct rows."""
+
+    def __init__(self, folder: Path, size: int, encoder: str, cache: Path) -> None:
+        self.rows = list({text_key(row["text"]): row for row in read_rows(train_file(folder))}.values())
+        self.labels, self.size = sorted({row["label"] for row in self.rows}), size
+        self.vectors = open_vectors(encoder, [row["text"] for row in self.rows[:2000]], Reporter(), cache)
+
+    def pool(self, rows: Sequence[dict[str, str]]) -> Pool:
+        pool = Pool([row["text"] for row in rows])
+        pool.use(self.vectors)
+        pool.hold()
+        return pool
+
+
 class Corpus:
-    def __init__(self, folder: Path, size: int) -> None:
-        rows = list({text_key(row["text"]): row for row in read_rows(train_file(folder))}.values())
-        rows = [rows[at] for at in np.random.default_rng(0).permutation(len(rows))[:size]]
-        self.labels, self.truth = sorted({row["label"] for row in rows}), np.array([row["label"] for row in rows])
-        self.pool = Pool([row["text"] for row in rows])
-        self.pool.use(open_embeddings("auto", self.pool.sample(), Reporter()))
-        self.pool.hold()
+    """One random draw, whose features all cases share. Its last third has twice its share of the first label."""
+
+    def __init__(self, data: Data, seed: int) -> None:
+        self.labels, self.seed, self.rng = data.labels, seed, np.random.default_rng(seed)
+        drawn = [data.rows[at] for at in self.rng.permutation(len(data.rows))[: data.size + KEPT_OUT]]
+        rows, kept_out = drawn[: data.size], drawn[data.size :]
+        rows.sort(key=lambda row: self.rng.random() * (2 if row["label"] == self.labels[0] else 1))
+        self.truth, self.pool = np.array([row["label"] for row in rows]), data.pool(rows)
+        self.reference = ReferenceSample(self.pool)
+        self.new_truth = np.array([row["label"] for row in kept_out])
+        self.new_features = self.pool.space.transform([row["text"] for row in kept_out])
+        # A column with a large, a middling and a small group, which goes with the label and the length.
+        lengths = np.array([len(text) for text in self.pool.texts])
+        marked = (self.truth == self.labels[-1]) & (self.rng.random(len(rows)) < 0.2) | (lengths % 20 == 0)
+        self.group = np.where(marked, "marked", np.where(lengths > np.quantile(lengths, 0.7), "long", "short"))
+
+    def write(self, folder: Path, positions: Iterable[int], labelled: Iterable[int] = ()) -> Path:
+        labels = {at: self.truth[at] for at in labelled}
+        with tempfile.NamedTemporaryFile("w", suffix=".csv", dir=folder, delete=False, encoding="utf-8") as stream:
+            rows = ([self.pool.texts[at], self.group[at], labels.get(at, "")] for at in positions)
+            csv.writer(stream, quoting=csv.QUOTE_ALL).writerows([["text", "group", "label"], *rows])
+        return Path(stream.name)
+
+    def sorted_start(self, positions: Iterable[int], count: int) -> list[int]:
+        """Those that would come first in a file sorted by label."""
+        return sorted(self.rng.permutation(list(positions)).tolist(), key=self.truth.__getitem__)[:count]
 
 
-class Run:
-    """A person who answers in batches, with the page's share of audit questions. A quarter of the texts only judge."""
+class Labelling:
+    """A person who answers in batches what the learner and its audit policy deal."""
 
-    def __init__(self, corpus: Corpus, seed: int, audited: bool = True) -> None:
-        self.corpus, self.learner = corpus, ActiveLearner(corpus.pool, corpus.labels, seed=seed)
-        order, self.audited = np.random.default_rng([seed, 1]).permutation(len(corpus.truth)).tolist(), audited
-        self.judging, self.order = order[: len(order) // 4], order[len(order) // 4 :]
-        self.learner.skip(self.judging)
-        self.learner._reserved = self.order[: reserved(len(self.order))] if audited else []
-        self.answers: dict[int, str] = {}
-        self.question = self.learner._questions[0]
+    def __init__(self, corpus: Corpus, folder: Path, size: int | None = None, imported: Iterable[int] = ()) -> None:
+        self.corpus, file = corpus, corpus.write(folder, range(size or len(corpus.truth)), imported)
+        self.project = Project.create(tempfile.mkdtemp(dir=folder), file, labels=corpus.labels, encoder="none")
+        self.skips: Callable[[str], bool] = lambda label: False  # Of audit texts.
+        self.asked: Counter[str] = Counter()
+        self.start_learner()
 
-    def accuracy(self) -> float:
-        guesses = self.question.decode(self.corpus.pool.map(self.exported().outputs, np.array(self.judging)))
-        return float(np.mean(guesses == self.corpus.truth[self.judging]))
+    def start_learner(self) -> None:
+        store, pool = self.project.store, self.corpus.pool
+        questions, order = store.catalogue.questions(), AuditOrder.of(store.corpus)
+        recipe, policy = (
+            find_model("fast", questions, "none", 0),
+            AuditPolicy([id_ - 1 for id_ in order.ids], order.texts),
+        )
+        strategy = find_strategy("auto", questions, recipe)
+        self.chooser = Chooser(pool, questions, recipe, strategy, policy, seed=self.corpus.seed)
+        for entry in store.log.fold()():
+            self.chooser.record(entry.text_id - 1, "label", entry.value, entry.reason)
+            self.chooser.close([entry.text_id - 1], "label")
+        self.chooser.close(list(range(order.texts, len(pool.texts))), "label")
 
-    def answer_until(self, count: int, batch: int = BATCH) -> None:
-        while len(self.answers) < count:
-            audits = batch // AUDIT_EVERY if self.audited else 0
-            audit = [at for at in self.order if at not in self.answers][:audits]
-            self.learner.skip(audit)
-            chosen = self.learner.query(batch - audits)
-            self.learner.teach(chosen, self.corpus.truth[chosen].tolist())
-            self.answers |= {at: str(self.corpus.truth[at]) for at in audit + chosen}
+    def answer(self, count: int, *, audits_first: int = 0) -> None:
+        chooser, wanted = self.chooser, self.asked["audit"] + audits_first
+        for start in range(0, count, BATCH):
+            size, progress = min(BATCH, count - start), AuditProgress(self.asked["audit"], self.asked["other"], wanted)
+            chosen = chooser.propose(size, size) if self.asked["audit"] + size > wanted else []
+            actions = defaultdict(list)  # Storing like answers together is several times quicker.
+            for proposal in islice(chooser.audit.mix(chosen, chooser.open.__getitem__, progress), size):
+                actions[str(self.corpus.truth[proposal.position]), proposal.reason].append(proposal.position)
+            with self.project.store.transaction(write=True):
+                for (label, reason), positions in actions.items():
+                    self.give(positions, label, reason)
 
-    def exported(self) -> Head:
-        """The fast model of all answers."""
-        trainer = HeadTrainer(self.question, self.learner._trained().reference, Adjustment())
-        return trainer.fit(dict(self.answers), self.corpus.pool.features(list(self.answers)))
+    def give(self, positions: list[int], label: str, reason: str) -> None:
+        self.asked["audit" if reason == "audit" else "other"] += len(positions)
+        skipped = [at for at in positions if reason == "audit" and self.skips(label)]
+        for position in skipped:
+            self.project.skip(position + 1, reason=reason)
+        self.chooser.close(skipped, "label")
+        if answered := [at for at in positions if at not in skipped]:
+            self.project.answer_many([at + 1 for at in answered], {"label": label}, reason=reason)
+        for position in answered:
+            self.chooser.record(position, "label", label, reason)
 
-    def assess(self, answers: dict[int, str] | None = None) -> Assessment:
-        audit = self.order[: next(rank for rank, at in enumerate(self.order) if at not in self.answers)]
-        reference = self.learner._trained().reference
-        return Assessment(self.question, reference, self.corpus.pool.texts, answers or self.answers, audit)
+    def figures(self) -> Figures:
+        return Figures(self.project.store, self.corpus.pool, self.corpus.reference, take_snapshot(self.project.store))
+
+    def true_accuracy(self, figures: Figures) -> float:
+        """On new texts with the same mix of labels as the rows that the figures speak for."""
+        corpus, evidence = self.corpus, figures.evidence()
+        right = evidence.question.decode(evidence.model.head.outputs(corpus.new_features)) == corpus.new_truth
+        mix = Counter(corpus.truth[: evidence.answers.sample.rows])
+        return float(np.average([right[corpus.new_truth == label].mean() for label in mix], weights=list(mix.values())))
+
+    def check(self) -> Iterator[tuple[str, dict | None, float]]:
+        """Each figure's name, its interval or None if that is withheld, and the truth."""
+        corpus, figures = self.corpus, self.figures()
+        try:
+            evidence = figures.evidence()
+        except InputError:
+            yield from ((name, None, 0) for name in ("accuracy", "shares", "shares by column", "threshold"))
+            return
+        scores, left = summary.scores(evidence), np.flatnonzero(evidence.is_open)
+        outputs = corpus.pool.map(evidence.model.head.outputs, left)
+        right = evidence.question.decode(outputs) == corpus.truth[left]
+        yield "accuracy", scores["accuracy"], self.true_accuracy(figures)
+        if interval := scores["accuracy_unanswered"]:
+            yield "accuracy on the unanswered", None if interval["low"] is None else interval, right.mean()
+        truth, groups = (column[: evidence.answers.sample.rows] for column in (corpus.truth, corpus.group))
+        for label, interval in figures.shares()[0]["shares"].items():
+            yield "shares", interval, np.mean(truth == label)
+        for group in figures.shares(by="group"):
+            for label, interval in group["shares"].items():
+                yield "shares by column", interval, np.mean(truth[groups == group["group"]] == label)
+        threshold = figures.threshold(PRECISION)
+        sure = right[evidence.question.confidence(outputs) >= (threshold["confidence"] or 2)]
+        yield ("threshold", threshold["precision"], sure.mean()) if len(sure) else ("threshold", None, 0)
 
 
-def coverage(corpus: Corpus, seed: int) -> dict:
-    (run := Run(corpus, seed)).answer_until(500, 100)
-    assessment, question = run.assess(), run.question
-    everything, rest = np.arange(len(corpus.truth)), np.setdiff1d(run.order, list(run.answers))
-    outputs = corpus.pool.map(assessment.head.outputs, everything)
-    truth, on_new = estimates.right(question, corpus.truth.tolist(), outputs), run.accuracy()
-    marks = estimates.right(question, assessment.truth, assessment.audit_outputs)
-    accuracy = estimates.share(marks)
+def cases(corpus: Corpus, folder: Path) -> Iterator[tuple[str, Labelling]]:
+    size = len(corpus.truth)
+    (run := Labelling(corpus, folder)).answer(400)
+    yield "plain", run
+    # The file's order means nothing to a project, so a sorted file is one whose answered rows would sort first.
+    run = Labelling(corpus, folder, imported=corpus.sorted_start(range(size), 2 * size // 5))
+    run.answer(250, audits_first=150)
+    yield "sorted import", run
+    (run := Labelling(corpus, folder)).answer(50, audits_first=50)
+    bulk = np.array(corpus.sorted_start(np.flatnonzero(run.chooser.open), size // 3))
+    for label in np.unique(corpus.truth[bulk]):
+        run.project.answer_many((bulk[corpus.truth[bulk] == label] + 1).tolist(), {"label": str(label)})
+    run.start_learner()
+    run.answer(60, audits_first=60)
+    yield "sorted bulk answers after the audit began", run
+    run, avoided = Labelling(corpus, folder), corpus.labels[-max(1, len(corpus.labels) // 3) :]
+    chance = 1.0 if corpus.seed % 2 else 0.3
+    run.skips = lambda label: label in avoided and corpus.rng.random() < chance
+    run.answer(250, audits_first=150)
+    yield "selective skips", run
+    (run := Labelling(corpus, folder, 2 * size // 3)).answer(200, audits_first=100)
+    run.project.add(corpus.write(folder, range(2 * size // 3, size)))
+    yield "added rows, at once", run
+    missing = len(run.figures().evidence().answers.sample.missing)
+    run.start_learner()
+    run.answer(missing, audits_first=missing)
+    assert run.figures().evidence().answers.covers_all_rows
+    yield "added rows, after the missing audit texts", run
 
-    def plain(amounts: np.ndarray) -> estimates.Weighted:
-        return amounts, np.ones(len(amounts))
 
-    sample = np.intersect1d(corpus.pool.reference, rest)
-    errors = estimates.as_amounts(question, assessment.truth) - assessment.audit_outputs
-    known = plain(estimates.as_amounts(question, list(run.answers.values())))
-    _, low, high = estimates.corpus_means(known, plain(outputs[sample]), np.ones(len(rest)), plain(errors))
-    shares, confidence = (
-        estimates.as_amounts(question, corpus.truth[run.order].tolist()).mean(axis=0),
-        question.confidence(outputs),
+def coverage(data: Data, seed: int, folder: Path) -> Iterator[tuple[str, float]]:
+    for case, run in cases(Corpus(data, seed), folder):
+        found = defaultdict(list)
+        for name, interval, truth in run.check():
+            found[name, "withheld"].append(interval is None)
+            if interval:
+                found[name, "held"].append(interval["low"] - 1e-9 <= truth <= interval["high"] + 1e-9)
+                found[name, "width"].append(interval["high"] - interval["low"])
+        yield from ((f"{case}: {name}: {measure}", np.mean(values)) for (name, measure), values in found.items())
+
+
+def stopping(data: Data, seed: int, folder: Path) -> Iterator[tuple[str, float]]:
+    run, stop, answers = Labelling(Corpus(data, seed), folder), False, 100
+    run.answer(answers)
+    while not stop and answers < 1000:
+        run.answer(100)
+        answers, stop = answers + 100, advice.advise((figures := run.figures()).evidence())["stop"]
+    yield from {"stops by 1,000": stop, "answers": answers, "accuracy": run.true_accuracy(figures)}.items()
+    run.answer(2000 - answers)
+    yield "accuracy at 2,000", run.true_accuracy(run.figures())
+
+
+def review(data: Data, seed: int, folder: Path) -> Iterator[tuple[str, float]]:
+    (run := Labelling(corpus := Corpus(data, seed), folder)).answer(500)
+    flipped = corpus.rng.choice(list(run.project.answers()), 25, replace=False).tolist()
+    for text_id in flipped:
+        others = [label for label in corpus.labels if label != corpus.truth[text_id - 1]]
+        run.project.answer(text_id, {"label": str(corpus.rng.choice(others))})
+    yield (
+        "of the flipped, in the first 25",
+        np.mean([doubt["text_id"] in flipped for doubt in run.figures().review()[:25]]),
     )
-    cut = estimates.threshold(0.95, (question.confidence(assessment.audit_outputs), marks), confidence[sample])
-    kept = rest[confidence[rest] >= (cut["confidence"] or 2)]
-    return {
-        "accuracy covered": accuracy["low"] <= on_new <= accuracy["high"],
-        "estimate less truth": accuracy["estimate"] - on_new,
-        "unanswered texts less truth": truth[rest].mean() - on_new,
-        "accuracy width": accuracy["high"] - accuracy["low"],
-        "width at most .12": accuracy["high"] - accuracy["low"] <= 0.12,
-        "shares covered": np.mean((low <= shares) & (shares <= high)),
-        "share width": np.mean(high - low),
-        "precision .95 reached": not len(kept) or truth[kept].mean() >= 0.95,
-        "precision": truth[kept].mean() if len(kept) else np.nan,
-        "coverage at .95": len(kept) / len(rest),
-    }
 
 
-def stopping(corpus: Corpus, seed: int) -> dict:
-    run, trace = Run(corpus, seed), []
-    for count in range(100, 1100, 100):
-        run.answer_until(count)
-        trace.append((count, run.accuracy(), advice.advise(run.assess())))
-    run.answer_until(2000, 200)
-    (plain := Run(corpus, seed, audited=False)).answer_until(500)
-    count, accuracy, said = next((own for own in trace if own[2]["stop"]), trace[-1])
-    print("   ", [(own[0], round(own[1], 3), round(100 * own[2]["gain"], 2)) for own in trace])
-    return {
-        "stops by 1,000": said["stop"],
-        "answers": count,
-        "accuracy": accuracy,
-        "at 2,000": run.accuracy(),
-        "at 500": trace[4][1],
-        "at 500 with no audit": plain.accuracy(),
-    }
-
-
-def review(corpus: Corpus, seed: int) -> dict:
-    (run := Run(corpus, seed)).answer_until(500)
-    rng, answers = np.random.default_rng(seed), dict(run.answers)
-    flipped = rng.choice(list(answers), 25, replace=False).tolist()
-    answers |= {at: str(rng.choice([own for own in corpus.labels if own != answers[at]])) for at in flipped}
-    assessment = run.assess(answers)
-    doubts = estimates.doubts(assessment.question, list(answers.values()), assessment.held_out_outputs())
-    return {
-        "of the flipped, in the first 25": np.isin(np.array(list(answers))[np.argsort(-doubts)[:25]], flipped).mean()
-    }
-
-
-def hunt(folder: Path, seed: int) -> dict:
+def hunt(data: Data, seed: int, folder: Path) -> Iterator[tuple[str, float]]:
     """The rarest label is cut to 0.5%. The person answers ten hits of a search by meaning, then hunts."""
-    rows = list({text_key(row["text"]): row for row in read_rows(train_file(folder))}.values())
-    rare = Counter(row["label"] for row in rows).most_common()[-1][0]
-    others, own = ([row for row in rows if (row["label"] == rare) == side] for side in (False, True))
-    rng = np.random.default_rng(seed)
-    kept = rng.choice(own, round(len(others) / 199), replace=False).tolist()
+    rare, rng = Counter(row["label"] for row in data.rows).most_common()[-1][0], np.random.default_rng(seed)
+    others, rare_rows = ([row for row in data.rows if (row["label"] == rare) == side] for side in (False, True))
+    kept = rng.choice(rare_rows, round(len(others) / 199), replace=False).tolist()
     rows = rng.permutation(others + kept).tolist()
-    learner = ActiveLearner([row["text"] for row in rows], sorted({row["label"] for row in rows}), seed=seed)
-    learner._pool.hold()
-    asked = np.argsort(-MeaningIndex(learner._pool).likeness(SEARCH))[:10].tolist()
+    learner = ActiveLearner(pool := data.pool(rows), data.labels, seed=seed)
+    asked = np.argsort(-MeaningIndex(pool).likeness(SEARCH))[:10].tolist()
     learner.teach(asked, [rows[at]["label"] for at in asked])
-    found_by_search = sum(rows[at]["label"] == rare for at in asked)
+    yield from {"rare texts": len(kept), "found by the search": sum(rows[at]["label"] == rare for at in asked)}.items()
     while len(asked) < 150:
         asked += learner.hunt(rare, 5)
         learner.teach(asked[-5:], [rows[at]["label"] for at in asked[-5:]])
     share = sum(rows[at]["label"] == rare for at in asked) / len(kept)
-    return {"rare texts": len(kept), "found by the search": found_by_search, "found": share, "80% found": share >= 0.8}
+    yield from {"found": share, "80% found": share >= 0.8}.items()
+
+
+MEASURES = {measure.__name__: measure for measure in (coverage, stopping, review, hunt)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("measure", choices=["coverage", "stopping", "review", "hunt"])
+    parser.add_argument("measure", choices=MEASURES)
     parser.add_argument("data", type=Path, nargs="+")
-    parser.add_argument("--runs", type=int, default=1)
+    parser.add_argument("--runs", type=int, default=1, help="for each set")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--pool", type=int, default=8000)
-    options = parser.parse_args()
-    for folder in options.data:
-        corpus = folder if options.measure == "hunt" else Corpus(folder, options.pool)
-        measure = globals()[options.measure]
-        with threadpool_limits(1):
-            runs = [measure(corpus, seed) for seed in range(options.seed, options.seed + options.runs)]
-        means = {key: round(float(np.nanmean([run[key] for run in runs])), 4) for key in runs[0]}
-        print(folder.name, json.dumps(means), flush=True)
+    parser.add_argument("--pool", type=int, default=1500, help="rows in a corpus; `stopping` needs over 2,000")
+    parser.add_argument("--encoder", default="auto")
+    parser.add_argument("--log", type=Path, help="a file to which each run's results are added, as a line of JSON")
+    options, results = parser.parse_args(), defaultdict(lambda: defaultdict(list))
+    with tempfile.TemporaryDirectory() as cache, threadpool_limits(1):
+        sets = {path.name: Data(path, options.pool, options.encoder, Path(cache)) for path in options.data}
+        for seed, (title, data) in product(range(options.seed, options.seed + options.runs), sets.items()):
+            with tempfile.TemporaryDirectory() as folder:
+                found = {name: float(value) for name, value in MEASURES[options.measure](data, seed, Path(folder))}
+            for (name, value), key in product(found.items(), (title, "all sets")):
+                results[key][name].append(value)
+            if options.log:
+                with options.log.open("a") as stream:
+                    print(json.dumps({"set": title, "seed": seed, **found}), file=stream)
+    for title in [*sets, "all sets"] if len(sets) > 1 else sets:
+        print(title)
+        for name, values in sorted(results[title].items()):
+            print(f"  {name}: {np.mean(values):.3f} over {len(values)} runs")
 
 
 if __name__ == "__main__":

@@ -1,17 +1,22 @@
 """The audit sample, and what is estimated from it."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from support import ROWS, TOPICS, write_csv
 
-from tutelage import ActiveLearner, InputError, Project
+from tutelage import ActiveLearner, InputError, Project, audit_sample
+from tutelage.audit_sample import AuditOrder, Extent
 from tutelage.features.pool import Pool
-from tutelage.models.fast.priors import Reference
+from tutelage.models.fast.priors import ReferenceSample
 from tutelage.quality.agreement import alpha
-from tutelage.quality.audit import estimates
-from tutelage.quality.audit.assessment import Assessment, left_out_scores
+from tutelage.quality.audit import accuracy, shares, thresholds
+from tutelage.quality.audit.evidence import Scored
+from tutelage.quality.audit.model import AuditedModel
+from tutelage.quality.audit.shares import Weighted
+from tutelage.quality.intervals import proportion, without_part
 from tutelage.questions import Choice, Multi, Rating
 
 TOPIC_OF = {row[0]: row[1] for row in ROWS}
@@ -21,7 +26,7 @@ YES_NO = Choice("q", ("no", "yes"))
 def test_alpha_matches_the_published_example():
     """Krippendorff 2011, "Computing Krippendorff's Alpha-Reliability": four observers, twelve units, some gaps."""
     observers = ["123321412...", "1233224125.3", ".3332342251.", "12332441251."]
-    units = [[int(own) for own in unit if own != "."] for unit in zip(*observers, strict=True)]
+    units = [[int(mark) for mark in unit if mark != "."] for unit in zip(*observers, strict=True)]
     assert alpha(YES_NO, units) == pytest.approx(0.743, abs=5e-4)
     assert alpha(Rating("q", 1, 5), units) == pytest.approx(0.849, abs=5e-4)
 
@@ -33,48 +38,79 @@ def test_alpha_of_sets_and_where_it_is_not_defined():
 
 
 def test_scores_by_hand():
-    truth, outputs = ["yes"] * 4 + ["no"] * 6, np.eye(2)[[1, 1, 1, 0, 1, 1, 0, 0, 0, 0]]
-    found = estimates.scores(YES_NO, truth, outputs)
-    assert list(found["accuracy"].values()) == pytest.approx([0.7, 0.3968, 0.8922], abs=1e-4)
-    assert [found["by_label"]["yes"][key]["estimate"] for key in ("precision", "recall", "f1")] == pytest.approx(
-        [0.6, 0.75, 2 / 3]
-    )
+    truth, predicted = ["yes"] * 4 + ["no"] * 6, ["yes"] * 3 + ["no"] + ["yes"] * 2 + ["no"] * 4
+    found = accuracy.scores(YES_NO, truth, predicted)["accuracy"]
+    assert list(found.values()) == pytest.approx([0.7, 0.3968, 0.8922], abs=1e-4)
+    of_yes = accuracy.by_label(YES_NO, truth, predicted)["yes"]
+    assert [of_yes[key]["estimate"] for key in ("precision", "recall", "f1")] == pytest.approx([0.6, 0.75, 2 / 3])
+    assert accuracy.baseline(YES_NO, truth)["message"] == "Always answering 'no' would be right for 60.0%."
+
+
+def test_intervals_reach_from_all_skipped_texts_being_wrong_to_all_being_right():
+    """Wilson's intervals for 4 and for 7 of 10."""
+    found = proportion(np.arange(7) < 4, 3, 3)
+    assert list(found.values()) == pytest.approx([4 / 7, 0.1682, 0.8922], abs=1e-4)
+    rmse = accuracy.scores(Rating("q", 0, 10), [1.0] * 30, [1.0] * 30, skipped=[1.0] * 10)["rmse"]
+    assert rmse["estimate"] == rmse["low"] == 0 and rmse["high"] > (10 * 9**2 / 40) ** 0.5
+    f1 = accuracy.scores(Multi("q", ("a", "b")), [["a"]] * 30, [["a"]] * 30, skipped=[["a"]] * 10)["micro_f1"]
+    assert f1["estimate"] == f1["high"] == 1 and f1["low"] < 0.75
+
+
+def test_a_known_part_is_taken_out_of_a_share():
+    """If a half is all right and the whole 70%, the other half is 40% right."""
+    found = without_part({"estimate": 0.7, "low": 0.4, "high": 0.8}, np.ones(5), 1)
+    assert list(found.values()) == pytest.approx([0.4, 0, 0.6])
+
+
+def alike(value, texts):
+    return Weighted(np.full((texts, 1), value), np.ones(texts))
 
 
 def test_a_share_is_corrected_by_the_models_error():
-    """Half of the 200 rows are known to be 1. Of the rest the model says .3, and on the audit it is .1 too low."""
-    ones = np.ones(100)
-    found = estimates.corpus_means(
-        (ones[:, None], ones), (0.3 * ones[:, None], ones), ones, (0.1 * ones[:98, None], ones[:98])
-    )
-    half = 0.5 * 1.96 * (2 / 100 * (1 / 98 + 1 / 100)) ** 0.5
-    assert found[:, 0] == pytest.approx([0.7, 0.7 - half, 0.7 + half], abs=1e-4)
+    """Of 100 open texts the model says .3, and on the audit it is .1 too low. 1.9842 is Student's t."""
+    found = shares.unanswered_means(alike(0.3, 100), np.ones(100), alike(0.1, 98), alike(0, 0), alike(0, 0), 0, None)
+    half = 1.9842 * (2 / 100 * (1 / 98 + 1 / 100)) ** 0.5
+    assert found[:, 0] == pytest.approx([0.4, 0.4 - half, 0.4 + half], abs=1e-4)
+    # If it made no error on as many texts that people picked, all of the error lies with the open ones.
+    found = shares.unanswered_means(alike(0.3, 100), np.ones(100), alike(0.1, 98), alike(0, 0), alike(0, 100), 1, None)
+    assert found[0, 0] == pytest.approx(0.5)
+
+
+def scored(confidences, right=()):
+    outputs = np.column_stack([1 - np.array(confidences), confidences])
+    return Scored(YES_NO, np.arange(len(outputs)), outputs, ["yes" if mark else "no" for mark in right])
 
 
 def test_the_threshold_needs_both_the_audit_and_the_model():
-    confidences, marks = np.linspace(0.99, 0.5, 50), np.arange(50) < 38
-    found = estimates.threshold(0.95, (confidences, marks), np.array([0.99, 0.98, 0.97, 0.55]))
-    assert (found["confidence"], found["precision"]["estimate"], found["covered"]) == (pytest.approx(0.6), 0.95, 0.75)
-    assert estimates.threshold(0.95, (confidences, marks), np.array([0.9, 0.85]))["covered"] == 0
+    def threshold(unanswered, skipped=()):
+        drawn, nothing_picked = scored(np.linspace(0.995, 0.505, 50), np.arange(50) < 38), SimpleNamespace(picked=[])
+        parts = {"unanswered": scored(unanswered), "skipped": scored(skipped), "picked": scored([])}
+        return thresholds.threshold(SimpleNamespace(drawn=drawn, selection=nothing_picked, open_count=4, **parts), 0.95)
+
+    found = threshold([0.99, 0.98, 0.97, 0.55])
+    assert (found["confidence"], found["precision"]["estimate"], found["covered"]) == (pytest.approx(0.605), 0.95, 0.75)
+    assert threshold([0.9, 0.85])["covered"] == 0
+    assert "3 skipped texts taken for mistakes" in threshold([0.99], skipped=[0.99] * 3)["message"]
 
 
-def assess(texts, answers, audit):
-    pool = Pool(texts)
-    return Assessment(YES_NO, Reference(pool), texts, dict(enumerate(answers)), audit)
-
-
-def test_left_out_scores_equal_those_of_fitting_again():
-    stage = assess([row[0] for row in ROWS[:40]], ["no", "yes"] * 20, range(10)).stage.fits[0]
-    again = stage.problem.subset(np.delete(np.arange(40), 3)).fit(stage.prior)(stage.problem.features[[3]])
-    assert left_out_scores(stage.problem, stage.prior, np.array([3])) == pytest.approx(again, abs=1e-4)
+def test_the_sample_is_that_of_the_old_rows_until_the_added_ones_have_caught_up():
+    old, whole = list(range(1, 101)), [id_ for pair in zip(range(1, 101), range(101, 201), strict=True) for id_ in pair]
+    order, asked = AuditOrder([Extent(110, 100, old), Extent(220, 200, whole)]), set(range(1, 41))
+    sample = order.sample(asked, asked)
+    assert (sample.stretch, sample.rows, sample.missing) == (old[:40], 110, list(range(101, 121)))
+    closed = asked | set(sample.missing)
+    assert (order.sample(closed, closed).rows, order.sample(closed, closed).missing) == (220, [])
+    assert order.sample(set(old), set()).missing == list(range(101, 111)), "imported answers are not made up for"
+    assert order.sample(set(old[:19]), set()).missing == []
 
 
 @pytest.mark.parametrize("exact_up_to", [2000, 50])
 def test_random_answers_and_their_twins_score_at_chance(monkeypatch, exact_up_to):
     monkeypatch.setattr("tutelage.models.fast.ridge.EXACT_UP_TO", exact_up_to)
     texts, answers = [row[0] for row in ROWS], np.random.default_rng(0).choice(YES_NO.labels, 300).tolist()
-    own = assess(texts + [text.upper() + "!" for text in texts], answers * 2, range(200))
-    assert estimates.right(YES_NO, own.truth, own.audit_outputs).mean() < 0.6
+    texts += [text.upper() + "!" for text in texts]
+    model = AuditedModel(YES_NO, ReferenceSample(Pool(texts)), texts, dict(enumerate(answers * 2)), range(200))
+    assert YES_NO.right(answers[:200], YES_NO.decode(model.audit_outputs)).mean() < 0.6
 
 
 @pytest.fixture
@@ -82,14 +118,18 @@ def project(tmp_path):
     rows = [[text, "long" if size > 1 else "short"] for text, _, size in ROWS]
     with Project.create(
         tmp_path / "p", write_csv(tmp_path / "in.csv", ["text", "size"], rows), labels=TOPICS, encoder="none"
-    ) as own:
-        yield own
+    ) as created:
+        yield created
 
 
 def answer(project, text_ids, reason="audit"):
     texts = project.texts()
     for text_id in text_ids:
         project.answer(text_id, {"label": TOPIC_OF[texts[text_id]]}, reason=reason)
+
+
+def test_the_projects_audit_order_can_be_told_from_the_texts_alone(project):
+    assert [at + 1 for at in audit_sample.in_order(list(project.texts().values()))] == project.audit_texts(300)
 
 
 def test_only_the_unbroken_start_of_the_random_order_counts(project):
@@ -146,9 +186,9 @@ def test_the_review_queue_finds_a_slip_and_forgets_a_confirmed_one(project):
     answer(project, range(1, 301), "manual")
     slip = project.search("charged twice")[0]
     project.answer(slip, {"label": "feature"})
-    assert (slip, "billing") in [(own["text_id"], own["expected"]) for own in project.review()[:5]]
+    assert (slip, "billing") in [(doubt["text_id"], doubt["expected"]) for doubt in project.review()[:5]]
     project.answer(slip, {"label": "feature"}, reason="review")
-    assert slip not in [own["text_id"] for own in project.review()]
+    assert slip not in [doubt["text_id"] for doubt in project.review()]
 
 
 def test_giving_in_to_the_model_in_review_does_not_raise_its_accuracy(project):
@@ -156,7 +196,10 @@ def test_giving_in_to_the_model_in_review_does_not_raise_its_accuracy(project):
     before, doubts = project.status()["questions"]["label"]["accuracy"]["estimate"], project.review()
     for doubt in doubts:
         project.answer(doubt["text_id"], {"label": doubt["expected"]}, reason="review")
-    assert len(doubts) > 20 and project.status()["questions"]["label"]["accuracy"]["estimate"] < before + 0.05
+    after = project.status()["questions"]["label"]
+    assert len(doubts) > 20 and after["accuracy"]["estimate"] < before + 0.05
+    assert after["audit_sample"]["reviewed"] == len(doubts)
+    assert f"Review has changed {len(doubts)} audit answers" in after["caveats"][0]
 
 
 def test_hunting_finds_a_rare_label():

@@ -1,23 +1,20 @@
 """The audit sample: the texts that come first in a fixed random order, up to the first that is still open.
 
-Whatever else has been answered, and for whatever reason, that stretch is a random sample of the corpus. The model that
-chooses the other questions neither learns its answers nor picks from it: it would steer clear of their likes, and
-leaving one out would then leave a hole that no new text has.
+Whatever else has been answered, and for whatever reason, that stretch is a random sample of the corpus.
+When its texts are asked is decided in `learner.audit_policy`.
 
 Added texts fall all over the order and cut the stretch short. Until enough of them are answered, the sample is that of
 the rows that were there before, and speaks only for those.
 """
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Protocol, Self
 
 from tutelage.texts import text_key
 
-AUDIT_EVERY = 5
 FEWEST_AUDITED, MOST_AUDITED = 20, 2000
-_MOST_RESERVED = 400
 _MOST_MISSING = 200  # After rows were added, a sample this long is enough to speak for them too.
 _MOST_FILES = 24  # Only the corpus as it was after each of the latest files is remembered.
 
@@ -30,11 +27,6 @@ def place(text: str) -> bytes:
 def in_order(texts: Sequence[str]) -> list[int]:
     """The texts' positions, in the audit order."""
     return sorted(range(len(texts)), key=lambda position: place(texts[position]))
-
-
-def reserved(texts: int) -> int:
-    """How far into that order no text is chosen for being hard."""
-    return min(_MOST_RESERVED, texts // AUDIT_EVERY)
 
 
 class Corpus(Protocol):
@@ -77,6 +69,14 @@ class AuditOrder:
         """Of the whole corpus."""
         return self.extents[-1].ids
 
+    @property
+    def texts(self) -> int:
+        return self.extents[-1].texts
+
+    def up_to(self, texts: int) -> "AuditOrder":
+        """As it was when the corpus had so many texts."""
+        return AuditOrder([extent for extent in self.extents if extent.texts <= texts])
+
     def sample(self, closed: Container[int], asked: Container[int]) -> Sample:
         """`closed` are the ids of the texts that are not open, and `asked` those that were audit questions."""
         needed = 0
@@ -92,7 +92,3 @@ def _length_to_replace(stretch: list[int], asked: Container[int]) -> int:
     if len(stretch) < FEWEST_AUDITED:
         return 0
     return min(_MOST_MISSING, max(FEWEST_AUDITED, sum(id_ in asked for id_ in stretch)))
-
-
-def sample(order: Iterable[int], closed: Container[int]) -> list[int]:
-    return list(takewhile(closed.__contains__, order))

@@ -1,5 +1,6 @@
 """Commands about how good a project's labels are."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,43 +12,58 @@ from tutelage.errors import counted
 from tutelage.reports.cells import figure
 
 
-def interval(own: dict[str, Any]) -> str:
-    return figure(own["estimate"]) + ("" if own["low"] is None else f" ({own['low']:.3f} to {own['high']:.3f})")
+def _interval(found: dict[str, Any]) -> str:
+    return figure(found["estimate"]) + ("" if found["low"] is None else f" ({found['low']:.3f} to {found['high']:.3f})")
 
 
-def print_standing(question: dict[str, Any]) -> None:
-    if message := question["audit"]["message"]:
-        return print_line(f"  {message}")
+def _print_scores(question: dict[str, Any]) -> None:
+    if question["audit"]["message"]:
+        print_line(f"  {question['audit']['message']}")
+        return
     titles = {
         "rmse": "RMSE",
         "micro_f1": "micro-F1",
         "accuracy": "within a tenth of the scale" if "rmse" in question else "accuracy",
     }
-    scores = ", ".join(f"{title} {interval(question[key])}" for key, title in titles.items() if key in question)
+    scores = ", ".join(f"{title} {_interval(question[key])}" for key, title in titles.items() if key in question)
     print_line(f"  On {question['audit']['answers']:,} random audit answers, with 95% intervals: {scores}")
-    return print_line(f"  {question['advice']['message']}") if question["advice"] else None
+    advice = [question["advice"]["message"]] if question["advice"] else []
+    for sentence in (question["baseline"]["message"], *question["caveats"], *advice):
+        print_line(f"  {sentence}")
 
 
 def status(project: options.ProjectFolder, json: options.Json = False) -> None:
     """Show how far labelling has come, and how good the model is."""
     from tutelage.project import Project
+    from tutelage.project.status import counts
 
     with Project(project, _reporter=terminal) as opened:
-        state = opened.status()
-    if json:
-        return print_json(state)
+        if json:
+            print_json(opened.status())
+            return
+        _print_counts(counts(opened.store))  # They come at once, while the figures can take seconds.
+        for name, question in opened.status()["questions"].items():
+            print_line(f"\nThe model for {name}:")
+            _print_scores(question)
+
+
+def _print_counts(state: dict[str, Any]) -> None:
+    rest = f"{state['remaining']:,} to go"
+    if begun := state["begun"]:
+        rest = f"{state['remaining'] - begun:,} not begun. With {begun:,} begun but not finished, that leaves {rest}"
     print_line(
         f"{counted(state['texts'], 'text')} in {counted(state['rows'], 'row')}: "
-        f"{state['answered']:,} answered, {state['skipped']:,} skipped, {state['remaining']:,} to go"
+        f"{state['answered']:,} answered, {state['skipped']:,} skipped, {rest}"
     )
     for name, question in state["questions"].items():
         print_line(f"\n{name} ({question['kind']}): {counted(question['answered'], 'answer')}")
         if "counts" in question:
-            print_table(["label", "answers"], [[label, f"{count:,}"] for label, count in question["counts"].items()])
+            retired = [(f"{label} (retired)", count) for label, count in question["retired_counts"].items()]
+            rows = [[label, f"{count:,}"] for label, count in (*question["counts"].items(), *retired)]
+            print_table(["label", "answers"], rows)
         elif question["answered"]:
             print_line(f"  mean {question['mean']:.2f}, on a scale of {question['low']} to {question['high']}")
-        print_standing(question)
-    return None
+    sys.stdout.flush()
 
 
 def report(
@@ -68,26 +84,31 @@ def report(
         terminal.note(f"The report is {output}.")
     if json:
         return print_json(found)
-    for name, own in found["questions"].items():
+    for name, question in found["questions"].items():
         print_line(f"{name}:")
-        print_standing(own)
-        if "corpus" in own:
-            _print_shares(own)
+        _print_scores(question)
+        if "corpus" in question:
+            _print_threshold(question["threshold"])
+            _print_shares(question)
     return None
 
 
+def _print_threshold(sure: dict[str, Any]) -> None:
+    sentence = sure["message"] or (
+        f"From a confidence of {sure['confidence']:.3f}, precision is {_interval(sure['precision'])}, "
+        f"for {sure['covered']:.0%} of the unanswered texts."
+    )
+    print_line(f"  {sentence}")
+
+
 def _print_shares(question: dict[str, Any]) -> None:
-    sure = question["threshold"]
-    if sure["confidence"] is not None:
-        print_line(
-            f"  From a confidence of {sure['confidence']:.3f}, precision is {interval(sure['precision'])}, "
-            f"for {sure['covered']:.0%} of the unanswered texts."
-        )
-    groups = [("all rows", question["corpus"])]
-    groups += [(f"{column}: {own['group']}", own) for column, found in question["by_column"].items() for own in found]
+    old_rows = question["audit_sample"]["rows"]
+    groups = [(f"the first {old_rows:,} rows" if old_rows else "all rows", question["corpus"])]
+    for column, found in question["by_column"].items():
+        groups += [(f"{column}: {group['group']}", group) for group in found]
     rows = [
-        [title, label, interval(share)]
-        for title, own in groups
-        for label, share in (own["shares"] if "shares" in own else {"mean": own["mean"]}).items()
+        [title, label, _interval(share)]
+        for title, group in groups
+        for label, share in (group.get("shares") or {"mean": group["mean"]}).items()
     ]
     print_table(["of", "label", "share of the corpus"], rows, text_columns=2)

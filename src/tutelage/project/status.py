@@ -1,24 +1,41 @@
 """What `status` and `report` say about a project."""
 
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
+from tutelage.destinations import check_report
 from tutelage.errors import InputError, quote
-from tutelage.files import check_file_destination, printable_name
+from tutelage.files import printable_name
 from tutelage.models.model import Model
 from tutelage.progress import Reporter
 from tutelage.project.assessment_cache import Summary
-from tutelage.project.studying import Study
+from tutelage.project.auditing import Auditor
+from tutelage.project.source_files import inputs_of
 from tutelage.project.team import Team
-from tutelage.questions import Answer, LabelQuestion
+from tutelage.questions import Answer, LabelQuestion, find
 from tutelage.store import Store
-from tutelage.store.log import Progress
+from tutelage.store.catalogue import StoredQuestion
+from tutelage.store.standing import Progress
 
 if TYPE_CHECKING:
-    from tutelage.project.insight import Insight
+    from tutelage.quality.audit.figures import Figures
 
 SUFFIX = ".tutelage"
+USUAL_PRECISION = 0.95
+# How an answer came about, by its reason. Any other reason names the strategy that chose the text.
+_ORIGINS = {
+    "import": "imported",
+    "audit": "audit",
+    "random": "random",
+    "list": "bulk",
+    "hunt": "hunted",
+    "manual": "manual",
+    "review": "reviewed",
+    "settled": "settled",
+}
 
 
 class Tallies(Protocol):
@@ -39,67 +56,97 @@ def counts(store: Store, tallies: Tallies | None = None) -> dict[str, Any]:
         **sizes,
         "answered": progress.answered,
         "skipped": progress.skipped,
+        "done": progress.closed,
+        "begun": progress.answered + progress.skipped - progress.closed,
         "remaining": sizes["texts"] - progress.closed,
         "questions": {
-            (question := own.question).name: {
-                **question.to_json(),
-                "answered": len(given.get(question.name, [])),
-                **question.summarise(given.get(question.name, [])),
-                "order": own.id,
-                "guidelines": own.guidelines,
-                "only_if": own.only_if and asdict(own.only_if) | {"labels": list(own.only_if.labels)},
-                **(
-                    {"descriptions": own.descriptions, "retired": list(question.retired)}
-                    if isinstance(question, LabelQuestion)
-                    else {}
-                ),
-            }
-            for own in questions
+            stored.question.name: _question_counts(stored, given.get(stored.question.name, [])) for stored in questions
         },
     }
 
 
+def _question_counts(stored: StoredQuestion, answers: list[Answer]) -> dict[str, Any]:
+    question = stored.question
+    found = {
+        **question.to_json(),
+        "answered": len(answers),
+        **question.summarise(answers),
+        "order": stored.id,
+        "guidelines": stored.guidelines,
+        "only_if": stored.only_if and asdict(stored.only_if) | {"labels": list(stored.only_if.labels)},
+    }
+    if not isinstance(question, LabelQuestion):
+        return found
+    retired = {
+        label: sum(label in answer if isinstance(answer, list) else label == answer for answer in answers)
+        for label in question.retired
+    }
+    return found | {"descriptions": stored.descriptions, "retired": list(retired), "retired_counts": retired}
+
+
 def with_summary(status: dict[str, Any], summary: Summary) -> dict[str, Any]:
-    return status | {"questions": {name: own | summary.get(name, {}) for name, own in status["questions"].items()}}
+    questions = {name: counted | summary.get(name, {}) for name, counted in status["questions"].items()}
+    return status | {"questions": questions}
 
 
 def report(
-    store: Store, study: Study, team: Team, path: Path | None, by: list[str], precision: float
+    store: Store, auditor: Auditor, team: Team, path: Path | None, by: list[str], precision: float | Mapping[str, float]
 ) -> dict[str, Any]:
+    """`precision` is for all questions, or by name."""
     if path is not None:
-        if path.suffix.lower() not in (".html", ".htm"):
-            raise InputError(f"The report is a web page, so {path} must end in .html. For JSON, use --json.")
-        check_file_destination(path)
-    found, agreement = with_summary(counts(store), study.summary()), team.agreement()
-    if not found["questions"]:
+        check_report(path, inputs_of(store, path))
+    if not (asked := store.catalogue.questions()):
         raise InputError(f"{store.folder} has no question yet. Add one with `tutelage label`, and answer it.")
-    found["encoder"] = None
-    for name, own in found["questions"].items():
-        own["agreement"] = agreement[name]
-        if not own["audit"]["message"]:
-            insight = study.insight()
-            own["corpus"], own["threshold"] = insight.shares(name)[0], insight.threshold(precision, name)
-            own["by_column"], found["encoder"] = (
-                {column: insight.shares(name, column) for column in by},
-                insight.encoder,
-            )
+    by_name = precision if isinstance(precision, Mapping) else {question.name: precision for question in asked}
+    precisions = {find(asked, name).name: wanted for name, wanted in by_name.items()}
+    found = with_summary(counts(store), auditor.summary()) | {"encoder": None}
+    agreement, origins = team.agreement(), _origins(store)
+    for name, question in found["questions"].items():
+        question.update(agreement=agreement[name], origins=origins[name])
+        if not question["audit"]["message"]:
+            figures = auditor.figures()
+            question["corpus"], found["encoder"] = figures.shares(name)[0], figures.encoder
+            question["threshold"] = figures.threshold(precisions.get(name, USUAL_PRECISION), name)
+            question["by_column"] = {column: figures.shares(name, column) for column in by}
     if path is not None:
-        from tutelage.reports.quality import write_report
+        from tutelage.reports.quality import write_report  # It imports matplotlib.
 
         write_report(path, found)
     return found
 
 
-def sure_enough(insight: "Insight", precision: float, reporter: Reporter) -> tuple[Model, dict[str, float]]:
+def _origins(store: Store) -> dict[str, dict[str, int]]:
+    """By question, how its standing answers came about, and how many `people` have answered it in the project."""
+    with store.transaction():
+        questions, read_standing = store.catalogue.questions(), store.log.fold()
+        opinions = [entry for entry in store.log.opinions(without=["import"]) if entry.value is not None]
+    # A second opinion does not change why a text was asked.
+    first_reasons = {(entry.text_id, entry.question): entry.reason for entry in reversed(opinions)}
+    origins = Counter[tuple[str, str]]()
+    for entry in (entry for entry in read_standing() if entry.value is not None):
+        reason = first_reasons.get((entry.text_id, entry.question), "") if entry.reason == "overlap" else entry.reason
+        origins[entry.question, _ORIGINS.get(reason, "chosen")] += 1
+    people = Counter(name for name, _ in {(entry.question, entry.annotator) for entry in opinions})
+    return {
+        question.name: {origin: origins[question.name, origin] for origin in ("chosen", *_ORIGINS.values())}
+        | {"people": people[question.name]}
+        for question in questions
+    }
+
+
+def sure_enough(figures: "Figures", precision: float, reporter: Reporter) -> tuple[Model, dict[str, float]]:
     """The audited model, and by question the confidence below which it must keep silent."""
-    model, floors = insight.model(), {}
+    model, floors = figures.model(), {}
     if not model.questions:
         raise InputError("There are no answers to learn from yet. Label some texts with `tutelage label` first.")
     for name in model.questions:
-        found = insight.threshold(precision, name)
+        found = figures.threshold(precision, name)
         if found["confidence"] is None:
             floors[name] = float("inf")
-            reporter.warn(f"No predictions of {quote(name)} have been shown to reach {precision}, so all are left out.")
+            reporter.warn(
+                f"No predictions of {quote(name)} have been shown to reach {precision}, so all are left out. "
+                + found["message"]
+            )
             continue
         floors[name], reached = found["confidence"], found["precision"]
         reporter.note(

@@ -1,4 +1,4 @@
-"""95% intervals for a question's measures, by resampling the texts."""
+"""95% intervals: Wilson's for a share, and by resampling the texts for a question's other measures."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from tutelage.questions import Choice, LabelQuestion, Question
+from tutelage.questions import LabelQuestion, Question
 
+Interval = dict[str, float | None]
 Measures = Callable[[np.ndarray], dict[str, np.ndarray]]
 """From a row of weights per resample, with a column per text, to each measure per resample. NaN is "not defined"."""
 
 RESAMPLES = 2000
+UNKNOWN: Interval = {"estimate": None, "low": None, "high": None}
 Z = 1.959963984540054
 _CELLS_AT_ONCE = 4_000_000
 
@@ -29,15 +31,7 @@ def measures(question: Question, truth: Sequence[Any], predicted: Sequence[Any])
     hits, marks = sparse.csr_array(actual & guessed, dtype=float), sparse.csr_array(actual + guessed.astype(np.int8))
 
     def weighted(weights: np.ndarray) -> dict[str, np.ndarray]:
-        doubled_hits, marked = 2 * (weights @ hits), weights @ marks
-        with np.errstate(invalid="ignore"):
-            by_label = doubled_hits / marked
-            macro = np.nansum(by_label, axis=1) / (marked > 0).sum(axis=1)
-            micro = doubled_hits.sum(axis=1) / marked.sum(axis=1)
-        f1 = micro
-        if isinstance(question, Choice):
-            f1 = by_label[:, question.labels.index(question.yes)] if question.yes else macro
-        return {"accuracy": weights @ right / len(right), "f1": f1, "macro_f1": macro, "micro_f1": micro}
+        return {"accuracy": weights @ right / len(right), **question.f1_scores(weights @ hits, weights @ marks)}
 
     return weighted
 
@@ -52,10 +46,10 @@ def difference(first: Measures, second: Measures) -> Measures:
     return weighted
 
 
-def bootstrap(measure: Measures, texts: int, resamples: int = RESAMPLES) -> dict[str, dict[str, float | None]]:
+def bootstrap(measure: Measures, texts: int, resamples: int = RESAMPLES) -> dict[str, Interval]:
     """By measure, its `estimate` and the `low` and `high` ends of the percentile interval."""
     parts = [measure(weights) for weights in _resampled(texts, resamples)]
-    figures: dict[str, dict[str, float | None]] = {}
+    figures: dict[str, Interval] = {}
     for name, (estimate,) in measure(np.ones((1, texts))).items():
         values = np.concatenate([part[name] for part in parts])
         figures[name] = {"estimate": None if np.isnan(estimate) else float(estimate), "low": None, "high": None}
@@ -64,14 +58,33 @@ def bootstrap(measure: Measures, texts: int, resamples: int = RESAMPLES) -> dict
     return figures
 
 
-def share(marks: np.ndarray) -> dict[str, Any]:
-    """The share of true marks, with Wilson's interval: resampling a few texts without a mistake would give none."""
+def proportion(marks: np.ndarray, may_hit: int = 0, may_miss: int = 0) -> Interval:
+    """The share of true marks, with Wilson's interval: resampling a few texts without a mistake would give none.
+
+    The interval allows for up to `may_hit` more marks that are true, or up to `may_miss` more that are false.
+    """
     if not len(marks):
-        return {"estimate": None, "low": None, "high": None, "texts": 0}
-    estimate, pull = float(marks.mean()), Z**2 / len(marks)
-    centre, half = estimate + pull / 2, (pull * estimate * (1 - estimate) + pull**2 / 4) ** 0.5
-    low, high = min((centre - half) / (1 + pull), estimate), max((centre + half) / (1 + pull), estimate)
-    return {"estimate": estimate, "low": max(low, 0.0), "high": min(high, 1.0), "texts": len(marks)}
+        return dict(UNKNOWN)
+    hits, estimate = int(marks.sum()), float(marks.mean())
+    low, high = _wilson(hits, len(marks) + may_miss, -1), _wilson(hits + may_hit, len(marks) + may_hit, 1)
+    return {"estimate": estimate, "low": max(0.0, min(low, estimate)), "high": min(1.0, max(high, estimate))}
+
+
+def share(marks: np.ndarray) -> dict[str, Any]:
+    return proportion(marks) | {"texts": len(marks)}
+
+
+def without_part(whole: Interval, part: np.ndarray, leverage: float) -> Interval:
+    """The share among the rest, given the marks of a part that is `leverage` times as large as that rest."""
+    known = part.mean() if len(part) else 0.0
+    return {
+        key: None if end is None else float(np.clip(end + leverage * (end - known), 0, 1)) for key, end in whole.items()
+    }
+
+
+def _wilson(hits: int, texts: int, side: int) -> float:
+    estimate, pull = hits / texts, Z**2 / texts
+    return float((estimate + pull / 2 + side * (pull * estimate * (1 - estimate) + pull**2 / 4) ** 0.5) / (1 + pull))
 
 
 def _resampled(texts: int, resamples: int) -> Iterator[np.ndarray]:

@@ -9,22 +9,20 @@ from tutelage.reports.cells import METRICS
 from tutelage.reports.pages import render, write_text
 from tutelage.reports.plots import BLUE, Plot
 
+_METRIC_OF_KIND = {"choice": "accuracy", "multi": "micro_f1", "rating": "rmse"}
+
 
 def write_report(path: Path, found: dict[str, Any]) -> None:
-    metrics = {
-        name: next((own for own in ("rmse", "micro_f1") if own in question), "accuracy")
-        for name, question in found["questions"].items()
-    }
     curves = {
-        name: _curve(own["curve"], METRICS[metrics[name]])
-        for name, own in found["questions"].items()
-        if len(own["curve"]) > 1
+        name: _curve(question["curve"], METRICS[_METRIC_OF_KIND[question["kind"]]])
+        for name, question in found["questions"].items()
+        if len(question["curve"]) > 1
     }
     write_text(path, render("quality.html", **found, curves=curves, day=datetime.now(UTC).date()))
 
 
 def _curve(points: Sequence[dict[str, Any]], metric: str) -> str:
-    answers, middle, low, high = ([own[key] for own in points] for key in ("answers", "estimate", "low", "high"))
+    answers, middle, low, high = ([point[key] for point in points] for key in ("answers", "estimate", "low", "high"))
     with Plot((5.5, 2.8)) as plot:
         plot.axes.fill_between(answers, low, high, color=BLUE, alpha=0.16, linewidth=0)
         plot.axes.plot(answers, middle, color=BLUE, marker="o", markersize=3)

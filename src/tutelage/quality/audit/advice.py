@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from tutelage.quality.audit import estimates
-from tutelage.quality.audit.assessment import Assessment
-from tutelage.questions import LabelQuestion, Question, Rating
+from tutelage.audit_sample import FEWEST_AUDITED
+from tutelage.errors import listing
+from tutelage.quality.audit import accuracy
+from tutelage.quality.audit.evidence import Evidence
+from tutelage.questions import LabelQuestion, Rating
 
 STEP = 100
 _CURVE = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4, 1)
@@ -20,53 +22,80 @@ _NEXT_DOUBLING = 0.8  # What it brings, as a share of what the last one seems to
 _WORTHWHILE = 0.002  # Of accuracy or F1, or of a rating's scale times five.
 
 
-def curve(assessment: Assessment) -> list[dict[str, Any]]:
+def progress(evidence: Evidence) -> dict[str, Any]:
+    return {"curve": curve(evidence), "advice": advise(evidence)}
+
+
+def curve(evidence: Evidence) -> list[dict[str, Any]]:
     """Every point is judged on today's whole audit sample."""
-    question, points = assessment.question, []
-    for share in (own for own in _CURVE if own * len(assessment.answers) >= _FEWEST_ON_CURVE):
-        own = assessment.after(share)
-        points.append(
-            {"answers": own.answers, **estimates.scores(question, assessment.truth, own.audit, False)[question.metric]}
-        )
+    question, model, points = evidence.question, evidence.model, []
+    for share in _CURVE:
+        if share * len(model.answers) >= _FEWEST_ON_CURVE:
+            earlier = model.after(share)
+            predicted = question.decode(earlier.audit)
+            scores = accuracy.scores(question, evidence.audited.truth, predicted, evidence.skipped.predicted)
+            points.append({"answers": earlier.answers, **scores[question.metric]})
     return points
 
 
-def last_gain(assessment: Assessment) -> float:
-    """In the question's metric, from half of the answers to all; for a rating, the fall in RMSE."""
-    question, reference = assessment.question, assessment.reference
-    fresh = ~np.isin(reference.positions, list(assessment.answers))
-    if not fresh.any():
-        return 0.0
-    before, now = (assessment.after(share).reference[fresh] for share in (0.5, 1))
-    if isinstance(question, Rating):
-        error = float(np.mean((assessment.audit_outputs[:, 0] - np.array(assessment.truth)) ** 2))
-        return float(np.sqrt(error + np.mean((now[:, 0] - before[:, 0]) ** 2)) - np.sqrt(error))
-    return max(0.0, _expected_f1(question, now, now) - _expected_f1(question, before, now))
-
-
-def _expected_f1(question: Question, outputs: np.ndarray, beliefs: np.ndarray) -> float:
-    """For a choice, that is the expected accuracy."""
-    assert isinstance(question, LabelQuestion)
-    chosen, probabilities = question.indicators(question.decode(outputs)), question.probabilities(beliefs)
-    return float(2 * probabilities[chosen].sum() / (chosen.sum() + probabilities.sum() + 1e-9))
-
-
-def advise(assessment: Assessment) -> dict[str, Any] | None:
-    question, answers = assessment.question, len(assessment.answers)
+def advise(evidence: Evidence) -> dict[str, Any] | None:
+    question, answers = evidence.question, len(evidence.model.answers)
     if answers < _FEWEST_TO_ADVISE:
         return None
-    gain = _NEXT_DOUBLING * last_gain(assessment) * float(np.log2(1 + STEP / answers))
-    unseen = question.unseen(list(assessment.answers.values())) if isinstance(question, LabelQuestion) else []
-    relative = 5 * gain / question.span if isinstance(question, Rating) else gain
-    stop = relative < _WORTHWHILE and answers >= _FEWEST_TO_STOP
+    gain = _NEXT_DOUBLING * _last_gain(evidence) * float(np.log2(1 + STEP / answers))
     amount = f"lower RMSE by about {gain:.2g}" if isinstance(question, Rating) else f"add about {100 * gain:.1f} points"
-    verdict = (
-        "You could stop here."
-        if stop
-        else "It is worth going on."
-        if answers >= _FEWEST_TO_STOP
-        else "It is too early to stop."
-    )
-    if stop and unseen:
-        verdict = "You could stop here, but some labels have no example: search or hunt for them first."
-    return {"gain": gain, "stop": stop, "message": f"Another {STEP} answers would probably {amount}. {verdict}"}
+    if answers < _FEWEST_TO_STOP:
+        objection: str | None = "It is too early to stop."
+    elif (5 * gain / question.span if isinstance(question, Rating) else gain) >= _WORTHWHILE:
+        objection = "It is worth going on."
+    else:
+        objection = _objection(evidence)
+    message = f"Another {STEP} answers would probably {amount}. {objection or 'You could stop here.'}"
+    return {"gain": gain, "stop": objection is None, "message": message}
+
+
+def _objection(evidence: Evidence) -> str | None:
+    """A model also stops gaining when it has failed to learn."""
+    if not evidence.answers.covers_all_rows:
+        return "Do not stop yet: the added rows have not been audited."
+    if labels := _unlearnt(evidence):
+        return f"Do not stop yet: the model has not learnt {listing(labels, 5)}. Search or hunt for more examples."
+    judges = [evidence.audited, evidence.drawn] if evidence.open_count else [evidence.audited]
+    if any(len(scored) < FEWEST_AUDITED for scored in judges):
+        return "Do not stop yet: too few of the audit answers are like the unanswered texts."
+    if not all(map(accuracy.beats_baseline, judges)):
+        return "Do not stop yet: the audit does not show the model to be better than giving every text the same answer."
+    return None
+
+
+def _unlearnt(evidence: Evidence) -> list[str]:
+    """The labels that the model finds in none of their audit texts or, if they have none, of their other examples."""
+    question, model = evidence.question, evidence.model
+    if not isinstance(question, LabelQuestion):
+        return []
+    actual = question.indicators(evidence.audited.truth)
+    found = (actual & question.indicators(evidence.audited.predicted)).any(axis=0)
+    examples = question.indicators(list(model.answers.values())) & ~actual.any(axis=0)
+    if len(rows := np.flatnonzero(examples.any(axis=1))):
+        predicted = question.decode(model.left_out_outputs(np.array(list(model.answers))[rows].tolist()))
+        found |= (examples[rows] & question.indicators(predicted)).any(axis=0)
+    return [label for label, learnt in zip(question.labels, found, strict=True) if not learnt]
+
+
+def _last_gain(evidence: Evidence) -> float:
+    """In the question's metric, from half of the answers to all; for a rating, the fall in RMSE."""
+    question, model = evidence.question, evidence.model
+    fresh = ~np.isin(model.reference.positions, list(model.answers))
+    if not fresh.any():
+        return 0.0
+    before, now = (model.after(share).reference[fresh] for share in (0.5, 1))
+    if isinstance(question, LabelQuestion):
+        return max(0.0, _expected_f1(question, now, now) - _expected_f1(question, before, now))
+    error = float(np.mean((evidence.audited.outputs[:, 0] - np.array(evidence.audited.truth)) ** 2))
+    return float(np.sqrt(error + np.mean((now[:, 0] - before[:, 0]) ** 2)) - np.sqrt(error))
+
+
+def _expected_f1(question: LabelQuestion, outputs: np.ndarray, beliefs: np.ndarray) -> float:
+    """For a choice, that is the expected accuracy."""
+    chosen, probabilities = question.indicators(question.decode(outputs)), question.probabilities(beliefs)
+    return float(2 * probabilities[chosen].sum() / (chosen.sum() + probabilities.sum() + 1e-9))

@@ -9,8 +9,8 @@ import numpy as np
 
 from tutelage.data.examples import examples_to_judge
 from tutelage.data.text_table import TextOption, TextTable, read_text_table, require_column
+from tutelage.destinations import check_report
 from tutelage.errors import InputError, listing, quote
-from tutelage.files import check_file_destination
 from tutelage.models.model import Model
 from tutelage.models.saving import saved
 from tutelage.progress import Reporter
@@ -37,7 +37,7 @@ def evaluate(
     """What `tutelage evaluate --json` prints. `report` is an HTML page to write."""
     reporter = _reporter or Reporter()
     if report is not None:
-        _check_report(Path(report))
+        check_report(Path(report), [file, model, against])
     judged = _opened(model, reporter)
     other = None if against is None else _opened(against, reporter)
     with reporter.holding():
@@ -65,12 +65,6 @@ def evaluate(
             Path(report), results, _title(model, "the model"), _title(against, "the other"), sheet.table.path.name
         )
     return results
-
-
-def _check_report(report: Path) -> None:
-    if report.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"The report is a web page, so {report} must end in .html. For JSON, use --json.")
-    check_file_destination(report)
 
 
 def _opened(model: Model | AnyPath, reporter: Reporter) -> Model:

@@ -1,0 +1,101 @@
+"""A project's figures, for a caller that can wait while its texts are encoded."""
+
+import os
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tutelage.audit_sample import FEWEST_AUDITED, AuditOrder
+from tutelage.errors import InputError
+from tutelage.progress import Reporter
+from tutelage.project import assessment_cache
+from tutelage.project.searching import MOST_INDEXED, MeaningIndex
+from tutelage.quality.audit.answers import Answers, Snapshot, unmeasured
+from tutelage.store import Store
+from tutelage.store.standing import Standing
+
+if TYPE_CHECKING:  # The models take seconds to import, and counts need none.
+    from tutelage.features.pool import Pool
+    from tutelage.models.fast.priors import Reference
+    from tutelage.quality.audit.figures import Figures
+
+
+def take_snapshot(store: Store) -> Snapshot:
+    with store.transaction():
+        order, read_standing = AuditOrder.of(store.corpus), store.log.fold()
+        stamp, stored = assessment_cache.stamp(store), store.catalogue.stored()
+    return Snapshot(stamp, stored, read_standing(), order)
+
+
+class Auditor:
+    """It keeps what it has prepared for as long as the project has not changed under it."""
+
+    def __init__(self, store: Store, reporter: Reporter) -> None:
+        self._store, self._reporter = store, reporter
+        self._prepared: tuple[object, Pool, Reference] | None = None
+        self._figures: Figures | None = None
+        self._index: MeaningIndex | None = None
+
+    def likeness(self, text: str) -> np.ndarray:
+        """For a search by meaning, which needs the same features."""
+        pool = self._prepare()[1]
+        if self._index is None or self._index.pool is not pool:
+            if pool.source:
+                pool.source.prepare(pool.sample(MOST_INDEXED))
+            self._index = MeaningIndex(pool)
+        return self._index.likeness(text)
+
+    def figures(self) -> "Figures":
+        from tutelage.quality.audit.figures import Figures
+
+        store = self._store
+        if self._figures is None or self._figures.stamp != assessment_cache.stamp(store):
+            _, pool, reference = self._prepare()
+            snapshot = take_snapshot(store)
+            if pool.source:
+                closed = snapshot.standing.answered | snapshot.standing.skipped
+                pool.source.prepare(pool.take(sorted(id_ - 1 for id_ in closed if id_ <= len(pool.texts))))
+            self._figures = Figures(store, pool, reference, snapshot)
+        return self._figures
+
+    insight = figures
+
+    def summary(self, *, unasked: bool = False) -> assessment_cache.Summary:
+        """`unasked`, no encoder is fetched for a project that has only been imported, and a failure is a message."""
+        store = self._store
+        if (kept := assessment_cache.load(store)) is not None:
+            return kept
+        with store.transaction():
+            order, questions = AuditOrder.of(store.corpus), store.catalogue.questions()
+            entries = store.log.standing_of(sorted({id_ for extent in order.extents for id_ in extent.ids}))
+            encoder_in_use = store.catalogue.setting("encoder") == "none" or store.log.has_reason("audit")
+        standing = Standing((question.name for question in questions), entries)
+        samples, problem = [Answers(question, standing, order) for question in questions], None
+        if any(len(answers.audited) >= FEWEST_AUDITED for answers in samples):
+            problem = "Not measured yet: `tutelage report` does that."
+            try:
+                if encoder_in_use or not unasked:
+                    assessment_cache.keep(store, (figures := self.figures()).stamp, summary := figures.summary())
+                    return summary
+            except InputError as error:
+                if not unasked:
+                    raise
+                problem = f"Not measured: {error}"
+        return {
+            answers.question.name: unmeasured(len(answers.audited), problem, skipped=len(answers.skipped))
+            for answers in samples
+        }
+
+    def _prepare(self) -> tuple[object, "Pool", "Reference"]:
+        from tutelage.features.embeddings import open_embeddings
+        from tutelage.models.fast.priors import Reference
+        from tutelage.project.pooling import stored_pool
+
+        store = self._store
+        key = store.corpus.sources(), (encoder := store.catalogue.setting("encoder"))
+        if self._prepared is None or self._prepared[0] != key:
+            pool = stored_pool(store)
+            cache = store.cache_folder if os.access(store.folder, os.W_OK) else None
+            pool.use(open_embeddings(encoder, pool.sample(), self._reporter, cache, fall_back=True))
+            self._prepared = key, pool, Reference(pool)
+        return self._prepared

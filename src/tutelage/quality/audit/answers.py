@@ -1,0 +1,95 @@
+"""One question's answers, sorted by what they can be evidence of.
+
+The audit sample is a random sample of the corpus, but shares and thresholds speak of the texts that are still
+unanswered. Those can be quite unlike the corpus: think of a file sorted by label whose first half came with answers.
+"""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tutelage.audit_sample import FEWEST_AUDITED, AuditOrder
+from tutelage.questions import Answer, Question
+from tutelage.store.catalogue import StoredQuestion
+from tutelage.store.entries import CONDITION, FINAL, IMPORT, State
+from tutelage.store.standing import Standing
+
+IN_BULK = (IMPORT, "list", "hunt")  # The reasons of answers that come many of a kind at a time.
+_PICKED_BY_PEOPLE = (*IN_BULK, "manual", *FINAL)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The questions and answers as they stood at one time."""
+
+    stamp: str
+    stored: Sequence[StoredQuestion]
+    standing: Standing
+    order: AuditOrder
+    passed_over: frozenset[int] = frozenset()  # The ids of answered texts that the model has no room for.
+
+
+class Answers:
+    """Texts are named by their position in the pool, which is their id less one."""
+
+    def __init__(self, question: Question, standing: Standing, order: AuditOrder) -> None:
+        self.question, self._order = question, order
+        self.entries = {
+            id_ - 1: entry for id_, entry in standing.of_question(question.name).items() if id_ <= order.texts
+        }
+        current = ((position, question.current(entry.value)) for position, entry in self.entries.items())
+        self.given: dict[int, Answer] = {position: answer for position, answer in current if answer is not None}
+        self.inapplicable = {at for at, entry in self.entries.items() if entry.state == State.NOT_APPLICABLE}
+        reasons = {entry.text_id: entry.reason for entry in self.entries.values()}
+        self.sample = order.sample(reasons, {text_id for text_id, reason in reasons.items() if reason == "audit"})
+        self._stretch = [text_id - 1 for text_id in self.sample.stretch]
+        self.audited = [at for at in self._stretch if at in self.given]
+        # A retired label tells no more about a text than a skip does.
+        self.skipped = [at for at in self._stretch if at not in self.given and at not in self.inapplicable]
+
+    @property
+    def covers_all_rows(self) -> bool:
+        return not self.sample.missing
+
+    def by_selection(self) -> "Selection":
+        file_ends = [extent.texts for extent in self._order.extents]
+        first_drawn: dict[int, int] = {}  # By file, the entry with which people began on its audit texts.
+        for entry in sorted((self.entries[at] for at in self._stretch), key=lambda entry: entry.id):
+            if entry.reason not in (*IN_BULK, CONDITION):
+                first_drawn.setdefault(bisect_left(file_ends, entry.text_id), entry.id)
+        selection, audited = Selection([], [], [], []), set(self.audited)
+        for position in (at for at in self.given if at < self.sample.texts):
+            entry = self.entries[position]
+            if entry.reason in IN_BULK and entry.id <= first_drawn.get(bisect_left(file_ends, entry.text_id), entry.id):
+                selection.beforehand.append(position)
+            elif position in audited:
+                selection.drawn.append(position)
+            else:
+                (selection.picked if entry.reason in _PICKED_BY_PEOPLE else selection.chosen).append(position)
+        return selection
+
+
+@dataclass(frozen=True)
+class Selection:
+    """How the answered texts came to be answered."""
+
+    beforehand: list[int]  # In bulk, before the audit began.
+    drawn: list[int]  # The rest of the audit sample: a random sample of what those left over.
+    picked: list[int]  # By people since. The drawn texts stand for these too, so their part must be taken out again.
+    chosen: list[int]  # By the model, for its doubts, which lean to no label.
+
+
+def unmeasured(audited: int, message: str | None = None, *, skipped: int = 0) -> dict[str, Any]:
+    """What `status` says in place of a question's figures. By default, the reason is too few answers."""
+    too_few = f"Too few answers to tell: {audited} of the {FEWEST_AUDITED} random audit answers that it takes."
+    return {
+        "accuracy": dict.fromkeys(("estimate", "low", "high")),
+        "baseline": None,
+        "accuracy_unanswered": None,
+        "audit": {"answers": audited, "message": message or too_few},
+        "audit_sample": {"skipped": skipped, "reviewed": 0, "missing": 0, "rows": None},
+        "caveats": [],
+        "curve": [],
+        "advice": None,
+    }
