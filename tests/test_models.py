@@ -10,7 +10,7 @@ from scipy import optimize, sparse, special
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
-from support import TOPICS, example, make_encoder
+from support import TOPICS, example, live_chooser, make_encoder
 
 import tutelage
 from tutelage import ActiveLearner, InputError
@@ -67,7 +67,7 @@ def test_evidence_by_hand_and_its_gradient():
     rng = np.random.default_rng(0)
     parts, targets = np.array([x @ x.T for x in rng.normal(size=(3, 8, 9))]), rng.normal(size=(8, 2))
     logs = rng.normal(size=3)
-    numeric = optimize.approx_fprime(logs, lambda at: evidence_cost(parts, np.exp(at), targets)[0])
+    numeric = optimize.approx_fprime(logs, lambda point: evidence_cost(parts, np.exp(point), targets)[0])
     assert evidence_cost(parts, np.exp(logs), targets)[1] == pytest.approx(numeric, abs=1e-4)
 
 
@@ -165,23 +165,27 @@ def test_adding_answers_one_by_one_equals_a_fresh_solution(monkeypatch):
     assert stepwise == pytest.approx(taught([range(100), [100, 101, 102]]), abs=1e-4)
 
 
-def test_fits_do_not_wait_for_tuning_in_the_background():
+def test_fits_do_not_wait_for_settings_chosen_in_the_background():
     class Later(Executor):
         def submit(self, *job):
             jobs.append((Future(), job))
             return jobs[-1][0]
 
-    jobs, live, plain = [], *(ActiveLearner(TEXTS, TOPICS, encoder="none") for _ in range(2))
-    live._background = Later()
-    for learner in (live, plain):
-        for start, end in ((0, 20), (20, 100)):
-            learner.teach(range(start, end), TRUTH[start:end])
-            assert np.mean(np.equal(learner.predict(TEXTS[start:end]), TRUTH[start:end])) > 0.9
-    ((future, (tune, *arguments)),) = jobs
-    future.set_result(tune(*arguments))
-    for learner in (live, plain):
-        learner.teach([100], TRUTH[100:101])
-    assert live.predict_proba() == pytest.approx(plain.predict_proba(), abs=1e-4)
+    def teach(positions):
+        plain.teach(positions, [TRUTH[position] for position in positions])
+        for position in positions:
+            live.record(position, "label", TRUTH[position], "manual")
+        return live.trainer().predictor().outputs(TEXTS)[0], plain.predict_proba()
+
+    jobs, plain = [], ActiveLearner(TEXTS, TOPICS, encoder="none")
+    live = live_chooser(TEXTS, [f"label=choice:{','.join(TOPICS)}"], executor=Later())
+    for start, end in ((0, 20), (20, 100)):
+        guesses = np.take(TOPICS, teach(range(start, end))[0].argmax(axis=1))
+        assert np.mean(guesses[start:end] == TRUTH[start:end]) > 0.9
+    ((future, (choose, *arguments)),) = jobs
+    future.set_result(choose(*arguments))
+    in_background, at_once = teach([100])
+    assert in_background == pytest.approx(at_once, abs=1e-4)
 
 
 @pytest.mark.parametrize("exact_up_to", [2000, 50])
@@ -225,7 +229,7 @@ def test_thousands_of_answers_are_fitted_by_iteration():
 def trained(tiny_encoder):
     learner = ActiveLearner(TEXTS, TOPICS, questions=["tags=multi:x,y", "size=rating:0..500"], encoder=tiny_encoder)
     learner.teach(
-        range(60), [{"label": TRUTH[at], "tags": ["x"] * (at % 2), "size": len(TEXTS[at])} for at in range(60)]
+        range(60), [{"label": TRUTH[row], "tags": ["x"] * (row % 2), "size": len(TEXTS[row])} for row in range(60)]
     )
     return learner.model
 

@@ -87,7 +87,7 @@ class Pool:
 
 def _distinct(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     firsts: dict[bytes, int] = {}
-    original = np.array([firsts.setdefault(text_key(text), at) for at, text in enumerate(texts)], dtype=int)
+    original = np.array([firsts.setdefault(text_key(text), index) for index, text in enumerate(texts)], dtype=int)
     distinct = np.array([position for position in firsts.values() if texts[position].strip()], dtype=int)
     if not len(distinct):
         raise InputError("There is no text to learn from. Give at least one that is not blank.")

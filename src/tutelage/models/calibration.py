@@ -45,7 +45,9 @@ class Calibration:
     def imitating(cls, question: Question, scores: np.ndarray, wanted: np.ndarray) -> "Calibration":
         """For scores that estimate another model's logits. Its `wanted` probabilities stand in for the truth."""
         loss = _choice_loss if isinstance(question, Choice) else _binary_loss
-        best = optimize.minimize(lambda at: loss(at[0] * scores + at[1], wanted), [1, 0], bounds=[(0.1, 10), (-5, 5)])
+        best = optimize.minimize(
+            lambda line: loss(line[0] * scores + line[1], wanted), [1, 0], bounds=[(0.1, 10), (-5, 5)]
+        )
         return cls(*best.x.tolist())
 
     @classmethod
@@ -54,17 +56,17 @@ class Calibration:
         setting is drawn towards its default."""
         if isinstance(question, Rating):
             close = np.abs(np.clip(scores, -0.5, 0.5) - targets) <= question.tolerance
-            slope, offset = _minimise(lambda at: _binary_loss(at[0] * scores + at[1], close), [10, 2])
+            slope, offset = _minimise(lambda slope, offset: _binary_loss(slope * scores + offset, close), [10, 2])
             return cls(slope, offset)
         truth = targets > 0
         if isinstance(question, Choice):
-            (log_slope,) = _minimise(lambda at: _choice_loss(_slope(at[0]) * scores, truth), [_LOG_SLOPE_SPREAD])
+            (log_slope,) = _minimise(lambda log: _choice_loss(_slope(log) * scores, truth), [_LOG_SLOPE_SPREAD])
             return cls(_slope(log_slope) * _selection_correction(scores, pool))
         log_slope, offset = _minimise(
-            lambda at: _binary_loss(_slope(at[0]) * scores + at[1], truth), [_LOG_SLOPE_SPREAD, 2]
+            lambda log, offset: _binary_loss(_slope(log) * scores + offset, truth), [_LOG_SLOPE_SPREAD, 2]
         )
         none = _none_logits(_slope(log_slope) * scores + offset)
-        (none_offset,) = _minimise(lambda at: _binary_loss(none + at[0], truth.sum(axis=1) == 0), [2])
+        (none_offset,) = _minimise(lambda offset: _binary_loss(none + offset, truth.sum(axis=1) == 0), [2])
         return cls(_slope(log_slope), offset, none_offset)
 
     @classmethod
@@ -125,9 +127,11 @@ def _binary_loss(logits: np.ndarray, truth: np.ndarray) -> float:
     return float(-(special.log_expit(-logits) + truth * logits).sum())
 
 
-def _minimise(loss: Callable[[np.ndarray], float], spreads: list[float]) -> list[float]:
+def _minimise(loss: Callable[..., float], spreads: list[float]) -> list[float]:
     """The best settings, under normal priors around zero."""
     best = optimize.minimize(
-        lambda at: loss(at * spreads) + at @ at / 2, np.zeros(len(spreads)), bounds=[(-8, 8)] * len(spreads)
+        lambda steps: loss(*steps * spreads) + steps @ steps / 2,
+        np.zeros(len(spreads)),
+        bounds=[(-8, 8)] * len(spreads),
     )
     return (best.x * spreads).tolist()

@@ -8,7 +8,8 @@ from tutelage.data.examples import Examples
 from tutelage.features.pool import HUGE, Pool, shuffled
 from tutelage.questions import Question
 from tutelage.store import Store
-from tutelage.store.log import Entry
+from tutelage.store.entries import Entry
+from tutelage.store.positions import position_of
 from tutelage.store.texts import StoredTexts
 
 CORE = 20_000
@@ -33,7 +34,7 @@ def stored_pool(store: Store) -> Pool:
 def stored_examples(store: Store, questions: Sequence[Question], standing: Iterable[Entry]) -> Examples:
     """All texts; of a large project, the core and those with an answer."""
     column = store.corpus.sources()[0].text_column
-    given, pool = {(entry.text_id - 1, entry.question): entry.value for entry in standing}, stored_pool(store)
+    given, pool = {(position_of(entry.text_id), entry.question): entry.value for entry in standing}, stored_pool(store)
     positions = list(range(len(pool.texts)))
     if large := len(positions) > CORE:
         positions = list(dict.fromkeys([*pool.order[:CORE].tolist(), *sorted(position for position, _ in given)]))

@@ -17,7 +17,7 @@ from tutelage.models.interfaces import Arrays
 from tutelage.models.score import Score
 from tutelage.questions import Answer, Question, from_json
 
-_CHOOSE_AGAIN_AFTER = 0.05
+_CHOOSE_AGAIN_AFTER = 0.05  # Growth in the number of answers.
 _NAMES_ALONE = 0.08  # How much the likeness to the labels' names counts before the first answer.
 
 
@@ -71,16 +71,13 @@ class HeadTrainer:
     def __init__(
         self, question: Question, reference: ReferenceSample, adjustment: Adjustment, background: Executor | None = None
     ) -> None:
-        self._question, self._chooser, self._background = (
-            question,
-            SettingsChooser(question, reference, adjustment),
-            background,
-        )
+        self._question, self._background = question, background
+        self._chooser = SettingsChooser(question, reference, adjustment)
         self.names = self._chooser.names
         self._settings: HeadSettings | None = None
         self._coming: Future[HeadSettings] | None = None
         self._gram: np.ndarray | None = None
-        self._gram_ids: list[int] = []
+        self._gram_positions: list[int] = []
         self._system: RidgeSystem | None = None
         self._duals: dict[int, np.ndarray] = {}  # By text, of the last fit that had to iterate.
 
@@ -93,21 +90,21 @@ class HeadTrainer:
             return Head(self._question, guess, Calibration(), 0)
         settings = self._current_settings(answers, features)
         if settings is not self._settings:
-            self._settings, self._gram, self._gram_ids = settings, settings.gram, list(settings.answers)
-        ids = list(answers)
-        self._gram = settings.ridge.gram(features, self._gram if ids[: len(self._gram_ids)] == self._gram_ids else None)
-        self._gram_ids = ids
+            self._settings, self._gram, self._gram_positions = settings, settings.gram, list(settings.answers)
+        positions = list(answers)
+        only_added = positions[: len(self._gram_positions)] == self._gram_positions
+        self._gram, self._gram_positions = settings.ridge.gram(features, self._gram if only_added else None), positions
         self._system = RidgeSystem(settings.ridge, features, targets, self._gram)
         resume = self._background and self._gram is None
-        scores = self._resumed(self._system, settings.prior, ids) if resume else self._system.fit(settings.prior)
+        scores = self._resumed(self._system, settings.prior, positions) if resume else self._system.fit(settings.prior)
         return Head(self._question, scores, settings.calibration, len(answers), settings.score)
 
-    def _resumed(self, system: RidgeSystem, prior: LinearMap, ids: list[int]) -> LinearMap:
+    def _resumed(self, system: RidgeSystem, prior: LinearMap, positions: list[int]) -> LinearMap:
         """One more answer moves the solution little, so the last one is the best start."""
         unknown = np.zeros(system.targets.shape[1])
-        start = np.array([self._duals.get(at, unknown) for at in ids])
+        start = np.array([self._duals.get(position, unknown) for position in positions])
         duals = system.ridge.iterate(system.features, system.targets - prior(system.features), start)
-        self._duals = dict(zip(ids, duals, strict=True))
+        self._duals = dict(zip(positions, duals, strict=True))
         return prior + system.ridge.expand(system.features, duals)
 
     def draws(self, features: Features) -> ScoreDraws:
@@ -137,4 +134,4 @@ class HeadTrainer:
         Thousands of answers have no prior, and choosing anew from them would keep someone who labels waiting."""
         if self._background and min(len(answers), len(settings.answers)) > EXACT_UP_TO:
             return True
-        return all(answers.get(at) == given for at, given in settings.answers.items())
+        return all(answers.get(position) == given for position, given in settings.answers.items())

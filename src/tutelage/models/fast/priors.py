@@ -55,7 +55,7 @@ class ReferenceSample:
             fresh = features[new]
             rows = np.stack([inner(fresh.groups[name], block) for name, block in self.features.groups.items()], axis=1)
             known.update(zip((keys[row] for row in new), rows, strict=True))
-        return {name: np.array([known[key][at] for key in keys]) for at, name in enumerate(self.features.groups)}
+        return {name: np.array([known[key][index] for key in keys]) for index, name in enumerate(self.features.groups)}
 
     @cached_property
     def smoother(self) -> Ridge:
