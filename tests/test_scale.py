@@ -24,7 +24,7 @@ from tutelage.models.fast import head, ridge
 from tutelage.models.fast.priors import ReferenceSample
 from tutelage.progress import Reporter
 from tutelage.project import pooling
-from tutelage.project.insight import Insight
+from tutelage.quality.audit.figures import Figures
 from tutelage.store.texts import StoredTexts
 from tutelage.strategies.shortlist import Shortlist
 from tutelage.texts import text_key
@@ -141,7 +141,7 @@ def test_no_accuracy_rests_on_answers_whose_texts_may_lack_features(project, tin
     project.store.catalogue.set("encoder", tiny_encoder)
     loop = LearningLoop(project.store, "auto", Reporter(), send=lambda _: None)
     threading.Thread(target=loop.run, daemon=True).start()
-    loop.request(ProposalRequest(log_reader.fingerprint(project.store), count=1))
+    loop.request(ProposalRequest(project.store.catalogue.fingerprint(), count=1))
     eventually(lambda: (basis := loop.basis()) and basis.final)
     loop._encoding.stop()
     loop._encoding.encoded[6] = False
@@ -161,11 +161,11 @@ def test_of_too_many_answers_the_audit_and_peoples_are_learnt_and_all_are_counte
         reader = log_reader.LogReader(project.store)
         learnt = {entry.text_id: entry.value for entry in reader.read() if reader.is_learnt(entry.text_id)}
         assert (len(learnt), set(learnt.values())) == (100, set(TOPICS))
-        assert {*range(1, 11), *reader.audit_order} <= learnt.keys()
+        assert {*range(1, 11), *reader.audit_order.ids} <= learnt.keys()
         pool = pooling.stored_pool(project.store)
-        insight = Insight(project.store, pool, ReferenceSample(pool), reader.moment())
-        assert not insight.complete
-        assert insight.shares()[0]["shares"] == project.shares()[0]["shares"]
+        figures = Figures(project.store, pool, ReferenceSample(pool), reader.snapshot())
+        assert not figures.complete
+        assert figures.shares()[0]["shares"] == project.shares()[0]["shares"]
         others = [text_id for text_id in range(1, 301) if text_id not in learnt]
         project.answer_many(others[:30], {"label": "bug"})
         assert [reader.is_learnt(entry.text_id) for entry in reader.read()] == [True] * 30

@@ -27,7 +27,7 @@ NEEDS = "needs "
 # Members of public classes that only Tutelage's own packages call. The manual leaves them out, and they may change.
 INTERNAL = {
     "model": {"outputs"},
-    "tutelage.Project": {"as_annotator", "known_id", "training"},
+    "tutelage.Project": {"as_annotator", "training"},
     "tutelage.strategies.Belief": {"likeness_to_unseen", "outputs"},
     "tutelage.strategies.Candidates": {"features", "fixed_embeddings"},
 }

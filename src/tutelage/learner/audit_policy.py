@@ -8,10 +8,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from tutelage.audit_sample import MOST_AUDITED
+from tutelage import audit_sample
 from tutelage.features.pool import Pool
 from tutelage.learner.proposal import Proposal
-from tutelage.texts import text_key
 
 AUDIT_EVERY = 5
 _MOST_RESERVED = 400
@@ -35,8 +34,8 @@ class AuditPolicy:
     @classmethod
     def of(cls, pool: Pool) -> Self:
         """The policy that a project with the same texts would have."""
-        order = sorted(pool.order.tolist(), key=lambda position: text_key(pool.texts[position]))
-        return cls(order[:MOST_AUDITED], len(order))
+        order = sorted(pool.order.tolist(), key=lambda position: audit_sample.place(pool.texts[position]))
+        return cls(order[: audit_sample.MOST_AUDITED], len(order))
 
     def withholds(self, position: int, reason: str) -> bool:
         """Whether an answer is kept from the choosing model. A hunt's finds are too rare to do without."""

@@ -23,11 +23,10 @@ class Rules:
 
 
 class Dealer:
-    def __init__(self, ledger: Ledger, audit_order: Sequence[int], before: "Dealer | None" = None) -> None:
+    def __init__(self, ledger: Ledger, audit_order: Sequence[int]) -> None:
         self._hands: dict[str, list[int]] = {}
         self._holds: dict[int, dict[str, float]] = {}  # By text and person, when it expires.
         self._passed: dict[str, set[int]] = {}
-        vars(self).update(vars(before) if before else {})
         self.follow(ledger, audit_order)
 
     def follow(self, ledger: Ledger, audit_order: Sequence[int]) -> None:

@@ -79,11 +79,6 @@ class LearnerClient:
         with self._changed:
             self._expect_a_list(_NEW_HUNT_SECONDS, hunt=hunt, hunt_changes=self._request.hunt_changes + 1)
 
-    reshape, tell, aim = questions_changed, entries_logged, set_hunt
-
-    def wish(self, sources: int) -> None:
-        self.texts_changed()
-
     def update_request(self, **changes: Any) -> None:
         with self._changed:
             self._request = replace(self._request, **changes)

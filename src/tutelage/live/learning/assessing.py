@@ -10,7 +10,8 @@ from tutelage.errors import InputError
 from tutelage.live.messages import Assessed, Message
 from tutelage.models.fast.priors import ReferenceSample
 from tutelage.project import assessment_cache
-from tutelage.project.insight import Insight
+from tutelage.quality.audit.answers import unmeasured
+from tutelage.quality.audit.figures import Figures
 from tutelage.store import Store
 
 _LOOK_EVERY_SECONDS = 0.5
@@ -27,31 +28,31 @@ class Basis:
     reference: ReferenceSample
     whole: bool  # Every answered text has its features.
     final: bool  # The features will get no better.
-    make_insight: Callable[[], Insight] = field(compare=False)
+    make_figures: Callable[[], Figures] = field(compare=False)
 
 
 class AssessingJob:
     def __init__(self, store: Store, basis: Callable[[], Basis | None], send: Callable[[Message], None]) -> None:
         self._store, self._basis, self._send = store, basis, send
         self._lock = threading.Lock()
-        self._latest: tuple[Basis, Insight] | None = None
+        self._latest: tuple[Basis, Figures] | None = None
         self._summarised: Basis | None = None
         self._kept_stamp = assessment_cache.stamp(store) if assessment_cache.load(store) else None
         threading.Thread(target=self._run, name="assessing", daemon=True).start()
 
-    def insight(self) -> Insight:
+    def figures(self) -> Figures:
         """Of the answers as they stand now."""
         deadline = time.monotonic() + _START_SECONDS
         while (basis := self._basis()) is None:
             if time.monotonic() > deadline:
                 raise InputError("The model is still starting. Try again in a moment.")
             time.sleep(0.1)
-        return self._insight_on(basis)
+        return self._figures_on(basis)
 
-    def _insight_on(self, basis: Basis) -> Insight:
+    def _figures_on(self, basis: Basis) -> Figures:
         with self._lock:
             if not self._latest or self._latest[0] != basis:
-                self._latest = basis, basis.make_insight()
+                self._latest = basis, basis.make_figures()
             return self._latest[1]
 
     def _run(self) -> None:
@@ -73,15 +74,15 @@ class AssessingJob:
         self._summarised = self._kept_stamp = None
         with suppress(InputError):  # The store may be what failed.
             names = [question.name for question in self._store.catalogue.questions()]
-            self._send(Assessed(None, dict.fromkeys(names, assessment_cache.too_few(0, message))))
+            self._send(Assessed(None, dict.fromkeys(names, unmeasured(0, message))))
 
     def _assess(self, basis: Basis) -> bool:
         # What was kept from last time rests on the best features.
         if basis == self._summarised or (basis.stamp == self._kept_stamp and not basis.final) or not basis.whole:
             return False
-        summary = (insight := self._insight_on(basis)).summary()
+        summary = (figures := self._figures_on(basis)).summary()
         self._summarised = basis
-        self._send(Assessed(insight.stamp, summary))
-        if basis.final and insight.complete:
-            assessment_cache.keep(self._store, insight.stamp, summary)
+        self._send(Assessed(figures.stamp, summary))
+        if basis.final and figures.complete:
+            assessment_cache.keep(self._store, figures.stamp, summary)
         return True

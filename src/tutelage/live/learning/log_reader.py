@@ -1,13 +1,12 @@
 """The learner's copy of the log, so that it never has to read all of it while people are answering."""
 
-import hashlib
 from collections.abc import Iterable
 
 import numpy as np
 
-from tutelage import audit_sample
+from tutelage.audit_sample import AuditOrder
 from tutelage.project import assessment_cache
-from tutelage.project.insight import Moment
+from tutelage.quality.audit.answers import Snapshot
 from tutelage.store import Store
 from tutelage.store.entries import Entry
 from tutelage.store.log import PAGE
@@ -17,31 +16,25 @@ MOST_LEARNT = 5000  # Of the answered texts that it finds at its start. Each tak
 _OUTGROWN = 1.3
 
 
-def fingerprint(store: Store) -> str:
-    """Differs once the questions or their labels do."""
-    questions = [(stored.question, stored.names) for stored in store.catalogue.stored()]
-    return hashlib.sha256(ascii(questions).encode()).hexdigest()
-
-
 class LogReader:
     """It serves until the texts or the questions change, or the answers to learn from become too many."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         with store.transaction():
-            self.fingerprint, self.sources = fingerprint(store), store.corpus.sources()
+            self.fingerprint, self.sources = store.catalogue.fingerprint(), store.corpus.sources()
             self.questions = store.catalogue.questions()
-        self.audit_order = store.corpus.in_audit_order(audit_sample.MOST_AUDITED)
+        self.audit_order = AuditOrder.of(store.corpus)
         self._standing = Standing(question.name for question in self.questions)
         self._passed_over: set[int] | None = None
-        self._moment: Moment | None = None
+        self._snapshot: Snapshot | None = None
 
     def read(self) -> list[Entry] | None:
         """The new entries. None once the project has outgrown this."""
         store, entries = self._store, list[Entry]()
         while True:
             with store.transaction():
-                if (fingerprint(store), store.corpus.sources()) != (self.fingerprint, self.sources):
+                if (store.catalogue.fingerprint(), store.corpus.sources()) != (self.fingerprint, self.sources):
                     return None
                 entries += (page := store.log.since(entries[-1].id if entries else self._standing.last_id, PAGE))
                 if len(page) < PAGE:
@@ -49,7 +42,7 @@ class LogReader:
                     break
         self._standing.read(entries)
         if self._passed_over is None:
-            self._passed_over = _surplus(self._standing, self.audit_order)
+            self._passed_over = _surplus(self._standing, self.audit_order.ids)
         else:
             self._passed_over.difference_update(entry.text_id for entry in entries)
             if len(self._standing.answered) - len(self._passed_over) > _OUTGROWN * MOST_LEARNT:
@@ -59,11 +52,11 @@ class LogReader:
     def is_learnt(self, text_id: int) -> bool:
         return text_id not in (self._passed_over or ())
 
-    def moment(self) -> Moment:
-        if self._moment is None or self._moment.stamp != self._stamp:
-            standing, passed_over = list(self._standing), frozenset(self._passed_over or ())
-            self._moment = Moment(self._stamp, self._stored, standing, self.audit_order, passed_over)
-        return self._moment
+    def snapshot(self) -> Snapshot:
+        if self._snapshot is None or self._snapshot.stamp != self._stamp:
+            standing, passed_over = self._standing.snapshot(), frozenset(self._passed_over or ())
+            self._snapshot = Snapshot(self._stamp, self._stored, standing, self.audit_order, passed_over)
+        return self._snapshot
 
 
 def _surplus(standing: Iterable[Entry], audit_order: list[int]) -> set[int]:

@@ -20,9 +20,9 @@ from tutelage.models.fast.predictor import FastTrainer
 from tutelage.models.fast.priors import ReferenceSample, name_texts
 from tutelage.models.recipes import find_model
 from tutelage.progress import Reporter
-from tutelage.project.insight import Insight
 from tutelage.project.pooling import stored_pool
 from tutelage.project.searching import MeaningIndex
+from tutelage.quality.audit.figures import Figures
 from tutelage.store import Store
 from tutelage.store.entries import State
 from tutelage.store.positions import position_of
@@ -58,7 +58,7 @@ class LearningLoop:
     def consult(self, subject: str, arguments: list[Any]) -> Any:
         if subject == "alike":
             return self._alike(*arguments)
-        return getattr(self._assessing.insight(), subject)(*arguments)
+        return getattr(self._assessing.figures(), subject)(*arguments)
 
     def run(self) -> None:
         while True:
@@ -78,10 +78,10 @@ class LearningLoop:
                 self._wait_for_a_read()
             if self._reference is None:
                 return None
-            moment, encoding = self._log.moment(), self._encoding
+            snapshot, encoding = self._log.snapshot(), self._encoding
             whole = self._pool.source is None or bool(encoding.encoded[encoding.urgent].all())
-            insight = partial(Insight, self._store, self._pool, self._reference, moment)
-            return Basis(moment.stamp, self._reference, whole, whole and self._reference_is_final, insight)
+            figures = partial(Figures, self._store, self._pool, self._reference, snapshot)
+            return Basis(snapshot.stamp, self._reference, whole, whole and self._reference_is_final, figures)
 
     def _wait_for_a_read(self) -> None:
         wanted = self._reads_wanted = self._reads + 1
@@ -106,7 +106,9 @@ class LearningLoop:
         if questions:
             recipe = find_model("fast", questions, "auto", 0)
             strategy = find_strategy(self._strategy, questions, recipe)
-            audit = AuditPolicy([position_of(text_id) for text_id in self._log.audit_order if text_id <= size], size)
+            audit = AuditPolicy(
+                [position_of(text_id) for text_id in self._log.audit_order.ids if text_id <= size], size
+            )
             self._chooser = Chooser(self._pool, questions, recipe, strategy, audit, live=self._tuner)
 
     def _learn_new_entries(self) -> bool:

@@ -1,3 +1,0 @@
-from tutelage.live.learning.log_reader import fingerprint as shape
-
-__all__ = ["shape"]
