@@ -38,8 +38,15 @@ HAND_WRITTEN = {
         '[{"text": "a", "q.responses": ["x"], "q.responses.status": ["draft"]}]',
     ],
     "in.jsonl": [
+        '{"text": "a", "cats": {"x": 1, "y": 0}}',
         '{"text": "a", "annotations": [{"label": 1, "user": 2}]}',
         '{"text": "a", "annotation": "x", "annotation_agent": 1}',
+    ],
+    "in.txt": [
+        "TY  - JOUR\nTI  - a\nb\nER  - \n",
+        "PMID- 1\nAB  - a\n      b\n",
+        "PT J\nTI a\nER\n",
+        '"text" "label"\n"1" "a" "b"\n',
     ],
     "vectors": ["2 2\na 1 2\nb 3 4\n"],
     "config": [
@@ -74,11 +81,11 @@ def parse(data: bytes) -> None:
 
 
 def seeds() -> list[tuple[str, bytes]]:
-    found = [(name, own.encode()) for name, contents in HAND_WRITTEN.items() for own in contents]
+    found = [(name, content.encode()) for name, contents in HAND_WRITTEN.items() for content in contents]
     layout = Layout(["id", "text", "label"], "text", {"label": QUESTIONS[0]})
     rows = [
-        Outgoing({"id": 1, "text": f"café, {own}", "label": own}, f"café, {own}", [Response("p", "label", own)])
-        for own in "ab"
+        Outgoing({"id": 1, "text": f"café, {label}", "label": label}, f"café, {label}", [Response("p", "label", label)])
+        for label in "ab"
     ]
     for format in (
         "csv",

@@ -60,7 +60,7 @@ def test_excel_round_trip(tmp_path, columns, data):
     marked = st.sampled_from(["=1+1", "_x000D_", "<r>a&</r>", "007", "http://a.b", "{=A1}"])
     cells = (
         st.none()
-        | texts.filter(lambda own: own and "_x" not in own)
+        | texts.filter(lambda text: text and "_x" not in text)
         | marked
         | st.booleans()
         | st.integers(-(10**14), 10**14)
@@ -83,12 +83,12 @@ def test_a_tools_format_round_trip(tmp_path, tool, data):
     pairs = data.draw(st.lists(st.tuples(texts.filter(str.split), answers), min_size=1, max_size=3))
     pairs += [(text, None) for text in data.draw(st.lists(texts.filter(str.split), max_size=1))]
     rows = [
-        Outgoing({"text": text, "label": own}, text, [Response("first", "label", own)] if own else [])
-        for text, own in pairs
+        Outgoing({"text": text, "label": answer}, text, [Response("first", "label", answer)] if answer else [])
+        for text, answer in pairs
     ]
     write_records(tmp_path / "out", Layout(["text", "label"], "text", {"label": question}), rows, tool)
     sheet = read_text_table(tmp_path / "out", None, Reporter())
-    expected = [(" ".join(text.split()) if tool == "fasttext" else text, own) for text, own in pairs]
+    expected = [(" ".join(text.split()) if tool == "fasttext" else text, answer) for text, answer in pairs]
     assert list(zip(sheet.texts, sheet.answers(question), strict=True)) == expected
 
 

@@ -185,6 +185,14 @@ def test_plain_lines(read):
     assert read("text,label\nhi,a\n", "in.txt").rows == [{"text": "hi", "label": "a"}]
 
 
+@pytest.mark.parametrize("name", ["in.txt", "in.tsv", "in"])
+@pytest.mark.parametrize("separator", [" ", "\t"])
+def test_a_table_written_by_r(read, name, separator):
+    rows = [['"words"', '"mood"'], ['"1"', '"say \\"hi\\" now"', '"a"'], ['"2"', '"well, no"', '"b"']]
+    table = read("".join(separator.join(row) + "\n" for row in rows), name)
+    assert [(row["words"], row["mood"]) for row in table.rows] == [('say "hi" now', "a"), ("well, no", "b")]
+
+
 def test_txt_with_tabs_is_a_table(read):
     assert cells(read('" Good, fun.\t1\nBad.\t0\n', "in.txt"))[1:] == [['" Good, fun.', "1"], ["Bad.", "0"]]
     assert read('text\tlabel\r\n"a\nb"\tx\r\n'.encode("utf-16"), "in.txt").rows == [{"text": "a\nb", "label": "x"}]

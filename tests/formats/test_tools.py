@@ -29,12 +29,16 @@ def create(tmp_path, caplog):
 
 
 def said(project):
-    return sorted((own["text_id"], own["annotator"], own["question"], str(own["value"])) for own in project.history())
+    return sorted(
+        (entry["text_id"], entry["annotator"], entry["question"], str(entry["value"])) for entry in project.history()
+    )
 
 
 def annotation(who, **values):
-    kinds = {name: "choices" if isinstance(own, list) else "rating" for name, own in values.items()}
-    results = [{"from_name": name, "type": kinds[name], "value": {kinds[name]: own}} for name, own in values.items()]
+    kinds = {name: "choices" if isinstance(value, list) else "rating" for name, value in values.items()}
+    results = [
+        {"from_name": name, "type": kinds[name], "value": {kinds[name]: value}} for name, value in values.items()
+    ]
     return {"completed_by": who, "was_cancelled": not values, "result": results}
 
 
@@ -62,7 +66,7 @@ def test_label_studio_tasks(create, caplog):
         "urgency": {"kind": "rating", "low": 1, "high": 4},
     }
     assert project.answers() == {1: {"topic": "billing", "urgency": 4}, 4: {"topic": "login", "urgency": 1}}
-    assert [own[1:] for own in said(project) if own[0] == 1 and own[2] == "topic"] == [
+    assert [entry[1:] for entry in said(project) if entry[0] == 1 and entry[2] == "topic"] == [
         ("1", "topic", "billing"),
         ("3", "topic", "login"),
         ("second", "topic", "billing"),
@@ -80,7 +84,7 @@ def test_label_studio_flat(create):
         "in.csv",
     )
     assert project.answers() == {1: {"mood": ["Good"], "urgency": 4}, 2: {"mood": ["Bad", "Slow"], "urgency": 2}}
-    assert {own[1] for own in said(project)} == {"7", "8"}
+    assert {entry[1] for entry in said(project)} == {"7", "8"}
 
 
 DOCCANO = [
@@ -98,7 +102,7 @@ def test_doccano(create, tmp_path):
         for name in ("first", "second"):
             archive.writestr(f"{name}.jsonl", "\n".join(map(json.dumps, DOCCANO)))
     project = create(None, "in.zip")
-    assert (project.answers(), [own[1] for own in said(project)]) == (both, ["first", "second"])
+    assert (project.answers(), [entry[1] for entry in said(project)]) == (both, ["first", "second"])
 
 
 @pytest.mark.parametrize(
@@ -237,8 +241,8 @@ def test_fasttext(create):
         ("in.csv", "text,label,survey.responses\none,a,good\ntwo,b,bad\n", "a"),
         ("in.csv", "text,label,annotation,annotation_agent\none,a,x,me\ntwo,b,y,me\n", "a"),
         ("in.csv", "id,text,label,Comments\n1,one,Issue #1,\n2,two,Issue #2,\n", "Issue #1"),
-        ("in.jsonl", [{"text": own, "label": own, "answer": "accept"} for own in "ab"], "a"),
-        ("in.jsonl", [{"text": own, "label": own, "fields": {"x": 1}, "responses": {}} for own in "ab"], "a"),
+        ("in.jsonl", [{"text": letter, "label": letter, "answer": "accept"} for letter in "ab"], "a"),
+        ("in.jsonl", [{"text": letter, "label": letter, "fields": {"x": 1}, "responses": {}} for letter in "ab"], "a"),
     ],
 )
 def test_ordinary_files_that_resemble_an_export(create, name, content, label):
@@ -305,4 +309,4 @@ def test_what_a_format_drops_is_said(create, tmp_path, caplog, format):
     project.answer(1, {"topic": "a", "stars": 2})
     caplog.clear()
     project.export(tmp_path / "out", format=format)
-    assert any("stars" in own.message for own in caplog.records if own.levelname == "WARNING")
+    assert any("stars" in record.message for record in caplog.records if record.levelname == "WARNING")

@@ -27,18 +27,18 @@ def read(blob: Blob, file: File, read_member: Callable[[Blob, File], Table]) -> 
                 f"Cannot read {blob.path}: it is an Excel workbook or a zip archive, but damaged or cut short. "
                 "Download or save it again."
             ) from None
-    entries = {PurePosixPath(own.filename): own for own in archive.infolist() if own.filename[-1:] not in "/"}
-    if any(own.flag_bits & 0x61 or own.compress_type not in _METHODS for own in entries.values()):
+    entries = {PurePosixPath(entry.filename): entry for entry in archive.infolist() if entry.filename[-1:] not in "/"}
+    if any(entry.flag_bits & 0x61 or entry.compress_type not in _METHODS for entry in entries.values()):
         raise InputError(f"Cannot read {blob.path}: it has a password or an unusual compression. Unpack it first.")
     if workbook.is_workbook(archive):
         return workbook.read(blob, file)
     if PurePosixPath("[Content_Types].xml") in entries:
         raise unsupported(blob.path, "a Word or PowerPoint document")
-    if sum(own.file_size for own in entries.values()) > most:
+    if sum(entry.file_size for entry in entries.values()) > most:
         raise too_large_unpacked(blob.path, most)
-    entries = {name: own for name, own in entries.items() if not folder.is_hidden(name)}
+    entries = {name: entry for name, entry in entries.items() if not folder.is_hidden(name)}
     opened = _Members(blob)
-    members = {name: partial(opened.blob, own) for name, own in entries.items()}
+    members = {name: partial(opened.blob, entry) for name, entry in entries.items()}
     if file.sheet is not None and (wanted := PurePosixPath(str(file.sheet))) in members:
         members, file = {wanted: members[wanted]}, replace(file, sheet=None)
     are_texts = len(members) > 1 and 2 * sum(map(folder.is_text, members)) > len(members)

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import TextIO
 
+from tutelage.data.formats.dialects import SEPARATORS, DoesNotFitError, SingleColumn, find_separator, readings
 from tutelage.data.formats.grid import as_table
 from tutelage.data.formats.header import is_prose
-from tutelage.data.formats.records import SEPARATORS, DoesNotFitError, SingleColumn, find_separator, readings
 from tutelage.data.formats.source import File
 from tutelage.data.formats.spool import Spool
 from tutelage.data.formats.table import Layout, Outgoing, Table, split_lines
@@ -46,7 +46,9 @@ def read(text: Text, file: File, expected: str, *, find: bool = True) -> Table:
         table.kind = "TSV" if separator == "\t" else "CSV"
         table.notes[:0] = filter(None, [note()])
         if separator and separator != expected:
-            table.notes.insert(0, f"Its columns are separated by {SEPARATORS.get(separator, quote(separator))}.")
+            table.notes.insert(
+                0, f"Its columns are separated by {(SEPARATORS | {' ': 'spaces'}).get(separator, quote(separator))}."
+            )
         return table
     raise errors[0]
 

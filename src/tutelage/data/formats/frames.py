@@ -13,7 +13,7 @@ from tutelage.errors import InputError, listing, quote
 
 def _is(value: object, package: str, *names: str) -> bool:
     """Told without importing the package, which the user may not have."""
-    return any(own.__module__.split(".")[0] == package and own.__name__ in names for own in type(value).__mro__)
+    return any(base.__module__.split(".")[0] == package and base.__name__ in names for base in type(value).__mro__)
 
 
 def is_frame(value: object) -> bool:
@@ -63,13 +63,13 @@ def typed_table(
 ) -> Table:
     notes: list[str] = []
     columns = name_columns(dict(enumerate(names)), notes)
-    classes = {column: own for column, own in classes.items() if column in columns}
+    classes = {column: labels for column, labels in classes.items() if column in columns}
 
     def scan() -> Iterator[Record]:
         for number, row in enumerate(rows(), 1):
             try:
                 cells = dict(zip(columns, map(plain, row), strict=True))
-                cells |= {column: _named(cells[column], own) for column, own in classes.items()}
+                cells |= {column: _named(cells[column], labels) for column, labels in classes.items()}
             except InputError as error:
                 raise bad_line(path, number, error, "row") from None
             yield Record(number, cells)
@@ -78,13 +78,13 @@ def typed_table(
         raise empty(path)
     if classes:
         notes.append(f"The class numbers in {listing(classes)} were read as their names.")
-    questions = {column: {"labels": own} for column, own in classes.items()}
+    questions = {column: {"labels": labels} for column, labels in classes.items()}
     return Table(path, columns, size, scan, notes, kind, "row", questions=questions)
 
 
 def _named(cell: Any, names: list[str]) -> Any:
     if isinstance(cell, list):
-        return [_named(own, names) for own in cell]
+        return [_named(number, names) for number in cell]
     if cell is None or cell == -1:  # How a test split marks a hidden label.
         return None
     if not isinstance(cell, int) or not 0 <= cell < len(names):

@@ -9,7 +9,7 @@ from typing import Any, TextIO
 from tutelage import limits
 from tutelage.data.formats import jsonl
 from tutelage.data.formats.grid import as_table
-from tutelage.data.formats.json_values import Decoder, Encoder, of_objects
+from tutelage.data.formats.json_values import JsonParser, JsonWriter, of_objects
 from tutelage.data.formats.source import File
 from tutelage.data.formats.table import Layout, Outgoing, Record, Table, bad_line, empty
 from tutelage.data.formats.text import Text
@@ -26,7 +26,7 @@ def read(text: Text, file: File) -> Table:
     def values() -> Iterator[tuple[int, Any]]:
         scanner = _Scanner(text)
         yield from scanner.values()
-        notes[:] = scanner.decoder.notes()
+        notes[:] = scanner.parser.notes()
 
     first = [value for _, value in islice(values(), 2)]
     if not first:
@@ -56,14 +56,14 @@ def _as_table(text: Text, file: File, values: Any) -> Table:
     if shape not in (dict, str):
         raise InputError(f"Cannot read {text.path}: it holds no texts or objects. {_EXAMPLE}")
     return of_objects(
-        text.path, lambda: (Record(at, own if shape is dict else {"text": own}) for at, own in checked()), "JSON", unit
+        text.path, lambda: (Record(at, row if shape is dict else {"text": row}) for at, row in checked()), "JSON", unit
     )
 
 
 def _unwrapped(text: Text, whole: dict[str, Any], file: File) -> tuple[list[Any], str | None]:
     """The rows in an object, and a note. pandas writes six shapes, and web services wrap a list."""
     values = list(whole.values())
-    if whole.keys() - {"index"} == {"columns", "data"} and all(isinstance(own, list) for own in values):
+    if whole.keys() - {"index"} == {"columns", "data"} and all(isinstance(value, list) for value in values):
         names = list(map(str, whole["columns"]))
         rows = whole["data"]
         if len(set(names)) == len(names) and _all(rows, list) and set(map(len, rows)) == {len(names)}:
@@ -80,15 +80,15 @@ def _unwrapped(text: Text, whole: dict[str, Any], file: File) -> tuple[list[Any]
     if _all(values, list) and len(set(map(len, values))) == 1 and values[0]:
         return [dict(zip(whole, row, strict=True)) for row in zip(*values, strict=True)], None
     if _all(values, dict) and all(values):
-        inner = dict.fromkeys(key for own in values for key in own)
+        inner = dict.fromkeys(key for value in values for key in value)
         if all(key.isdigit() for key in inner):
-            return [{name: own.get(key) for name, own in whole.items()} for key in inner], None
-        name = next((own for own in ("id", "key") if own not in inner), "_key")
-        return [{name: key} | own for key, own in whole.items()], f"The rows' keys are in the column {quote(name)}."
+            return [{name: column.get(key) for name, column in whole.items()} for key in inner], None
+        name = next((word for word in ("id", "key") if word not in inner), "_key")
+        return [{name: key} | row for key, row in whole.items()], f"The rows' keys are in the column {quote(name)}."
     if _all(values, str) and len(values) > 1 and all(re.search(r"\d", key) for key in whole):
-        return [{"id": key, "text": own} for key, own in whole.items()], "The texts' keys are in the column 'id'."
-    texts = {name: own for name, own in whole.items() if isinstance(own, list) and _all(own, str)}
-    if len(texts) == 1 and not any(isinstance(own, str) and " " in own for own in values) and "text" not in whole:
+        return [{"id": key, "text": value} for key, value in whole.items()], "The texts' keys are in the column 'id'."
+    texts = {name: value for name, value in whole.items() if isinstance(value, list) and _all(value, str)}
+    if len(texts) == 1 and not any(isinstance(value, str) and " " in value for value in values) and "text" not in whole:
         return next(iter(texts.values())), f"Took the texts from {listing(texts)}, and left out what surrounds them."
     return [whole], None
 
@@ -112,7 +112,7 @@ class _Scanner:
     """The values of a list, or those that simply follow one another, without holding more than one."""
 
     def __init__(self, text: Text) -> None:
-        self._path, self._chunks, self.decoder = text.path, text.chunks(), Decoder()
+        self._path, self._chunks, self.parser = text.path, text.chunks(), JsonParser()
         self._buffer, self._at, self._line = "", 0, 1
 
     def values(self) -> Iterator[tuple[int, Any]]:
@@ -131,7 +131,7 @@ class _Scanner:
         self._peek()
         while True:
             try:
-                value, end = self.decoder.value(self._buffer, self._at, self._line)
+                value, end = self.parser.value(self._buffer, self._at, self._line)
                 if end < len(self._buffer) - _LONGEST_TOKEN or not self._more():
                     line = self._line
                     self._advance(end)
@@ -180,7 +180,7 @@ class _Scanner:
 
 
 def write_values(stream: TextIO, values: Iterable[Any], *, ascii_only: bool = False) -> list[str]:
-    encode = Encoder(ascii_only)
+    encode = JsonWriter(ascii_only)
     stream.write("[")
     stream.writelines(f"{',' if at else ''}\n{encode(value)}" for at, value in enumerate(values))
     stream.write("\n]\n")

@@ -16,8 +16,8 @@ _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _LINE_BREAKS = re.compile("[\x85\u2028\u2029]")
 
 
-class Decoder:
-    """For one pass over a file."""
+class JsonParser:
+    """Parses the values of one pass over a file, and refuses those that could not be stored and written again."""
 
     def __init__(self) -> None:
         self.not_finite, self._seen = Places(), False
@@ -66,7 +66,7 @@ def in_text(cell: object) -> Any:
     """The list or object that a cell spells out in JSON, or else the cell."""
     if isinstance(cell, str) and cell.startswith(("[", "{")):
         try:
-            value, end = Decoder().value(cell, 0, 0)
+            value, end = JsonParser().value(cell, 0, 0)
         except ValueError:
             return cell
         return value if end == len(cell) else cell
@@ -86,7 +86,9 @@ def of_objects(path: Path, scan: Callable[[], Iterator[Record]], kind: str, unit
     return Table(path, list(columns), size, scan, kind=kind, unit=unit)
 
 
-class Encoder:
+class JsonWriter:
+    """Turns each value into one line of standard JSON."""
+
     def __init__(self, ascii_only: bool = False) -> None:
         self._encode, self._not_finite = json.JSONEncoder(ensure_ascii=ascii_only, allow_nan=False).encode, 0
 

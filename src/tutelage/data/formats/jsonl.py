@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, TextIO
 
-from tutelage.data.formats.json_values import Decoder, Encoder, of_objects
+from tutelage.data.formats.json_values import JsonParser, JsonWriter, of_objects
 from tutelage.data.formats.table import Cells, Layout, Outgoing, Record, Table, bad_line
 from tutelage.data.formats.text import Text
 from tutelage.errors import InputError, quote
@@ -26,23 +26,23 @@ def read(text: Text) -> Table:
     notes: list[str] = []
 
     def scan() -> Iterator[Record]:
-        decoder = Decoder()
+        parser = JsonParser()
         for number, line in enumerate(text.lines(), 1):
             if line := line.removeprefix("\ufeff").strip():  # Joined files keep their byte-order marks.
                 try:
-                    yield Record(number, _parse(decoder, line, number))
+                    yield Record(number, _parse(parser, line, number))
                 except InputError as error:
                     raise bad_line(text.path, number, error) from None
-        notes[:] = decoder.notes()
+        notes[:] = parser.notes()
 
     table = of_objects(text.path, scan, "JSON Lines")
     table.notes += notes
     return table
 
 
-def _parse(decoder: Decoder, line: str, number: int) -> Cells:
+def _parse(parser: JsonParser, line: str, number: int) -> Cells:
     try:
-        row, end = decoder.value(line, 0, number)
+        row, end = parser.value(line, 0, number)
         if line[end:] not in ("", ","):
             raise json.JSONDecodeError("Extra data", line, end)
     except json.JSONDecodeError as error:
@@ -58,7 +58,7 @@ def objects(layout: Layout, rows: Iterable[Outgoing]) -> Iterator[Cells]:
 
 
 def write_values(stream: TextIO, values: Iterable[Any]) -> list[str]:
-    encode = Encoder()
+    encode = JsonWriter()
     stream.writelines(encode(value) + "\n" for value in values)
     return encode.warnings()
 

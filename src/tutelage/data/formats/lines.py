@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from tutelage.data.formats import delimited
+from tutelage.data.formats.dialects import separator_of_r_table
 from tutelage.data.formats.header import usual_names
 from tutelage.data.formats.json_values import of_objects
 from tutelage.data.formats.source import File
 from tutelage.data.formats.table import Record, Table, empty
 from tutelage.data.formats.text import Text
 from tutelage.errors import quote
+
+_LINES_JUDGED = 10_000
 
 
 def filled_lines(text: Text) -> Iterator[tuple[int, str]]:
@@ -25,6 +29,8 @@ def read_lines_or_table(text: Text, file: File) -> Table:
     first = next((line for _, line in filled_lines(text)), None)
     if first is None:
         raise empty(text.path)
+    if file.separator is None and (separator := separator_of_r_table(text.head)):
+        return delimited.read(text, file, separator, find=False)
     if file.separator is None and _has_tabs(text, first):
         table = delimited.read(text, file, "\t", find=False)
         table.notes.insert(0, "Its lines are divided by tabs, so it was read as a table. --from lines overrides that.")
@@ -46,7 +52,7 @@ def _has_tabs(text: Text, first: str) -> bool:
     if usual_names(first.replace('"', "").split("\t")):
         return True
     tabs, inner = first.count("\t"), False
-    for _, line in filled_lines(text):
+    for _, line in islice(filled_lines(text), _LINES_JUDGED):
         if line.count("\t") != tabs:
             return False
         inner = inner or "\t" in line.strip()

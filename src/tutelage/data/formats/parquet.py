@@ -28,22 +28,24 @@ def read(blob: Blob) -> Table:
     with blob.open() as stream:
         if unpacked > (most := most_unpacked(stream.seek(0, 2))):
             raise too_large_unpacked(blob.path, most)
-    metadata = {key: in_text(own.decode(errors="replace")) for key, own in (schema.metadata or {}).items()}
-    fields = [(at, own) for at, own in enumerate(schema) if not own.name.startswith("__index_level_")]
-    as_json = {at for at, own in fields if (own.metadata or {}).get(_KEY) == _JSON}
+    metadata = {key: in_text(value.decode(errors="replace")) for key, value in (schema.metadata or {}).items()}
+    fields = [(at, field) for at, field in enumerate(schema) if not field.name.startswith("__index_level_")]
+    as_json = {at for at, field in fields if (field.metadata or {}).get(_KEY) == _JSON}
     step = max(1, min(_BATCH_ROWS, _BATCH_BYTES * about.num_rows // max(unpacked, 1)))
 
     def rows() -> Iterator[tuple[Any, ...]]:
         with _opened(blob) as file:
             for batch in file.iter_batches(step, use_threads=False):
                 columns = ((at, _values(batch.column(at))) for at, _ in fields)
-                yield from zip(*(map(in_text, own) if at in as_json else own for at, own in columns), strict=True)
+                yield from zip(
+                    *(map(in_text, values) if at in as_json else values for at, values in columns), strict=True
+                )
 
-    table = typed_table(blob.path, [own.name for _, own in fields], rows, "Parquet", _class_names(metadata))
+    table = typed_table(blob.path, [field.name for _, field in fields], rows, "Parquet", _class_names(metadata))
     table.types = {
-        column: "date" if pa.types.is_date(own.type) else "datetime"
-        for column, (_, own) in zip(table.columns, fields, strict=True)
-        if pa.types.is_date(own.type) or pa.types.is_timestamp(own.type)
+        column: "date" if pa.types.is_date(field.type) else "datetime"
+        for column, (_, field) in zip(table.columns, fields, strict=True)
+        if pa.types.is_date(field.type) or pa.types.is_timestamp(field.type)
     }
     take_recorded(table, metadata.get(_KEY))
     return table
@@ -122,7 +124,7 @@ def _kind(cell: object, dated: bool) -> str:
             return "date"
         return "datetime" if when.tzinfo is None else "str" if when.utcoffset() else "utc"
     if isinstance(cell, list | dict):
-        return "labels" if isinstance(cell, list) and all(isinstance(own, str) for own in cell) else "nested"
+        return "labels" if isinstance(cell, list) and all(isinstance(item, str) for item in cell) else "nested"
     if isinstance(cell, int) and not isinstance(cell, bool) and abs(cell) > 2**53:
         return "long" if abs(cell) < 2**63 else "mixed"
     return type(cell).__name__

@@ -7,6 +7,8 @@ from typing import Any, Self
 
 
 class Spool:
+    """Add all rows, and then iterate over them."""
+
     def __enter__(self) -> Self:
         self._file = tempfile.TemporaryFile("w+", encoding="ascii")
         return self

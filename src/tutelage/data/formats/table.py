@@ -1,4 +1,4 @@
-"""What readers return and writers take, and the wording that they share."""
+"""What readers return (a `Table` of `Record`s), what writers take (`Outgoing` rows), and their shared messages."""
 
 import hashlib
 import json
@@ -28,6 +28,8 @@ class Response:
 
 @dataclass(slots=True)
 class Record:
+    """One row of a file: its cells by column name."""
+
     line: int  # Where it starts, in the table's `unit`, from 1.
     cells: Cells
     responses: Sequence[Response] = ()  # Only labelling tools' formats have them. The cells hold the commonest answers.
@@ -35,19 +37,22 @@ class Record:
 
 @dataclass
 class Table:
-    """A file that has been checked from end to end. `scan` reads it again, so that it need not fit in memory."""
+    """The columns of a file and a way to go through its rows. The whole file has been checked, and has `size` rows.
+
+    Each call of `scan` gives the rows anew, so that they need not fit in memory.
+    """
 
     path: Path
     columns: list[str]
     size: int
     scan: Callable[[], Iterator[Record]]
-    notes: list[str] = field(default_factory=list)  # One for each guess.
-    kind: str = "a table"
-    unit: str = "line"
+    notes: list[str] = field(default_factory=list)  # For the user: one for each guess made in reading.
+    kind: str = "a table"  # The format, in words for the user.
+    unit: str = "line"  # What messages call a place in the file.
     types: dict[str, str] = field(default_factory=dict)  # "date" or "datetime", for columns that hold them as ISO text.
     questions: dict[str, dict[str, Any]] = field(default_factory=dict)  # As much of each as the file records.
     text: str | None = None  # The text column, if the file records it.
-    digest: Callable[[], str] | None = None
+    digest: Callable[[], str] | None = None  # Gives the hash of the file, if the table is all of one file.
     repeats: dict[str, list[str]] = field(default_factory=dict)  # By column: the later ones that had the same name.
 
     def __post_init__(self) -> None:
@@ -106,7 +111,10 @@ class Layout:
 
     def recorded(self) -> dict[str, Any]:
         """For formats that have a place for it."""
-        return {"text": self.text, "questions": {column: own.to_json() for column, own in self.questions.items()}}
+        return {
+            "text": self.text,
+            "questions": {column: question.to_json() for column, question in self.questions.items()},
+        }
 
     def flat(self, cells: Mapping[str, Any]) -> list[Any]:
         """A row for a format that has no lists. Only `Labels` are answers; a user's own list stays as it is."""
@@ -130,7 +138,9 @@ def take_recorded(table: Table, recorded: Any) -> None:
     """Take up what `Layout.recorded` gave, as far as the table still has those columns."""
     if isinstance(recorded, dict) and isinstance(questions := recorded.get("questions"), dict):
         table.questions |= {
-            name: own for name, own in questions.items() if name in table.columns and isinstance(own, dict)
+            name: question
+            for name, question in questions.items()
+            if name in table.columns and isinstance(question, dict)
         }
         table.text = recorded["text"] if isinstance(recorded.get("text"), str) else table.text
 

@@ -28,10 +28,10 @@ def plain(value: Any, depth: int = 0) -> Any:
     if depth >= limits.JSON_DEPTH:
         raise InputError(TOO_DEEP)
     if isinstance(value, Mapping):
-        return {plain(str(key)): plain(own, depth + 1) for key, own in value.items()}
+        return {plain(str(key)): plain(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple | set | frozenset):
         return [
-            plain(own, depth + 1) for own in (sorted(value, key=str) if isinstance(value, set | frozenset) else value)
+            plain(item, depth + 1) for item in (sorted(value, key=str) if isinstance(value, set | frozenset) else value)
         ]
     if isinstance(value, bytes):
         with suppress(UnicodeDecodeError):

@@ -22,7 +22,7 @@ _OVERLAPPING_ESCAPES = re.compile(f"_x[0-9A-Fa-f]{{4}}({_ESCAPED})")
 _ANOTHER = "Write .csv, .jsonl or .parquet."
 
 
-class _Lent:
+class _Detachable:
     """A stream that can be taken back. After an error the library's archive would write to it when it is collected."""
 
     def __init__(self, stream: IO[bytes]) -> None:
@@ -39,14 +39,16 @@ def write(stream: IO[bytes], layout: Layout, rows: Iterable[Outgoing]) -> list[s
     if len(layout.columns) > _MOST_COLUMNS:
         raise InputError(f"Excel holds {_MOST_COLUMNS:,} columns at most. {_ANOTHER}")
     with tempfile.TemporaryDirectory(prefix="tutelage-", ignore_cleanup_errors=True) as folder:
-        book = Workbook(lent := _Lent(stream), {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
+        book = Workbook(
+            detachable := _Detachable(stream), {"constant_memory": True, "tmpdir": folder, "use_zip64": True}
+        )
         try:
             nested = _fill(book, layout, rows)
         finally:  # Only closing lets go of its temporary files.
             try:
                 book.close()
             except FileCreateError as error:
-                lent.stream = io.BytesIO()
+                detachable.stream = io.BytesIO()
                 raise error.args[0] from None
     return [f"Excel has no lists or objects, so {counted(nested, 'cell')} hold them as JSON text."] if nested else []
 
@@ -54,8 +56,8 @@ def write(stream: IO[bytes], layout: Layout, rows: Iterable[Outgoing]) -> list[s
 def _fill(book: Any, layout: Layout, rows: Iterable[Outgoing]) -> int:
     sheet, nested = book.add_worksheet("texts"), 0
     bold, day, moment = (
-        book.add_format(own)
-        for own in ({"bold": True}, {"num_format": "yyyy-mm-dd"}, {"num_format": "yyyy-mm-dd hh:mm:ss"})
+        book.add_format(style)
+        for style in ({"bold": True}, {"num_format": "yyyy-mm-dd"}, {"num_format": "yyyy-mm-dd hh:mm:ss"})
     )
     sheet.freeze_panes(1, 0)
     for at, column in enumerate(layout.columns):

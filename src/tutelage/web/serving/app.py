@@ -1,4 +1,4 @@
-"""The routes of `tutelage serve`. `docs/serving.md` describes them."""
+"""The application of `tutelage serve`, and its plain routes for predictions."""
 
 import threading
 from typing import Annotated, Any
@@ -57,10 +57,12 @@ def create_app(model: Model, version: str, token: str, reporter: Reporter, *, lo
 def _predictions(model: Model, texts: list[str]) -> list[dict[str, Any]]:
     outputs, found = model.outputs(texts), [dict[str, Any]() for _ in texts]
     for question in model.predictor.questions:
-        own = outputs[question.name]
-        for row, value, confidence in zip(found, question.decode(own), question.confidence(own).tolist(), strict=True):
+        output = outputs[question.name]
+        for row, value, confidence in zip(
+            found, question.decode(output), question.confidence(output).tolist(), strict=True
+        ):
             row[question.name] = {"value": value, "confidence": round(confidence, 4)}
         if isinstance(question, LabelQuestion):
-            for row, shares in zip(found, question.probabilities(own).round(4).tolist(), strict=True):
+            for row, shares in zip(found, question.probabilities(output).round(4).tolist(), strict=True):
                 row[question.name]["probabilities"] = dict(zip(question.labels, shares, strict=True))
     return found

@@ -34,13 +34,17 @@ class LabellingConfig:
         self._text_column, self._keys = text_column or "text", []
         if not xml:
             self._controls = {
-                own: _Control(own.name, "text", _kinds(own)[0 if isinstance(own, LabelQuestion) else 1])
-                for own in questions
+                question: _Control(
+                    question.name, "text", _kinds(question)[0 if isinstance(question, LabelQuestion) else 1]
+                )
+                for question in questions
             }
             return
         tags = list(_parsed(xml).iter())
         controls = [_control(tag) for tag in tags if tag.tag.lower() in (*_FOR_LABELS, *_FOR_RATINGS)]
-        self._controls = {own: found for own in questions if (found := self._match(own, controls, questions))}
+        self._controls = {
+            question: found for question in questions if (found := self._match(question, controls, questions))
+        }
         if not self._controls:
             raise InputError(
                 f"No control in the labelling config fits the model's {listing(map(str, questions))}. "
@@ -51,13 +55,19 @@ class LabellingConfig:
 
     def _match(self, question: Question, controls: list[_Control], questions: Sequence[Question]) -> _Control | None:
         """By name; failing that by its labels, or as the only one of its kind."""
-        fitting = [own for own in controls if own.kind in _kinds(question)]
-        found = [own for own in fitting if label_key(own.name) == label_key(question.name)]
-        free = [own for own in fitting if all(label_key(own.name) != label_key(other.name) for other in questions)]
+        fitting = [control for control in controls if control.kind in _kinds(question)]
+        found = [control for control in fitting if label_key(control.name) == label_key(question.name)]
+        free = [
+            control
+            for control in fitting
+            if all(label_key(control.name) != label_key(other.name) for other in questions)
+        ]
         labels = question.labels if isinstance(question, LabelQuestion) else ()
         if not found and labels:
             found = [
-                own for own in free if 2 * sum(label_key(label) in (own.stored or ()) for label in labels) > len(labels)
+                control
+                for control in free
+                if 2 * sum(label_key(label) in (control.stored or ()) for label in labels) > len(labels)
             ]
         elif not found and sum(_kinds(other) == _FOR_RATINGS for other in questions) == 1:
             found = free
@@ -90,9 +100,9 @@ class LabellingConfig:
         if found is None:
             return {"score": 0.0, "result": []}
         results = [
-            own
+            part
             for question, control in self._controls.items()
-            for own in _result(question, control, found[question.name])
+            for part in _result(question, control, found[question.name])
         ]
         return {"score": min(found[question.name]["confidence"] for question in self._controls), "result": results}
 

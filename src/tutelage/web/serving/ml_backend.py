@@ -56,7 +56,9 @@ def add_routes(app: FastAPI, model: Model, version: str, predict: Predict, repor
     def predictions(body: Tasks) -> JSONResponse:
         config = matched(body.label_config)
         found = predict([config.text_of(task.data) for task in body.tasks])
-        return JSONResponse({"results": [{"model_version": version, **config.prediction(own)} for own in found]})
+        return JSONResponse(
+            {"results": [{"model_version": version, **config.prediction(guesses)} for guesses in found]}
+        )
 
     @app.post("/webhook")
     @app.post("/train")

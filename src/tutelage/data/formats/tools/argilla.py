@@ -13,9 +13,9 @@ from tutelage.data.formats.tools.common import (
     Losses,
     answer_columns,
     name_of,
-    rebuilt,
     text_column,
     user_cells,
+    with_answers,
     with_inner,
 )
 from tutelage.errors import listing
@@ -88,7 +88,7 @@ def read(table: Table) -> Table:
                 known.setdefault(response.question, _recorded(response.value))
         return cells, responses
 
-    result = rebuilt(table, _TOOL, convert, known)
+    result = with_answers(table, _TOOL, convert, known)
     unsupported |= {name: None for name, values in seen.items() if _is_ranking(values) or _is_free_text(name, values)}
     for name in unsupported.keys() & known.keys():
         del known[name]

@@ -1,6 +1,6 @@
 """What the tools' formats share: records that hold a user's own cells beside several people's responses."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,8 +14,18 @@ from tutelage.questions import LabelQuestion
 Converted = tuple[Cells, Sequence[Response]]
 
 
-def rebuilt(table: Table, tool: str, convert: Callable[[Cells], Converted], known: dict[str, dict[str, Any]]) -> Table:
-    """A column per question, with each row's commonest answer. `convert` may add to `known`, the questions so far."""
+def with_answers(
+    table: Table,
+    tool: str,
+    convert: Callable[[Cells], Converted],
+    known: dict[str, dict[str, Any]],
+    remarks: Iterable[str] = (),
+) -> Table:
+    """A column per question, with each row's commonest answer.
+
+    `convert` splits a record into the user's cells and the responses. It may add to `known`, which holds what the
+    file says of each question, and to `remarks`, which become notes.
+    """
 
     def converted() -> Iterator[tuple[int, Cells, Sequence[Response]]]:
         for record in table.scan():
@@ -26,18 +36,18 @@ def rebuilt(table: Table, tool: str, convert: Callable[[Cells], Converted], know
                 problem = f"this is not shaped like a record of {tool}. Correct it, or give --from {plain}."
                 raise table.problem(record.line, problem) from None
 
-    own: Cells = {}
+    user_columns: Cells = {}
     for _, cells, responses in converted():
-        own |= cells
+        user_columns |= cells
         for response in responses:
             if response.question is not None:
                 known.setdefault(response.question, {})
-        check_width(table.path, len(own))
+        check_width(table.path, len(user_columns))
         if len(known) > limits.QUESTIONS:
             raise InputError(f"{table.path} has over {limits.QUESTIONS} questions. Export fewer of them at a time.")
-    if not own:
+    if not user_columns:
         raise InputError(f"Cannot read {table.path}: its {tool} records hold no texts. Export them with their data.")
-    renamed = {name: free_name(f"{name}_original", own) for name in known if name in own}
+    renamed = {name: free_name(f"{name}_original", user_columns) for name in known if name in user_columns}
     notes = [
         f"The column {quote(old)} is called {quote(new)}, since a question has its name."
         for old, new in renamed.items()
@@ -48,9 +58,11 @@ def rebuilt(table: Table, tool: str, convert: Callable[[Cells], Converted], know
             cells = {renamed.get(name, name): cell for name, cell in cells.items()}
             yield Record(line, cells | {name: _standing(responses, name) for name in known}, responses)
 
-    columns = [*(renamed.get(name, name) for name in own), *known]
+    columns = [*(renamed.get(name, name) for name in user_columns), *known]
     kind = f"an export of {tool} ({table.kind})"
-    return replace(table, columns=columns, scan=scan, notes=table.notes + notes, kind=kind, questions=known)
+    return replace(
+        table, columns=columns, scan=scan, notes=[*table.notes, *notes, *remarks], kind=kind, questions=known
+    )
 
 
 def free_name(name: str, taken: Cells | Sequence[str]) -> str:
@@ -102,7 +114,11 @@ def _renamed(table: Table, old: str, new: str) -> Table:
 
 
 def answer_columns(layout: Layout) -> list[str]:
-    return [*layout.questions, *layout.predicted, *(f"{own.name}_confidence" for own in layout.predicted.values())]
+    return [
+        *layout.questions,
+        *layout.predicted,
+        *(f"{question.name}_confidence" for question in layout.predicted.values()),
+    ]
 
 
 def text_column(layout: Layout) -> str:
@@ -131,7 +147,7 @@ def only_question(layout: Layout, tool: str) -> tuple[str, LabelQuestion]:
 
 def labels_of(row: Outgoing, question: LabelQuestion) -> list[str] | None:
     """The answer that stands, or else the prediction."""
-    given = [own.value for own in row.responses if own.question == question.name]
+    given = [response.value for response in row.responses if response.question == question.name]
     answer = given[-1] if given else row.guesses.get(question.name, (None,))[0]
     return [answer] if isinstance(answer, str) else answer
 

@@ -15,8 +15,8 @@ from tutelage.data.formats.tools.common import (
     labels_of,
     name_of,
     only_question,
-    rebuilt,
     set_spans_aside,
+    with_answers,
 )
 from tutelage.errors import quote
 from tutelage.questions import DEFAULT_NAME
@@ -40,7 +40,7 @@ def recognises(table: Table) -> bool:
 def _numbered(annotations: object) -> bool:
     """As old versions wrote them."""
     return isinstance(annotations, list) and any(
-        isinstance(own, dict) and "label" in own and "user" in own for own in annotations
+        isinstance(item, dict) and "label" in item and "user" in item for item in annotations
     )
 
 
@@ -66,25 +66,25 @@ def read(table: Table, annotator_column: str | None = None) -> Table:
         who = name_of(row.get(annotator_column or ""))
         return cells, [] if labels in (None, "", []) else [Response(who, DEFAULT_NAME, answer)]
 
-    result = rebuilt(table, _TOOL, convert, {})
-    result.notes += remarks
-    return result
+    return with_answers(table, _TOOL, convert, {}, remarks)
 
 
 def _are_joined(pieces: list[str]) -> bool:
     """doccano sorts the labels, so `C#` and `Issue #1` are names."""
-    return all(own and own == own.strip() for own in pieces) and pieces == sorted(pieces)
+    return all(piece and piece == piece.strip() for piece in pieces) and pieces == sorted(pieces)
 
 
 def _convert_numbered(cells: Cells, remarks: dict[str, None]) -> Converted:
-    if any("start_offset" in own for own in cells["annotations"]):
+    if any("start_offset" in annotation for annotation in cells["annotations"]):
         remarks["Span labels are not supported. They stay in the column 'annotations'."] = None
         return cells, []
     remarks["This old export has only the numbers of its labels, so those are the labels."] = None
     given: dict[str | None, list[str]] = {}
-    for own in cells.pop("annotations"):
-        given.setdefault(name_of(own["user"]), []).append(str(own["label"]))
-    return cells, [Response(who, DEFAULT_NAME, sorted(own) if len(own) > 1 else own[0]) for who, own in given.items()]
+    for annotation in cells.pop("annotations"):
+        given.setdefault(name_of(annotation["user"]), []).append(str(annotation["label"]))
+    return cells, [
+        Response(who, DEFAULT_NAME, sorted(labels) if len(labels) > 1 else labels[0]) for who, labels in given.items()
+    ]
 
 
 def recognises_member(table: Table) -> bool:

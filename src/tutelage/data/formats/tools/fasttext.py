@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from typing import TextIO
 from urllib.parse import quote, unquote
 
+from tutelage.data.formats.dialects import SingleColumn
 from tutelage.data.formats.json_values import of_objects
 from tutelage.data.formats.lines import filled_lines
-from tutelage.data.formats.records import SingleColumn
 from tutelage.data.formats.table import Layout, Outgoing, Record, Table, split_lines
 from tutelage.data.formats.text import Text
 from tutelage.data.formats.tools.common import Losses, labels_of, only_question
@@ -40,7 +40,7 @@ def read(text: Text) -> Table:
     def scan() -> Iterator[Record]:
         for number, line in _unquoted_lines(text):
             line, *comments = re.split("[ #]__comment__", line)
-            labels = [_ESCAPED.sub(lambda own: unquote(own[0]), own) for own in _LABEL.findall(line)]
+            labels = [_ESCAPED.sub(lambda word: unquote(word[0]), word) for word in _LABEL.findall(line)]
             cells = {
                 "text": _LABEL.sub("", line).strip(),
                 DEFAULT_NAME: labels[0] if len(labels) == 1 else labels or None,
@@ -59,8 +59,8 @@ def write(stream: TextIO, layout: Layout, rows: Iterable[Outgoing]) -> list[str]
     losses.add("other columns, annotators, skips, the question's name and unused labels")
     # An underscore for a space could make two labels one.
     words = {
-        own: _PREFIX + re.sub(r"[\s%]", lambda sign: quote(sign[0]), own)
-        for own in (*question.labels, *question.retired)
+        label: _PREFIX + re.sub(r"[\s%]", lambda sign: quote(sign[0]), label)
+        for label in (*question.labels, *question.retired)
     }
     losses.add("spaces in labels (each is written %20)", any(" " in label for label in words))
     for row in rows:

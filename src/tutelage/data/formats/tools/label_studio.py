@@ -6,7 +6,7 @@ from typing import Any, TextIO
 from tutelage.data.formats import json_document
 from tutelage.data.formats.json_values import in_text
 from tutelage.data.formats.table import Cells, Layout, Outgoing, Response, Table, take_recorded
-from tutelage.data.formats.tools.common import Converted, answer_columns, name_of, rebuilt, text_column, user_cells
+from tutelage.data.formats.tools.common import Converted, answer_columns, name_of, text_column, user_cells, with_answers
 from tutelage.errors import listing
 from tutelage.questions import Answer, Question, Rating
 from tutelage.questions.cells import read_number
@@ -49,7 +49,7 @@ def _read_tasks(table: Table) -> Table:
         cells = dict(task["data"])
         return ({"id": task["id"]} | cells if "id" in task else cells), responses
 
-    result = rebuilt(table, _TOOL, convert, known)
+    result = with_answers(table, _TOOL, convert, known)
     if isinstance(meta := table.sample[0].get("meta"), dict) and isinstance(recorded := meta.get("tutelage"), dict):
         result.columns += [name for name in recorded.get("questions") or () if name not in result.columns]
         take_recorded(result, recorded)
@@ -85,8 +85,8 @@ def _read_flat(table: Table) -> Table:
         for column in others
         if (answer := _flat_answer(record.cells.get(column))) is not None
     }
-    lengths = {own: sum(len(str(row.get(own) or "")) for row in table.sample) for own in others if own not in typed}
-    plain = [own for own in lengths if lengths[own] < max(lengths.values()) and _looks_like_choices(table, own)]
+    lengths = {name: sum(len(str(row.get(name) or "")) for row in table.sample) for name in others if name not in typed}
+    plain = [name for name in lengths if lengths[name] < max(lengths.values()) and _looks_like_choices(table, name)]
     named = [column for column in plain if column.lower() in ("label", "labels", "choice", "sentiment")]
     chosen = plain if len(plain) == 1 else named
     known: dict[str, dict[str, Any]] = {
@@ -94,12 +94,14 @@ def _read_flat(table: Table) -> Table:
     }
 
     def convert(row: Cells) -> Converted:
-        answers = {name: row.get(name) if (own := _flat_answer(row.get(name))) is None else own for name in known}
+        answers = {name: row.get(name) if (answer := _flat_answer(row.get(name))) is None else answer for name in known}
         who = name_of(row.get("annotator"))
-        responses = [Response(who, name, _single(own)) for name, own in answers.items() if own not in (None, "")]
+        responses = [
+            Response(who, name, _single(answer)) for name, answer in answers.items() if answer not in (None, "")
+        ]
         return {name: cell for name, cell in row.items() if name not in known}, responses
 
-    result = rebuilt(table, _TOOL, convert, known)
+    result = with_answers(table, _TOOL, convert, known)
     result.columns = table.columns
     if unsure := [column for column in plain if column not in chosen]:
         result.notes.append(f"The file does not say whether {listing(unsure)} are answers. If so, give --target.")
@@ -129,7 +131,7 @@ def write(stream: TextIO, layout: Layout, rows: Iterable[Outgoing]) -> list[str]
 
 
 def _tasks(layout: Layout, rows: Iterable[Outgoing]) -> Iterator[dict[str, Any]]:
-    questions = {own.name: own for own in (*layout.predicted.values(), *layout.questions.values())}
+    questions = {question.name: question for question in (*layout.predicted.values(), *layout.questions.values())}
     made, text = answer_columns(layout), text_column(layout)
     for number, row in enumerate(rows):
         by_annotator: dict[str | None, list[Response]] = {}
@@ -138,11 +140,11 @@ def _tasks(layout: Layout, rows: Iterable[Outgoing]) -> Iterator[dict[str, Any]]
         annotations = [
             {
                 "ground_truth": responses[0].final,
-                "was_cancelled": all(own.question is None for own in responses),
+                "was_cancelled": all(response.question is None for response in responses),
                 "result": [
-                    result(own.question, "text", questions[own.question], own.value)
-                    for own in responses
-                    if own.question
+                    result(response.question, "text", questions[response.question], response.value)
+                    for response in responses
+                    if response.question
                 ],
             }
             for responses in by_annotator.values()

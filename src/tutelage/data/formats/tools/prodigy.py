@@ -12,14 +12,14 @@ from tutelage.data.formats.tools.common import (
     labels_of,
     name_of,
     only_question,
-    rebuilt,
+    with_answers,
     with_inner,
 )
 from tutelage.questions import DEFAULT_NAME, Choice, Multi
 
 _TOOL = "Prodigy"
 _ANSWERS = ("accept", "reject", "ignore", None)
-_ITS_OWN = {"answer", "accept", "options", "config", "label", "meta", "tutelage_question"}
+_BOOKKEEPING = {"answer", "accept", "options", "config", "label", "meta", "tutelage_question"}
 
 
 def recognises(table: Table) -> bool:
@@ -42,8 +42,8 @@ def read(table: Table) -> Table:
         who, answer = name_of(task.get("_annotator_id") or task.get("_session_id")), task.get("answer")
         if answer not in _ANSWERS:
             raise ValueError(answer)
-        own = {name: cell for name, cell in task.items() if name not in _ITS_OWN and not name.startswith("_")}
-        cells = with_inner(own, task.get("meta"), "meta")
+        outer = {name: cell for name, cell in task.items() if name not in _BOOKKEEPING and not name.startswith("_")}
+        cells = with_inner(outer, task.get("meta"), "meta")
         if "options" in task or "accept" in task:
             name, value = _choice(task, known)
             if answer == "reject":
@@ -58,9 +58,7 @@ def read(table: Table) -> Table:
             return cells | ({"answer": answer} if answer else {}), [Response(who)] * (answer == "ignore")
         return cells, [] if answer is None else [Response(who) if answer == "ignore" else Response(who, name, value)]
 
-    result = rebuilt(table, _TOOL, convert, known)
-    result.notes += remarks
-    return result
+    return with_answers(table, _TOOL, convert, known, remarks)
 
 
 def _choice(task: Cells, known: dict[str, dict[str, Any]]) -> tuple[str, Any]:
@@ -89,8 +87,8 @@ def write(stream: TextIO, layout: Layout, rows: Iterable[Outgoing]) -> list[str]
     def tasks() -> Iterator[Cells]:
         for row in rows:
             task: Cells = {"text": row.text, "meta": beside_text(layout, row, column), **asked}
-            given = [own for own in row.responses if own.question == question.name]
-            skips = [own for own in row.responses if own.question is None]
+            given = [response for response in row.responses if response.question == question.name]
+            skips = [response for response in row.responses if response.question is None]
             losses.add("several annotators' answers to one text (the one that stands is kept)", len(given) > 1)
             if (labels := labels_of(row, question)) is not None:
                 task["accept"] = labels  # With no `answer`, Prodigy shows it as a suggestion.

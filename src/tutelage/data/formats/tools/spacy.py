@@ -3,7 +3,7 @@
 from typing import Any
 
 from tutelage.data.formats.table import Cells, Response, Table
-from tutelage.data.formats.tools.common import Converted, rebuilt
+from tutelage.data.formats.tools.common import Converted, with_answers
 from tutelage.questions import DEFAULT_NAME
 
 
@@ -30,6 +30,4 @@ def read(table: Table) -> Table:
         chosen = [label for label, mark in marks.items() if mark]
         return cells, [Response(None, DEFAULT_NAME, chosen[0] if len(chosen) == 1 else chosen)] if marks else []
 
-    result = rebuilt(table, "spaCy", convert, {DEFAULT_NAME: question})
-    result.notes += remarks
-    return result
+    return with_answers(table, "spaCy", convert, {DEFAULT_NAME: question}, remarks)

@@ -22,6 +22,7 @@ Lines = Callable[[], Iterator[str]]
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "vertical bars", ",": "commas"}
 _QUOTED = re.compile(r'"((?:[^"]++|"")*+)"')
 _INSIDE_QUOTES = re.compile(r'(?:[^"]++|"")*+')
+_R_TABLE = re.compile(r'"[\w.]+"(?:([ \t])"[^"\r\n]+"(?:\1"[^"\r\n]+")*\r?\n|\r?\n"1"([ \t])")')
 _LINE_END = "\r\n"
 
 
@@ -41,8 +42,16 @@ def _first_rows(head: str, separator: str, **dialect: Any) -> list[list[str]]:
     return rows[count_titles(rows) :]
 
 
+def separator_of_r_table(head: str) -> str | None:
+    """R puts every name in quotes, leaves the column of row names without one, and by default separates by spaces."""
+    found = _R_TABLE.match(head)
+    return found[1] or found[2] if found else None
+
+
 def find_separator(head: str, expected: str) -> str | None:
     """The separator that gives the most convincing table, or None for a single column."""
+    if found := separator_of_r_table(head):
+        return found
     scores = {}
     for separator in SEPARATORS:
         rows = _first_rows(head, separator)
@@ -74,8 +83,8 @@ def readings(text: Text, lines: Lines, separator: str) -> Iterator[tuple[Rows, C
     doubled = partial(re.compile(r'\\(["\\])').sub, lambda escape: escape[1].replace('"', '""'))
     yield lambda: strict(map(doubled, lines())), lambda: '\\" was read as a quotation mark, and \\\\ as a backslash.'
     if first := _first_rows(text.head, separator):
-        mended = _Mended(text.path, lines, separator, len(first[0]))
-        yield mended, lambda: f"Stray quotation marks ({mended.places}) were kept as part of the texts."
+        lenient = _StrayQuotes(text.path, lines, separator, len(first[0]))
+        yield lenient, lambda: f"Stray quotation marks ({lenient.places}) were kept as part of the texts."
 
 
 def _is_spaced(head: str, separator: str) -> bool:
@@ -140,7 +149,7 @@ class _UnquotedTabs:
 
 
 class _Rereadable:
-    """Lines that can be put back."""
+    """Lines that can be put back. `taken` holds those of the row that is being read."""
 
     def __init__(self, lines: Iterator[str]) -> None:
         self._lines = lines
@@ -164,7 +173,7 @@ class _Rereadable:
         return count
 
 
-class _Mended:
+class _StrayQuotes:
     """Where quotes break a row, its line is read alone. That holds only if every row then has the header's width."""
 
     def __init__(self, path: Path, lines: Lines, separator: str, width: int) -> None:
