@@ -48,16 +48,18 @@ def test_iterating_agrees_with_the_exact_solution():
     assert ridge.iterate(many, targets) == pytest.approx(exact, abs=0.02)
 
 
+@pytest.mark.parametrize("centre", [None, features(words=np.array([[0.5, -1.0, 2.0]]))])
 @pytest.mark.parametrize("exact", [True, False])
-def test_left_out_scores_are_those_of_a_fit_to_the_other_texts(exact):
+def test_left_out_scores_are_those_of_a_fit_to_the_other_texts(exact, centre):
     rng = np.random.default_rng(0)
-    ridge, four = Ridge({WORDS: 1.0}, noise=0.5), features(words=rng.normal(size=(4, 3)))
+    ridge, four = Ridge({WORDS: 1.0}, 0.5, centre), features(words=rng.normal(size=(4, 3)))
     targets, prior = rng.normal(size=(4, 2)), LinearMap({}, np.array([0.3, -0.1]))
     scores = RidgeSystem(ridge, four, targets, ridge.gram(four) if exact else None).left_out_scores(prior, np.arange(4))
     for row in range(4):
         rest = np.delete(np.arange(4), row)
         refitted = RidgeSystem(ridge, four[rest], targets[rest], ridge.gram(four[rest])).fit(prior)
         assert scores[row] == pytest.approx(refitted(four)[row], abs=0.02)
+        assert centre is None or refitted(centre)[0] == pytest.approx([0.3, -0.1], abs=1e-5)
 
 
 def test_evidence_by_hand_and_its_gradient():

@@ -71,19 +71,18 @@ class Calibration:
 
     @classmethod
     def balanced(cls, question: Question, scores: np.ndarray, targets: np.ndarray, pool: np.ndarray) -> "Calibration":
-        """Like `fit`, but a choice's labels win on the held-out scores about as often as they were given.
-
-        A new text shares few n-grams with the answered ones, so its words move its scores far less than the labels'
-        shares of the answers do. Left at that, the commonest label would win nearly every text.
-        """
-        truth = targets > 0
-        given = truth.any(axis=0)
-        if not isinstance(question, Choice) or given.sum() < 2 or len(truth) < _ANSWERS_PER_LABEL * len(given):
-            return cls.fit(question, scores, targets, pool)
-        shifts = np.zeros(len(given))
-        shifts[given] = balancing_shifts(scores[:, given], truth[:, given].sum(axis=0))
+        """For a choice's centred scores: like `fit`, but each label wins about as often as it was given."""
+        counts = (targets > 0).sum(axis=0)
+        given = counts > 0
+        shifts = np.full(len(counts), -1 / given.sum())  # As far behind the others as its targets are.
+        shifts[given] = balancing_shifts(scores[:, given], counts[given])
         slope = cls.fit(question, scores + shifts, targets, pool + shifts).slope
         return cls(slope, (slope * shifts).tolist())
+
+
+def can_balance(question: Question, targets: np.ndarray) -> bool:
+    labels_given = (targets > 0).any(axis=0).sum()
+    return isinstance(question, Choice) and labels_given > 1 and len(targets) >= _ANSWERS_PER_LABEL * targets.shape[1]
 
 
 def balancing_shifts(scores: np.ndarray, counts: np.ndarray) -> np.ndarray:

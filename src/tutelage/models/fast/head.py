@@ -105,7 +105,7 @@ class HeadTrainer:
         start = np.array([self._duals.get(position, unknown) for position in positions])
         duals = system.ridge.iterate(system.features, system.targets - prior(system.features), start)
         self._duals = dict(zip(positions, duals, strict=True))
-        return prior + system.ridge.expand(system.features, duals)
+        return prior + system.linear_map(duals)
 
     def draws(self, features: Features) -> ScoreDraws:
         """How else the latest fit might have scored these texts. There must be an answer."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tutelage.features.space import Features
-from tutelage.models.calibration import Calibration
+from tutelage.models.calibration import Calibration, can_balance
 from tutelage.models.fast.priors import ReferenceSample, name_strength
 from tutelage.models.fast.ridge import INTERCEPT, Adjustment, LinearMap, Ridge, RidgeSystem, Solver, Spreads
 from tutelage.models.score import Score
@@ -36,7 +36,12 @@ class SettingsChooser:
     def choose(self, answers: dict[int, Answer], features: Features) -> HeadSettings:
         question, given = self._question, list(answers.values())
         targets, groups = question.encode(given), self._reference.space.groups
-        system = RidgeSystem.from_evidence(groups, features, targets, Spreads(), self._adjustment)
+        # A new text shares few n-grams with the answered ones, so its words move its scores far less than the labels'
+        # shares of the answers do, and the commonest label would win nearly every text. So the fit is centred, and
+        # the calibration puts back just enough of the shares. An encoder's groups say enough about a text without that.
+        balanced = not self._reference.has_encoder and can_balance(question, targets)
+        centre = self._reference.centre if balanced else None
+        system = RidgeSystem.from_evidence(groups, features, targets, Spreads(), self._adjustment, centre)
         folds = np.array_split(np.random.default_rng(0).permutation(len(targets)), min(_FOLDS, len(targets)))
         folds = folds[: -(-_ENOUGH_HELD_OUT // len(folds[0]))]
         held_out = np.concatenate(folds)
@@ -56,8 +61,7 @@ class SettingsChooser:
             labelled, sample = np.array(list(answers))[held_out], self._reference.positions
             fresh = priors.fitted_on_sample(prior)[~np.isin(sample, list(answers))]
             pool_scores = np.concatenate([fresh, scores[np.isin(labelled, sample)]])
-        # An encoder's groups are centred and say more about a new text. There, balancing only adds noise.
-        calibrate = Calibration.fit if self._reference.has_encoder else Calibration.balanced
+        calibrate = Calibration.balanced if balanced else Calibration.fit
         calibration = calibrate(question, scores, targets[held_out], pool_scores)
         truth = [given[row] for row in held_out]
         score = Score.of(question, truth, calibration.outputs(question, scores), "cross-validation")
@@ -86,6 +90,7 @@ class _Priors:
         assert system.gram is not None
         self._question, self._reference, self._names, self._system = question, reference, names, system
         self._gram, self._all = system.gram, np.arange(len(positions))
+        self._shift = system.ridge.shift(system.features)
         self._likeness, self._sample_likeness = (
             names(features) if names else np.zeros((len(features), system.targets.shape[1]))
             for features in (system.features, reference.features)
@@ -106,7 +111,7 @@ class _Priors:
             priors.append(
                 _SELF_TRAINING * (self._smoother_to_sample @ duals + centre) + (1 - _SELF_TRAINING) * priors[0]
             )
-        kernel = self._gram[np.ix_(fold, rows)] + np.float32(INTERCEPT)
+        kernel = self._gram[np.ix_(fold, rows)] + np.float32(INTERCEPT) + self._shift[:, rows]
         return [prior[fold] + kernel @ solve(targets[rows] - prior[rows]) for prior in priors]
 
     def linear_map(self, *, self_trained: bool) -> LinearMap:

@@ -16,6 +16,7 @@ class ScoreDraws:
         self._system, self._start = system, prior(features)
         self._residuals = system.targets - prior(system.features)
         self._kernel = features.gram(system.features, system.ridge.weights) + np.float32(INTERCEPT)
+        self._shifted = self._kernel + system.ridge.shift(system.features)
 
     def posterior(self, count: int, rng: np.random.Generator) -> np.ndarray:
         duals = self._system.solve(self._residuals)
@@ -24,12 +25,12 @@ class ScoreDraws:
         unexplained = 1 + INTERCEPT - (self._kernel * self._system.solve(self._kernel.T).T).sum(axis=1)
         deviation = np.sqrt(amplitude * np.maximum(unexplained, 0))[:, None]
         # All texts share the same draws, so that chance does not reorder them.
-        return self._start + self._kernel @ duals + deviation * rng.standard_normal((count, 1, duals.shape[1]))
+        return self._start + self._shifted @ duals + deviation * rng.standard_normal((count, 1, duals.shape[1]))
 
     def resampled(self, count: int, rng: np.random.Generator) -> np.ndarray:
         ridge, gram, draws = self._system.ridge, self._system.gram, []
         assert gram is not None
         for rows in rng.integers(len(gram), size=(count, len(gram))):
             duals = ridge.exact_solver(gram[np.ix_(rows, rows)])(self._residuals[rows])
-            draws.append(self._start + self._kernel[:, rows] @ duals)
+            draws.append(self._start + self._shifted[:, rows] @ duals)
         return np.array(draws)

@@ -1,12 +1,14 @@
 """What a head can believe beyond its answers: the labels' names, and the shape of the unlabelled texts."""
 
 import re
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from tutelage.features.blocks import inner
-from tutelage.features.groups import CHARACTERS, UPPER
+from tutelage.features.groups import CHARACTERS, NGRAMS, UPPER
 from tutelage.features.pool import Pool
 from tutelage.features.space import Features
 from tutelage.models.fast.coefficients import product, weighted_sum
@@ -56,6 +58,12 @@ class ReferenceSample:
             rows = np.stack([inner(fresh.groups[name], block) for name, block in self.features.groups.items()], axis=1)
             known.update(zip((keys[row] for row in new), rows, strict=True))
         return {name: np.array([known[key][index] for key in keys]) for index, name in enumerate(self.features.groups)}
+
+    @cached_property
+    def centre(self) -> Features:
+        """The mean of the sample's n-grams, as if it were a text."""
+        means = sparse.csr_array(np.full((1, len(self.features)), 1 / len(self.features), dtype=np.float32))
+        return replace(self.features[:1], groups={name: means @ self.features.groups[name] for name in NGRAMS})
 
     @cached_property
     def smoother(self) -> Ridge:

@@ -5,7 +5,7 @@ regularisation: the evidence, or marginal likelihood, of the answers.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -86,6 +86,7 @@ class Spreads:
 class Ridge:
     weights: dict[str, float]
     noise: float
+    centre: Features | None = None  # One row. If there is one, every fit is shifted to leave it the prior's scores.
 
     @classmethod
     def usual(cls, groups: Sequence[Group], noise: float = _USUAL_NOISE) -> "Ridge":
@@ -133,6 +134,12 @@ class Ridge:
     def weighted(self, products: dict[str, np.ndarray]) -> np.ndarray:
         """The sum of inner products that are given by group."""
         return np.sum([np.float32(weight) * products[name] for name, weight in self.weights.items()], axis=0)
+
+    def shift(self, labelled: Features) -> np.ndarray:
+        """One row. Times the labelled texts' coefficients, it is the shift that `centre` asks for."""
+        if self.centre is None:
+            return np.zeros((1, len(labelled)), dtype=np.float32)
+        return -self.centre.gram(labelled, self.weights) - np.float32(INTERCEPT)
 
     def exact_solver(self, gram: np.ndarray) -> Solver:
         """A function from targets to one coefficient per text."""
@@ -184,13 +191,20 @@ class RidgeSystem:
 
     @classmethod
     def from_evidence(
-        cls, groups: Sequence[Group], features: Features, targets: np.ndarray, spreads: Spreads, by: Adjustment
+        cls,
+        groups: Sequence[Group],
+        features: Features,
+        targets: np.ndarray,
+        spreads: Spreads,
+        by: Adjustment,
+        centre: Features | None = None,
     ) -> "RidgeSystem":
         """Under the weights and the regularisation that make the targets most probable."""
         rows = np.sort(np.random.default_rng(0).permutation(len(targets))[:_EVIDENCE_SAMPLE])
         sample = features[rows]
         grams = {name: sample.gram(sample, {name: 1.0}) for name in features.groups}
-        ridge = Ridge.from_evidence(groups, grams, targets[rows] - targets.mean(), spreads).adjusted(by)
+        ridge = Ridge.from_evidence(groups, grams, targets[rows] - targets.mean(), spreads)
+        ridge = replace(ridge.adjusted(by), centre=centre)
         return cls(
             ridge, features, targets, ridge.weighted(grams) if len(rows) == len(targets) else ridge.gram(features)
         )
@@ -202,7 +216,11 @@ class RidgeSystem:
 
     def fit(self, prior: LinearMap) -> LinearMap:
         """The prior, plus a fit to what it leaves unexplained."""
-        return prior + self.ridge.expand(self.features, self.solve(self.targets - prior(self.features)))
+        return prior + self.linear_map(self.solve(self.targets - prior(self.features)))
+
+    def linear_map(self, duals: np.ndarray) -> LinearMap:
+        fitted, centre = self.ridge.expand(self.features, duals), self.ridge.centre
+        return fitted if centre is None else fitted + LinearMap({}, -fitted(centre)[0])
 
     def held_out_scores(self, prior: LinearMap, rows: np.ndarray) -> np.ndarray:
         """These rows' scores from one fit to all the others."""
@@ -219,8 +237,11 @@ class RidgeSystem:
         if self.gram is not None:
             picks = np.zeros((size, len(rows)), dtype=np.float32)
             picks[rows, columns] = 1
-            diagonal = self.solve(picks)[rows, columns]
-            return self.targets[rows] - self.solve(self.targets - prior(self.features))[rows] / diagonal[:, None]
+            inverse, duals = self.solve(picks), self.solve(self.targets - prior(self.features))
+            errors = duals[rows] / inverse[rows, columns, None]
+            # Without a text, the coefficients lose its column of the inverse times its error, and the shift follows.
+            shift = self.ridge.shift(self.features)
+            return self.targets[rows] - errors + shift @ duals - (shift @ inverse).T * errors
         scores, folds = np.zeros((len(rows), self.targets.shape[1])), -(-_FOLDS_IN_ALL * len(rows) // size)
         for fold in range(folds):
             scores[fold::folds] = self.held_out_scores(prior, rows[fold::folds])
