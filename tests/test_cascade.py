@@ -7,7 +7,7 @@ from support import ROWS, TOPICS, many_texts, read_csv, write_csv
 
 import tutelage
 from tutelage.models.calibration import Calibration
-from tutelage.models.cascade import distilling, gates, sampling, students
+from tutelage.models.cascade import distilling, gates, sampling
 from tutelage.models.cascade.scales import Scale, to_scores
 from tutelage.models.model import Model
 from tutelage.models.slow.blend import BlendPredictor, SlowModel
@@ -26,6 +26,9 @@ class Slow:
     def __init__(self, questions):
         self.questions, self.seen = questions, 0
 
+    def prepare(self, texts):
+        pass
+
     def scores(self, texts):
         self.seen += len(texts)
         hunch = np.array([[("my" in text.split()) - 0.5] for text in texts]).reshape(-1, 1)
@@ -36,7 +39,7 @@ class Slow:
 def fast():
     asked = [f"label=choice:{','.join(TOPICS)}", "tags=multi:billing,bug", "size=rating:0..5"]
     learner = tutelage.ActiveLearner([row[0] for row in ROWS], questions=asked, encoder="none")
-    answers = [{"label": own, "tags": [own] * (own in TOPICS[:2]), "size": size} for _, own, size in ROWS]
+    answers = [{"label": topic, "tags": [topic] * (topic in TOPICS[:2]), "size": size} for _, topic, size in ROWS]
     learner.teach(range(len(ROWS)), answers)
     return learner.model.predictor
 
@@ -63,12 +66,6 @@ def test_a_sample_of_long_texts_is_smaller():
     texts = [f"{number:010}" for number in range(100)]
     assert sampling.draw(texts, 50, 205, 1).texts == sampling.draw(texts, 50, 10**6, 1).texts[:20]
     assert len(sampling.draw(texts, 50, 205, 30).texts) == 30
-
-
-def test_leaving_one_out_by_hand():
-    # With x = 1 and 2, y = 1 and 4, and a penalty of 1, the slope is 8/5 without the first and 1/2 without the second.
-    _, errors = students.leave_one_out(np.array([[1.0, 2], [2, 4]]), 1, np.array([[1.0], [4]]))
-    assert errors.ravel() == pytest.approx([1 - 8 / 5, 4 - 2 / 2])
 
 
 def test_the_limit_settles_all_it_can_and_never_splits_a_tie():
@@ -110,8 +107,8 @@ def test_a_cascade_for_three_kinds_of_question_keeps_to_its_limit(fast):
     assert slow.seen < 0.4 * len(TEXTS)
     full = model.predict(TEXTS)
     differing = [
-        abs(own.pop("size") - theirs.pop("size")) > 0.25 or own != theirs
-        for own, theirs in zip(answers, full, strict=True)
+        abs(ours.pop("size") - theirs.pop("size")) > 0.25 or ours != theirs
+        for ours, theirs in zip(answers, full, strict=True)
     ]
     assert 0 < np.mean(differing) < 0.06
     for name in model.questions:
@@ -140,7 +137,7 @@ def test_no_cascade_where_it_cannot_pay(fast, caplog):
 
 def test_predict_uses_it_unasked_on_a_large_file_and_says_so(fast, run, monkeypatch):
     model, _ = blend_of(replace(fast, heads=fast.heads[:1]))
-    monkeypatch.setattr("tutelage.models.saving.saved.read", lambda *_, **__: model)
+    monkeypatch.setattr("tutelage.models.saving.folder.read", lambda *_: (model.predictor, None, None))
     monkeypatch.setattr(distilling, "FEWEST_UNASKED", 2000)
     rows = [[text, "x"] for text in ["", *TEXTS, TEXTS[0]]]
     write_csv(Path("many.csv"), ["text", "other"], rows)

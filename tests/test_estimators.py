@@ -19,8 +19,8 @@ from support import TOPICS, example
 
 import tutelage
 from tutelage import ActiveLearner, InputError, models
-from tutelage.models.estimators.answerer import Answerer
 from tutelage.models.estimators.baselines import log_count_ratio
+from tutelage.models.estimators.fitted import FittedEstimator
 from tutelage.models.recipes import find_model
 from tutelage.questions import Multi, Rating
 
@@ -113,9 +113,9 @@ def test_least_squares_by_hand():
 
 def test_outputs_of_a_wrapped_estimator_by_hand():
     # One deviation is the tolerance, a tenth of the scale.
-    rating = Answerer(Rating("q", 0, 10), None, [0], 1.0, 9)
+    rating = FittedEstimator(Rating("q", 0, 10), None, [0], 1.0, 9)
     assert rating.as_outputs([4, 12]) == pytest.approx(np.array([[4, 0.6827], [10, 0.6827]]), abs=1e-4)
-    multi = Answerer(Multi("q", ("a", "b")), None, [0, 0], 0.3, 9)
+    multi = FittedEstimator(Multi("q", ("a", "b")), None, [0, 0], 0.3, 9)
     assert multi.as_outputs(np.array([[0.5, 0.6], [0.1, 0.1]]))[:, 2] == pytest.approx([0.2, 0.3])
 
 

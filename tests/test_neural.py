@@ -10,9 +10,8 @@ from tokenizers import Tokenizer
 
 from tutelage import ActiveLearner, InputError
 from tutelage.models import KimCNNClassifier, TransformerClassifier
-from tutelage.models.estimators.base import Task
-from tutelage.models.estimators.transformer import layer_rates
-from tutelage.models.networks import descent, transformer_network
+from tutelage.models.networks import early_stopping, training_loop, transformer_network
+from tutelage.models.networks.learning_rates import layer_rates
 
 TEXTS, TRUTH = example()
 
@@ -29,29 +28,29 @@ def test_rates_by_layer():
 
 
 def test_the_schedule_rises_quickly_and_falls_slowly():
-    assert [descent.slanted_triangle(step, 6, 1 / 3) for step in range(6)] == pytest.approx(
+    assert [training_loop.rate_share(step, 6, 1 / 3) for step in range(6)] == pytest.approx(
         [0.5, 1, 0.8, 0.6, 0.4, 0.2]
     )
 
 
 def test_the_validation_split_leaves_every_class_an_example():
-    task = Task("choice", TEXTS[:20], np.eye(19)[[0, *range(19)]], [], None)
-    training, held_out = descent.split(task, 0.1, np.random.default_rng(0))
+    targets = np.eye(19)[[0, *range(19)]]
+    training, held_out = early_stopping.validation_split("choice", targets, 0.1, np.random.default_rng(0))
     assert (len(training), held_out.tolist()) in ((19, [0]), (19, [1]))
-    task = Task("choice", TEXTS[:50], np.eye(2)[[0, 1] * 25], [], None)
-    assert list(map(len, descent.split(task, 0.1, np.random.default_rng(0)))) == [45, 5]
+    targets = np.eye(2)[[0, 1] * 25]
+    assert list(map(len, early_stopping.validation_split("choice", targets, 0.1, np.random.default_rng(0)))) == [45, 5]
 
 
 def test_buckets_cover_every_text_with_little_padding():
     lengths = np.random.default_rng(0).integers(5, 100, 1001)
-    batches = descent.bucketed(lengths, 10, np.random.default_rng(0))
+    batches = training_loop.bucketed(lengths, 10, np.random.default_rng(0))
     assert sorted(np.concatenate(batches)) == list(range(1001))
     assert sum(lengths[batch].max() * len(batch) for batch in batches) < 1.15 * lengths.sum()
 
 
 def test_patience_ends_training_and_the_best_epoch_is_restored(tiny_encoder, monkeypatch):
-    splits, real = [], descent.split
-    monkeypatch.setattr(descent, "split", lambda *given: splits.append(real(*given)) or splits[-1])
+    splits, real = [], early_stopping.validation_split
+    monkeypatch.setattr(early_stopping, "validation_split", lambda *given: splits.append(real(*given)) or splits[-1])
     noise = np.random.default_rng(0).integers(2, size=60)
     fitted = TransformerClassifier(tiny_encoder, epochs=40, patience=3, stop_accuracy=1).fit(TEXTS[:60], noise)
     losses, held_out = [epoch["validation_loss"] for epoch in fitted.history_], splits[0][1]
@@ -72,8 +71,8 @@ def test_divergence_is_reported(steps, tiny_encoder):
 
 
 def changed_parts(encoder, **settings):
-    def parts(**own):
-        network = TransformerClassifier(encoder, validation=0, **own).fit(TEXTS[:16], TRUTH[:16]).network_
+    def parts(**more):
+        network = TransformerClassifier(encoder, validation=0, **more).fit(TEXTS[:16], TRUTH[:16]).network_
         embeddings = network.encoder.embeddings
         modules = [embeddings.word_embeddings, embeddings.position_embeddings, *network.layers]
         return [torch.nn.utils.parameters_to_vector(module.parameters()) for module in modules]
@@ -123,7 +122,9 @@ def test_cached_frozen_layers_equal_a_plain_pass_in_every_family(family, setting
 def test_frozen_layers_see_each_text_once(tiny_encoder, monkeypatch):
     seen, real = [], transformer_network.TransformerNetwork._run_frozen
     monkeypatch.setattr(
-        transformer_network.TransformerNetwork, "_run_frozen", lambda own, rows: seen.extend(rows) or real(own, rows)
+        transformer_network.TransformerNetwork,
+        "_run_frozen",
+        lambda network, rows: seen.extend(rows) or real(network, rows),
     )
     model = "transformer(frozen_layers=1, unfreeze=1, epochs=3, warm_start=true, validation=0)"
     learner = ActiveLearner(TEXTS[:50], TOPICS, model=model, encoder=tiny_encoder, strategy="contrastive")
@@ -177,7 +178,7 @@ def test_dropout_samples_differ_and_leave_the_global_generator_alone(tiny_encode
 def test_kimcnn_equals_a_plain_convolution(tiny_encoder):
     fitted = KimCNNClassifier(encoder=tiny_encoder, epochs=2).fit(TEXTS[:30], TRUTH[:30])
     network = fitted.network_.cpu()  # A GPU rounds inside its convolutions.
-    assert [(own.kernel_size[0], own.out_channels) for own in network.convolutions] == [(3, 50), (4, 50), (5, 50)]
+    assert [(layer.kernel_size[0], layer.out_channels) for layer in network.convolutions] == [(3, 50), (4, 50), (5, 50)]
     assert np.linalg.norm(fitted.coef_, axis=1) == pytest.approx(1)
     words = torch.nn.functional.pad(network._vectors(fitted._rows(TEXTS[:1])[0]).T, (5, 5))
     plain = torch.cat([convolution(words).amax(dim=1) for convolution in network.convolutions]).relu()
@@ -200,7 +201,7 @@ def test_always_giving_the_commonest_answer_does_not_end_training(tiny_encoder):
 
 def test_the_first_fit_of_a_process_equals_the_later_ones(tmp_path):
     weights = make_encoder(tmp_path) / "model.safetensors"
-    save_file({name: own for name, own in load_file(weights).items() if "pooler" not in name}, weights)
+    save_file({name: values for name, values in load_file(weights).items() if "pooler" not in name}, weights)
     first, second = (KimCNNClassifier(encoder=tmp_path, epochs=1).fit(TEXTS[:20], TRUTH[:20]) for _ in range(2))
     assert first.coef_.tolist() == second.coef_.tolist()
 

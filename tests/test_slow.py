@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -11,11 +12,14 @@ from support import ROWS, TOPICS, eventually, make_encoder, read_csv, write_csv
 import tutelage
 from tutelage.features.encoders import hub
 from tutelage.features.encoders.encoder import ENGLISH
-from tutelage.features.encoders.reader import GROUPS, Reader
+from tutelage.features.encoders.reader import Reader
+from tutelage.features.encoders.tokens import batches_by_length
+from tutelage.models import efforts
 from tutelage.models.networks import checkpoint, transformer_network
+from tutelage.models.networks.losses import masked_loss
 from tutelage.models.recipes import find_model
-from tutelage.models.slow import efforts, mixing, reading, training
-from tutelage.models.slow.shared_encoder import Part, SharedEncoder, masked_loss
+from tutelage.models.slow import mixing, training
+from tutelage.models.slow.shared_encoder import SharedEncoder
 from tutelage.progress import Reporter
 from tutelage.project import stored_models
 from tutelage.questions import Choice, Rating
@@ -45,7 +49,7 @@ def oracle(monkeypatch):
         def scores(self, texts):
             real, rows = original(self, texts), [TEXTS.index(text) if text in TEXTS else 0 for text in texts]
             truth = [TOPIC.encode([TRUTH[row] for row in rows]), SIZE.encode([SIZES[row] for row in rows])]
-            return [0.1 * own + sign * known for own, known in zip(real, truth, strict=False)]
+            return [0.1 * found + sign * known for found, known in zip(real, truth, strict=False)]
 
         monkeypatch.setattr(SharedEncoder, "scores", scores)
 
@@ -78,7 +82,7 @@ def fine_tune(encoder, cache, reporter=None, effort=NORMAL):
 def test_a_missing_answer_adds_neither_loss_nor_gradient():
     outputs = torch.tensor([[0.0, 0.0, 3.0], [0.0, 0.0, 7.0]], requires_grad=True)
     targets = torch.tensor([[torch.nan, torch.nan, 1.0], [1.0, 0.0, torch.nan]])
-    loss = masked_loss([(Part("choice", 2), 0, 2), (Part("rating", 1), 2, 3)], outputs, targets)
+    loss = masked_loss([("choice", slice(0, 2)), ("rating", slice(2, 3))], outputs, targets, 2)
     loss.backward()
     assert loss.item() == pytest.approx((4 + np.log(2)) / 2)
     assert outputs.grad.tolist() == [[0, 0, 2], [-0.25, 0.25, 0]]
@@ -97,7 +101,7 @@ def test_a_batch_in_portions_learns_what_it_would_whole(tmp_path, monkeypatch):
     network, once = transformer_network.TransformerNetwork, replace(NORMAL, most_epochs=1)
     monkeypatch.setattr(network, "mixed_precision", lambda _: torch.autocast("cpu", enabled=False))
     whole = fine_tune(steady, tmp_path, effort=once).scores(TEXTS[:20])
-    monkeypatch.setattr(network, "portions", lambda _, rows: transformer_network.batches_by_length(rows, 70))
+    monkeypatch.setattr(network, "portions", lambda _, rows: batches_by_length(rows, 70))
     assert np.hstack(fine_tune(steady, tmp_path, effort=once).scores(TEXTS[:20])) == pytest.approx(
         np.hstack(whole), abs=1e-3
     )
@@ -191,14 +195,6 @@ def test_a_reader_needs_a_mask_token(tiny_encoder):
         Reader(tiny_encoder, Reporter())
 
 
-@pytest.mark.parametrize("texts", [50, 400])
-def test_the_readers_head_finds_the_group_that_matters(texts):
-    features = np.random.default_rng(0).normal(size=(500, GROUPS * 10)).astype(np.float32) / 10**0.5
-    targets = 0.2 + features[:, 10:20].sum(axis=1, keepdims=True)
-    head = reading.fit_head(features[:texts], targets[:texts])
-    assert np.abs(reading.apply(head, features[400:]) - targets[400:]).mean() < 0.15
-
-
 def test_weights_follow_many_answers_and_not_few():
     rng = np.random.default_rng(0)
     good, noise, luck = rng.normal(size=(3, 5000, 1))
@@ -290,12 +286,12 @@ def test_a_project_keeps_its_models_and_export_uses_the_served_one(run, tiny_enc
         assert tutelage.evaluate(first["path"], "test.csv") == scores
 
         project.add_question(f"label=choice:{','.join(TOPICS)},praise")
-        assert (project.stored_models.due(), [own["served"] for own in project.models()]) == (True, [False, False])
+        assert (project.stored_models.due(), [model["served"] for model in project.models()]) == (True, [False, False])
 
 
 def test_a_model_is_served_only_while_it_fits_the_project(run, tiny_encoder, oracle):
     def served():
-        return [own["number"] for own in project.models() if own["served"]]
+        return [model["number"] for model in project.models() if model["served"]]
 
     oracle(1)
     with project_with(70, tiny_encoder) as project:
@@ -326,7 +322,7 @@ def test_answers_that_never_differ_need_no_slow_model(run, tiny_encoder):
 
 def test_which_model_is_better():
     def record(number, errors):
-        return {"number": number, "verdicts": {"label": {"errors": dict(enumerate(errors))}}}
+        return SimpleNamespace(number=number, verdicts={"label": {"errors": dict(enumerate(errors))}})
 
     served = record(1, [1] * 10)
     assert stored_models._better(record(2, [0.9] * 10 + [50]), served), "only answers that both held out count"
@@ -343,7 +339,7 @@ def test_the_worker_trains_while_someone_labels(run, serve, tiny_encoder):
     assert server.answer(server.next()[0]["id"], label="bug").is_success
     served = eventually(lambda: server.status()["slow"]["served"], 240)
     assert (served["number"], served["questions"]["label"]["held_out"]) == (1, 10)
-    assert "libtorch" not in " ".join(own.path for own in psutil.Process(server.process.pid).memory_maps())
+    assert "libtorch" not in " ".join(mapped.path for mapped in psutil.Process(server.process.pid).memory_maps())
 
 
 def test_simulation_trains_the_slow_model_at_the_stated_counts(run, tiny_encoder, oracle):
@@ -351,7 +347,7 @@ def test_simulation_trains_the_slow_model_at_the_stated_counts(run, tiny_encoder
     command = f"simulate train.csv --test test.csv --labels {','.join(TOPICS)} --encoder {tiny_encoder}"
     command += " --budget 100 --runs 1 --workers 1 --json"
     auto, fast = json.loads(run(f"{command} --model auto --model fast --slow-at 75 -o out").out)
-    assert [own != other for own, other in zip(*auto["runs"], *fast["runs"], strict=True)] == [
+    assert [score != other for score, other in zip(*auto["runs"], *fast["runs"], strict=True)] == [
         False,
         False,
         True,

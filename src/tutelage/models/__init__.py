@@ -22,11 +22,11 @@ __all__ = [
     "TransformerRegressor",
 ]
 
-_HOMES = {"Fast": "fast_estimators", "KimCNN": "estimators.kimcnn", "Transformer": "estimators.transformer"}
+_MODULES = {"Fast": "fast_estimators", "KimCNN": "estimators.kimcnn", "Transformer": "estimators.transformer"}
 
 
 def __getattr__(name: str) -> Any:
     if name in __all__:  # Imported on first use: the server has no need of scikit-learn.
-        home = _HOMES.get(name.removesuffix("Classifier").removesuffix("Regressor"), "estimators.baselines")
-        return getattr(import_module(f"{__name__}.{home}"), name)
+        module = _MODULES.get(name.removesuffix("Classifier").removesuffix("Regressor"), "estimators.baselines")
+        return getattr(import_module(f"{__name__}.{module}"), name)
     raise AttributeError(f"module 'tutelage.models' has no attribute {name!r}")

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tutelage.features.embeddings import Embeddings, PassingEmbeddings
 from tutelage.features.encoders import hub
 from tutelage.features.encoders.encoder import Encoder
+from tutelage.features.vectors import VectorSource
 from tutelage.progress import Reporter
 
 FOLDER = "encoders"
@@ -51,6 +51,6 @@ class EncoderFolder:
             return hub.EncoderFiles(name, revision, folder)
         return hub.fetch(name, self.reporter, revision, way_out="This copy of the model does not hold it.")
 
-    def embeddings(self, kind: type[Encoder], stored: dict[str, Any]) -> Embeddings:
+    def embeddings(self, kind: type[Encoder], stored: dict[str, Any]) -> VectorSource:
         encoder = kind(self.files(stored), self.reporter)
-        return Embeddings(encoder, self.cache, self.reporter) if self.remember else PassingEmbeddings(encoder)
+        return VectorSource(encoder, self.cache if self.remember else None, self.reporter, may_store=self.remember)

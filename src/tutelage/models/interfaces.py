@@ -5,12 +5,14 @@ from typing import Any, Literal, Protocol, Self
 import numpy as np
 
 from tutelage.features.encoders.hub import EncoderFiles
+from tutelage.models.arrays import Arrays
 from tutelage.questions import Question
 
 Kind = Literal["choice", "multi", "rating"]
-Arrays = dict[str, np.ndarray]
 State = tuple[dict[str, Any], Arrays]
 """All that a model has learnt: a description that JSON can hold, and named arrays."""
+
+TUNED_COST, READER_COST = 2.0, 7.0  # Of a fine-tuned encoder and of the reader, as `Predictor.cost` counts.
 
 
 class Predictor(Protocol):
@@ -36,6 +38,11 @@ class Predictor(Protocol):
         return []
 
     @property
+    def absorbed_encoders(self) -> list[str]:
+        """The names of the pretrained encoders whose weights have become part of its state."""
+        return []
+
+    @property
     def runtime(self) -> str | None:
         """What runs the fast model's encoder. A copy elsewhere must use the same to round in the same way."""
         return None
@@ -47,12 +54,3 @@ class Predictor(Protocol):
     def storing_nothing(self) -> Self:
         """The same model, which reads its cache but adds nothing to it. A million texts would take gigabytes."""
         return self
-
-
-def nested(prefix: object, arrays: Arrays) -> Arrays:
-    """A part's arrays, named as they are among those of the whole."""
-    return {f"{prefix}/{name}": values for name, values in arrays.items()}
-
-
-def unnested(prefix: object, arrays: Arrays) -> Arrays:
-    return {name.partition("/")[2]: values for name, values in arrays.items() if name.startswith(f"{prefix}/")}

@@ -1,25 +1,21 @@
-"""A trained model: it answers its questions for any text."""
+"""A trained model: it answers its questions for any text.
 
+The labelling server imports this module, so all that needs SciPy or PyTorch is imported only where it is used.
+"""
+
+import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from tutelage.data.text_table import as_texts
 from tutelage.errors import InputError, quote
+from tutelage.models.interfaces import Predictor
 from tutelage.progress import Reporter
 from tutelage.questions import LabelQuestion, find
 
-if TYPE_CHECKING:
-    from tutelage.models.cascade.predictor import CascadePredictor
-    from tutelage.models.estimators.refitting import EstimatorPredictor
-    from tutelage.models.fast.predictor import FastPredictor
-    from tutelage.models.slow.blend import BlendPredictor
-
-Predictor: TypeAlias = "FastPredictor | BlendPredictor | EstimatorPredictor | CascadePredictor"
-
-DESCRIPTION = "model.json"  # In a saved model's folder.
 _STEP = 256
 
 
@@ -75,22 +71,40 @@ class Model:
 
     def save(self, folder: str | Path) -> None:
         """Write the model to a folder that `tutelage.load` reads. An earlier model there is replaced."""
-        from tutelage.models.saving.saved import save
+        from tutelage.models.saving.folder import check_model_destination, write
 
-        save(self, Path(folder))
+        check_model_destination(Path(folder))
+        notes = {"text_column": self.text_column} | ({"audit": self.audit} if self.audit else {})
+        write(self.predictor, Path(folder), notes, with_encoders=True)
 
     def convert(self, folder: str | Path, to: str, question: str | None = None) -> None:
         """Write the fine-tuned transformer for use without Tutelage. `to` is "transformers" or "onnx"."""
-        from tutelage.models.convert.converting import convert
+        from tutelage.models.convert.conversion import convert
 
-        convert(self, Path(folder), to, question, Reporter())
+        convert(self.predictor, Path(folder), to, question, Reporter())
 
     def outputs(self, texts: list[str], reporter: Reporter | None = None) -> dict[str, np.ndarray]:
         parts: dict[str, list[np.ndarray]] = {question.name: [] for question in self.predictor.questions}
         self.predictor.prepare(texts)
         for start in range(0, max(1, len(texts)), _STEP):
-            for own, outputs in zip(parts.values(), self.predictor.outputs(texts[start : start + _STEP]), strict=True):
-                own.append(outputs)
+            for part, outputs in zip(parts.values(), self.predictor.outputs(texts[start : start + _STEP]), strict=True):
+                part.append(outputs)
             if reporter and len(texts) > _STEP:
                 reporter.progress("Predicting", min(start + _STEP, len(texts)), len(texts))
         return {name: np.concatenate(outputs) for name, outputs in parts.items()}
+
+
+def load(model: str | os.PathLike[str]) -> Model:
+    """Open the model that `tutelage train` or `Model.save` wrote to a folder."""
+    return read_model(Path(model), Reporter())
+
+
+def read_model(folder: Path, reporter: Reporter, *, remember: bool = True, encoders_in: Path | None = None) -> Model:
+    """Without `remember`, the features of the texts that it is given are not cached.
+
+    `encoders_in` holds the folder of encoders, if the model's own folder does not.
+    """
+    from tutelage.models.encoder_folder import EncoderFolder
+    from tutelage.models.saving.folder import read
+
+    return Model(*read(folder, EncoderFolder(encoders_in or folder, None, reporter, remember)))

@@ -1,31 +1,21 @@
 """From a model's name, or a caller's own estimator, to something that can be trained."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from tutelage import models, specs
+from tutelage import specs
 from tutelage.errors import InputError, quote
 from tutelage.features.encoders.hub import check_name
+from tutelage.models.efforts import EFFORTS, Effort, find_effort
+from tutelage.models.estimators import catalogue
 from tutelage.models.fast.ridge import Adjustment
-from tutelage.models.slow.efforts import EFFORTS, Effort, find_effort
 from tutelage.progress import Reporter
 from tutelage.questions import Question, Rating
 
-FAST = ("auto", "fast")
+FAST = catalogue.FAST
 SLOW_SETTINGS = ("effort", "reader")
 NEURAL = ("kimcnn", "transformer")
-_ESTIMATORS = {
-    "svm": ("SVMClassifier", "SVMRegressor"),
-    "nblr": ("NBLRClassifier", None),
-    "linear": (None, "LinearRegressor"),
-    "kimcnn": ("KimCNNClassifier", "KimCNNRegressor"),
-    "transformer": ("TransformerClassifier", "TransformerRegressor"),
-}
-_BUILT_IN = {
-    **dict.fromkeys(FAST),
-    **{name: {"choice": labels, "multi": labels, "rating": rating} for name, (labels, rating) in _ESTIMATORS.items()},
-}
 # What a strategy can need, and the method of an estimator that provides it.
 _METHODS = {"embeddings": "embed", "samples": "sample_predictions"}
 
@@ -63,11 +53,7 @@ class Recipe:
             reporter.warn(f"--effort {effort} changes nothing for {self.title}: it is for auto, with an encoder.")
 
     def check_can_be_saved(self) -> None:
-        if not self.name or not all(hasattr(estimator, "to_arrays") for estimator in self.estimators.values()):
-            raise InputError(
-                f"The model {self.title} cannot be saved, since nothing is pickled. It needs an entry point in "
-                "tutelage.models, and the methods to_arrays and from_arrays."
-            )
+        catalogue.check_can_be_saved(self.name, list(self.estimators.values()))
 
 
 def find_model(
@@ -81,11 +67,11 @@ def find_model(
     spec = specs.parse(model)
     if spec.inner:
         raise InputError(f"Cannot read the model {quote(model, 200)}. Write NAME or NAME(setting=value).")
-    if (family := _family(spec.name)) is None:
+    if spec.name in FAST:
         return _fast_recipe(spec, questions, encoder, seed, effort)
-    estimators = {question.name: new_estimator(spec.name, question) for question in questions}
+    estimators = {question.name: catalogue.new_estimator(spec.name, question) for question in questions}
     # A setting goes to those of the family that have it: svm's `calibrate` means nothing to its regressor.
-    members = [_make(spec.name, maker) for maker in family.values() if maker]
+    members = [make() for make in catalogue.makers(spec.name).values() if make]
     specs.check_names(spec, list(dict.fromkeys(name for member in members for name in member.get_params())))
     for question in questions:
         estimator = estimators[question.name]
@@ -98,7 +84,9 @@ def find_model(
 
 def fast_part(spec: specs.Spec) -> specs.Spec:
     """`auto` without its slow model."""
-    return specs.Spec("fast", {name: own for name, own in sorted(spec.settings.items()) if name not in SLOW_SETTINGS})
+    return specs.Spec(
+        "fast", {name: value for name, value in sorted(spec.settings.items()) if name not in SLOW_SETTINGS}
+    )
 
 
 def _fast_recipe(spec: specs.Spec, questions: Sequence[Question], encoder: str, seed: int, effort: str) -> Recipe:
@@ -122,29 +110,7 @@ def _shared_settings(known: Iterable[str], encoder: str, seed: int) -> dict[str,
 
 
 def check_model_name(name: str) -> None:
-    _family(name)
-
-
-def new_estimator(name: str, question: Question) -> Any:
-    family = _family(name) or {}
-    if not (maker := family.get(question.kind)):
-        able = [own for own, kinds in _BUILT_IN.items() if kinds is None or kinds[question.kind]]
-        raise InputError(
-            f"The model {name} cannot learn {quote(question.name)}, a {question.kind} question. "
-            f"Use one of {', '.join(able)}."
-        )
-    return _make(name, maker)
-
-
-def _make(name: str, maker: Any) -> Any:
-    return getattr(models, maker)() if name in _BUILT_IN else maker()
-
-
-def _family(name: str) -> Mapping[str, Any] | None:
-    family = specs.look_up("model", name, _BUILT_IN, "tutelage.models")
-    if name not in FAST and not isinstance(family, Mapping):
-        raise InputError(f"The entry point of the model {quote(name)} must be a dictionary of estimators by kind.")
-    return family
+    catalogue.makers(name)
 
 
 def _of_estimator(estimator: Any, questions: Sequence[Question], encoder: str, seed: int) -> Recipe:
@@ -152,23 +118,22 @@ def _of_estimator(estimator: Any, questions: Sequence[Question], encoder: str, s
 
     if isinstance(estimator, type) or not all(hasattr(estimator, method) for method in ("fit", "get_params")):
         raise InputError(f"{quote(estimator)} is not a model. Give a name, or a scikit-learn estimator on texts.")
-    if type(estimator) in (models.FastClassifier, models.FastRegressor):
+    if type(estimator).__module__ == "tutelage.models.fast_estimators":  # Those wrap the fast model itself.
         settings = {name: value for name, value in estimator.get_params().items() if str(value) != "auto"}
         return _fast_recipe(specs.Spec("fast", settings), questions, encoder, seed, "normal")
     unset = [name for name, value in estimator.get_params().items() if value is None or str(value) == "auto"]
     estimator = clone(estimator).set_params(**_shared_settings(unset, encoder, seed))
     for question in questions:
         _check_suits(estimator, question)
-    own = (
-        name for name, pair in _ESTIMATORS.items() for kind in pair if kind and type(estimator) is getattr(models, kind)
-    )
-    return Recipe(next(own, None), "none", {question.name: clone(estimator) for question in questions})
+    return Recipe(catalogue.name_of(estimator), "none", {question.name: clone(estimator) for question in questions})
 
 
 def _check_suits(estimator: Any, question: Question) -> None:
+    from tutelage.models.estimators.base import TextEstimator
+
     rating = isinstance(question, Rating)
     if hasattr(estimator, "predict_proba") == rating:
         way_out = "a regressor" if rating else "a classifier with predict_proba; CalibratedClassifierCV adds that"
         raise InputError(f"{type(estimator).__name__} cannot learn {quote(question.name)}. Give {way_out}.")
-    if hasattr(estimator, "_check"):
-        estimator._check()
+    if isinstance(estimator, TextEstimator):
+        estimator.check()

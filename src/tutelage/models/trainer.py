@@ -1,22 +1,18 @@
 """What the learner needs of any model that it trains on a pool. Texts are named by their positions there."""
 
 from abc import ABC, abstractmethod
-from concurrent.futures import Executor
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
 import numpy as np
 
+from tutelage.features.blocks import Block
 from tutelage.features.pool import Pool
-from tutelage.features.space import Block, Features
-from tutelage.models.fast.ridge import LinearMap
-from tutelage.models.recipes import Recipe
-from tutelage.progress import Reporter
+from tutelage.features.space import Features
+from tutelage.models.interfaces import Predictor
 from tutelage.questions import Answer, Question
 
-if TYPE_CHECKING:
-    from tutelage.models.model import Predictor
-
 Answers = dict[str, dict[int, Answer]]  # By question and position.
+Scorer = Callable[[Features], np.ndarray]
 
 
 class Trainer(ABC):
@@ -37,7 +33,7 @@ class Trainer(ABC):
         """Learn from all answers so far. Only what has changed is fitted again."""
 
     @abstractmethod
-    def predictor(self) -> "Predictor":
+    def predictor(self) -> Predictor:
         """The model as it stands."""
 
     @abstractmethod
@@ -45,7 +41,7 @@ class Trainer(ABC):
         """The texts that have an answer, oldest first."""
 
     @abstractmethod
-    def names(self, question: Question) -> LinearMap | None:
+    def names(self, question: Question) -> Scorer | None:
         """Scores features by their likeness to each label's name."""
 
     @abstractmethod
@@ -66,7 +62,7 @@ class Trainer(ABC):
     ) -> np.ndarray:
         """The outputs of `count` models, each fitted to a bootstrap sample of the answers."""
 
-    def judge(self) -> None:  # noqa: B027
+    def measure_scores(self) -> None:  # noqa: B027
         """Give the predictor its scores, if fitting has not."""
 
     def fixed_embeddings(self, positions: np.ndarray, features: Features | None) -> Block:
@@ -74,13 +70,7 @@ class Trainer(ABC):
         return self.embeddings(positions, features)
 
 
-def start_trainer(
-    recipe: Recipe, pool: Pool, questions: list[Question], reporter: Reporter, background: Executor | None = None
-) -> Trainer:
-    if recipe.fast:
-        from tutelage.models.fast.predictor import FastTrainer
+def start_trainer(*given):  # type: ignore[no-untyped-def]  # OLD
+    from tutelage.models.training import start_trainer  # OLD
 
-        return FastTrainer(pool, questions, recipe.adjustments, background)
-    from tutelage.models.estimators.refitting import EstimatorTrainer
-
-    return EstimatorTrainer(recipe, pool, questions, reporter)
+    return start_trainer(*given)  # OLD

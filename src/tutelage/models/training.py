@@ -1,56 +1,110 @@
-"""Train a model once, on all the answers there are."""
+"""Train a model: first the fast one or an estimator, and then the slow one if the recipe has it."""
 
+from collections.abc import Mapping
+from concurrent.futures import Executor
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
 from tutelage.data.examples import Examples
 from tutelage.errors import InputError, listing, quote
-from tutelage.features.embeddings import open_embeddings
 from tutelage.features.pool import Pool
-from tutelage.models.fast.predictor import FastPredictor
+from tutelage.features.vectors import open_vectors
+from tutelage.models.fast.predictor import FastPredictor, FastTrainer
+from tutelage.models.interfaces import Predictor
 from tutelage.models.model import Model
 from tutelage.models.recipes import Recipe
-from tutelage.models.slow.blend import SlowModel, blended
-from tutelage.models.slow.training import train_slow
-from tutelage.models.trainer import start_trainer
+from tutelage.models.slow.blend import BlendPredictor, SlowModel
+from tutelage.models.slow.holding_out import hold_out
+from tutelage.models.slow.training import train_slow_model
+from tutelage.models.trainer import Answers, Trainer
 from tutelage.progress import Reporter
-from tutelage.questions import LabelQuestion
+from tutelage.questions import LabelQuestion, Question
 
 
-def train(
-    examples: Examples,
-    recipe: Recipe,
-    reporter: Reporter,
-    *,
-    cache: Path | None = None,
-    fall_back: bool = True,
-    slow: SlowModel | None = None,
-) -> Model:
-    """Unanswered texts help too: they show how the texts cluster.
+def train(examples: Examples, recipe: Recipe, reporter: Reporter, *, fall_back: bool = True) -> Model:
+    fit = Fit.to_examples(examples, recipe, reporter, fall_back=fall_back)
+    return fit.model(fit.train_slow())
 
-    With `fall_back`, an encoder that was left to `auto` and cannot be had gives a warning and a model on n-grams.
-    A `slow` model that is given is used, and none is trained.
+
+def start_trainer(
+    recipe: Recipe, pool: Pool, questions: list[Question], reporter: Reporter, background: Executor | None = None
+) -> Trainer:
+    if recipe.fast:
+        return FastTrainer(pool, questions, recipe.adjustments, background)
+    from tutelage.models.estimators.predictor import EstimatorTrainer
+
+    return EstimatorTrainer(recipe.name, recipe.estimators, pool, questions, reporter)
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A predictor that has learnt all the answers, before a slow model joins it.
+
+    With `fall_back`, an encoder or reader that was left to `auto` and cannot be had gives a warning, and is left out.
     """
-    answers = {question.name: dict(zip(*examples.answered(question), strict=True)) for question in examples.questions}
-    questions = [question for question in examples.questions if answers[question.name]]
-    if not questions:
+
+    predictor: Predictor
+    recipe: Recipe
+    pool: Pool
+    answers: Answers
+    reporter: Reporter
+    cache: Path | None = None
+    fall_back: bool = False
+    text_column: str | None = None
+
+    @classmethod
+    def to_examples(
+        cls,
+        examples: Examples,
+        recipe: Recipe,
+        reporter: Reporter,
+        cache: Path | None = None,
+        *,
+        fall_back: bool = True,
+    ) -> Self:
+        """Unanswered texts help too: they show how the texts cluster."""
+        questions = _answered_questions(examples, reporter)
+        answers = {question.name: dict(zip(*examples.answered(question), strict=True)) for question in questions}
+        pool = Pool(examples.texts, np.arange(len(examples.texts)) if examples.shuffled else None)
+        pool.use(open_vectors(recipe.encoder, pool.sample(), reporter, cache, fall_back=fall_back))
+        if pool.source:
+            pool.source.prepare(pool.sample() + pool.take(sorted({at for given in answers.values() for at in given})))
+        trainer = start_trainer(recipe, pool, questions, reporter)
+        trainer.update(answers)
+        trainer.measure_scores()
+        return cls(trainer.predictor(), recipe, pool, answers, reporter, cache, fall_back, examples.text_column)
+
+    @property
+    def fast_to_blend(self) -> FastPredictor | None:
+        """The predictor, if a slow model can join it."""
+        wanted = self.recipe.slow and self.pool.source
+        return self.predictor if wanted and isinstance(self.predictor, FastPredictor) else None
+
+    def train_slow(self, audited: Mapping[str, int] | None = None) -> SlowModel | None:
+        """None if none is wanted, or no question is ready for one. `audited` is as for `hold_out`."""
+        fast = self.fast_to_blend
+        if not fast or not (splits := hold_out(self.pool, fast.questions, self.answers, audited, self.reporter)):
+            return None
+        return train_slow_model(
+            self.recipe, self.pool, fast, splits, self.reporter, self.cache, fall_back=self.fall_back
+        )
+
+    def model(self, slow: SlowModel | None) -> Model:
+        """A slow model that was judged and left out stays, without its members, so that its verdict is kept."""
+        fast = self.fast_to_blend
+        return Model(BlendPredictor(fast, slow) if fast and slow else self.predictor, self.text_column)
+
+
+def _answered_questions(examples: Examples, reporter: Reporter) -> list[Question]:
+    answers = {question: examples.answered(question)[1] for question in examples.questions}
+    if not any(answers.values()):
         raise InputError("There are no answers to learn from yet. Label some texts with `tutelage label` first.")
-    for question in examples.questions:
-        if question not in questions:
+    for question, given in answers.items():
+        if not given:
             reporter.warn(f"{quote(question.name)} has no answers yet, so the model leaves it out.")
-        elif isinstance(question, LabelQuestion) and (unseen := question.unseen(list(answers[question.name].values()))):
+        elif isinstance(question, LabelQuestion) and (unseen := question.unseen(given)):
             reporter.warn(f"{quote(question.name)} has no example of {listing(unseen)}. Expect that to be missed.")
-    pool = Pool(examples.texts, np.arange(len(examples.texts)) if examples.shuffled else None)
-    pool.use(open_embeddings(recipe.encoder, pool.sample(), reporter, cache, fall_back=fall_back))
-    if pool.source:
-        pool.source.prepare(pool.sample() + pool.take(sorted({at for given in answers.values() for at in given})))
-    trainer = start_trainer(recipe, pool, questions, reporter)
-    trainer.update({question.name: answers[question.name] for question in questions})
-    trainer.judge()
-    predictor = trainer.predictor()
-    del trainer  # It holds the features of all answered texts.
-    if recipe.slow and pool.source and isinstance(predictor, FastPredictor):
-        slow = slow or train_slow(recipe, pool, predictor, answers, reporter, cache=cache, fall_back=fall_back)
-        predictor = blended(predictor, slow)
-    return Model(predictor, examples.text_column)
+    return [question for question, given in answers.items() if given]

@@ -1,8 +1,10 @@
-"""The models that a project keeps: numbered folders, and a file that names the one that is served."""
+"""The slow models that a project keeps: numbered folders, and a file that names the one that is served."""
 
 import json
-from collections.abc import Mapping, Sequence, Sized
-from contextlib import suppress
+import shutil
+from collections.abc import Container, Iterator, Mapping, Sequence, Sized
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -11,40 +13,57 @@ import filelock
 
 from tutelage.errors import StorageError
 from tutelage.files import new_file, sweep_drafts
-from tutelage.models.model import DESCRIPTION, Model
-from tutelage.models.slow.efforts import FEWEST_ANSWERS
+from tutelage.models.efforts import FEWEST_ANSWERS
+from tutelage.models.model import Model
+from tutelage.models.saving import DESCRIPTION
+from tutelage.models.slow.verdicts import Verdict
+from tutelage.questions import LabelQuestion
 from tutelage.store import Store
-
-Record = dict[str, Any]
-"""`key` stands for all that decided a model, `entry` is the last of the log that it saw, and `answers` their counts.
-A `general` one has all the project's questions and its encoder; no other is served."""
+from tutelage.store.catalogue import StoredQuestion
 
 _GROWTH = 1.3  # Of a question's answers, before the slow model is worth training again.
 _MOST_REVISED = 0.03  # Of the answers that a model has learnt. Beyond that it would outvote the corrections.
 _FEWEST_TO_COMPARE = 10
+_NEWEST_KEPT = 3  # Beside the served one.
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    number: int
+    time: str
+    effort: str
+    key: str | None  # Stands for all that decided it. None if it lacks its reader.
+    question_ids: dict[str, int]  # By the names that the questions had when it was trained.
+    answers: dict[str, int]  # How many it has learnt. These and the verdicts are by the questions' present names.
+    verdicts: dict[str, Verdict]
+    fits: bool  # Whether it can serve the project as that is now.
+
+
+def identity(stored: StoredQuestion, definition: dict[str, Any] | None = None) -> dict[str, Any]:
+    """A question's definition, or an earlier one, with ids in place of names. Renaming leaves it as it is."""
+    definition = definition or stored.question.to_json()
+    if isinstance(stored.question, LabelQuestion):
+        ids = {old: stored.label_ids.get(new) for old, new in stored.question.former} | stored.label_ids
+        definition = definition | {"labels": [ids.get(label) for label in definition.get("labels", ())]}
+    return definition | {"id": stored.id}
 
 
 class StoredModels:
     def __init__(self, store: Store) -> None:
         self._store, self._folder = store, store.folder / "models"
 
-    def records(self) -> list[Record]:
+    def all(self) -> list[StoredModel]:
         """Oldest first. A folder that cannot be read is passed over."""
-        records = []
+        models = []
         for number in self._numbers():
             with suppress(OSError, ValueError, LookupError, TypeError):
-                stored = json.loads((self.path(number) / DESCRIPTION).read_bytes())
-                questions = {head["name"]: head["question"] for head in stored["heads"]}
-                own = {"number": number, "questions": questions, "verdicts": stored["slow"]["verdicts"]}
-                records.append(stored["record"] | own)
-        return records
+                models.append(self._read(number))
+        return models
 
-    def served(self, records: Sequence[Record]) -> Record | None:
+    def served(self, models: Sequence[StoredModel]) -> StoredModel | None:
         """None also where the project has changed under the model."""
-        with suppress(OSError, ValueError):
-            number = int((self._folder / "served").read_bytes())
-            return next((own for own in records if own["number"] == number and self._fits(own)), None)
-        return None
+        number = self._served_number()
+        return next((model for model in models if model.number == number and model.fits), None)
 
     def due(self, tally: Mapping[str, Sized] | None = None) -> bool:
         """Whether some question has enough more answers than any model that still fits has learnt.
@@ -53,11 +72,11 @@ class StoredModels:
         """
         if self._store.catalogue.setting("encoder") == "none":
             return False
-        served = self.served(records := self.records())
+        served = self.served(models := self.all())
         # Those that lost to the served one count too, or each look would train another.
-        learnt = [own["answers"] for own in records if self._fits(own)] if served else []
-        for name, given in (self._store.log.tally() if tally is None else tally).items():
-            most = max((own.get(name, 0) for own in learnt), default=0)
+        learnt = [model.answers for model in models if model.fits] if served else []
+        for name, given in (self._store.log.current().tally() if tally is None else tally).items():
+            most = max((answers.get(name, 0) for answers in learnt), default=0)
             if len(given) >= (_GROWTH * most if most >= FEWEST_ANSWERS else FEWEST_ANSWERS):
                 return True
         return False
@@ -70,61 +89,96 @@ class StoredModels:
 
     def summaries(self) -> list[dict[str, Any]]:
         """What users are told about the models."""
-        served = self.served(records := self.records())
+        served = self.served(models := self.all())
         return [
             {
-                **{key: record[key] for key in ("number", "time", "effort")},
-                "served": record is served,
+                "number": model.number,
+                "time": model.time,
+                "effort": model.effort,
+                "served": model is served,
                 "questions": {
                     name: {key: value for key, value in verdict.items() if key != "errors"}
-                    for name, verdict in record["verdicts"].items()
+                    for name, verdict in model.verdicts.items()
                 },
             }
-            for record in records
+            for model in models
         ]
 
-    def add(self, model: Model, record: Record, *, unopposed: bool = False) -> None:
-        """Keep a model, and serve it unless the served one is better. `unopposed` says that that one is damaged."""
-        from tutelage.models.saving import saved
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Meanwhile no other process adds or deletes a model. Whoever reads a model's folder holds this."""
+        with ExitStack() as stack:
+            if self._folder.is_dir():
+                with suppress(OSError):  # Nothing can be deleted from a read-only project either.
+                    stack.enter_context(filelock.FileLock(self._folder / "lock"))
+            yield
+
+    def add(self, model: Model, record: dict[str, Any], damaged: Container[int]) -> StoredModel:
+        """Keep a model, offer it for serving, and delete the oldest. `record` is what `_read` finds again."""
+        from tutelage.models.saving import folder
 
         try:
             self._folder.mkdir(exist_ok=True)
-            with filelock.FileLock(self._folder / "lock"):
+            with self.locked():
                 sweep_drafts(self._folder)
                 number, time = max(self._numbers(), default=0) + 1, datetime.now(UTC).isoformat(timespec="seconds")
-                saved.save(model, self.path(number), record | {"time": time})
-                self.offer(self.records()[-1], unopposed=unopposed)
+                notes = {"text_column": model.text_column, "record": record | {"time": time}}
+                folder.write(model.predictor, self.path(number), notes, with_encoders=False)
+                self.offer(added := self._read(number), damaged)
+                for old in self.all()[:-_NEWEST_KEPT]:
+                    if old.number != self._served_number():  # Even if it does not fit: an undo may bring it back.
+                        shutil.rmtree(self.path(old.number), ignore_errors=True)
         except OSError as error:
             raise StorageError(f"Cannot write in {self._folder}: {error.strerror}.") from error
+        return added
 
-    def offer(self, record: Record, *, unopposed: bool = False) -> None:
-        served = None if unopposed else self.served(self.records())
-        if self._fits(record) and (not served or (served["number"] != record["number"] and _better(record, served))):
+    def offer(self, model: StoredModel, damaged: Container[int]) -> None:
+        """Serve it, unless the served one is better and is not among the `damaged`. Hold the lock for this."""
+        served = self.served([other for other in self.all() if other.number not in damaged])
+        if model.fits and (not served or _better(model, served)):
             with new_file(self._folder / "served") as stream:
-                stream.write(b"%d\n" % record["number"])
+                stream.write(b"%d\n" % model.number)
 
-    def _fits(self, record: Record) -> bool:
-        """A model's columns mean nothing once a question's labels have changed."""
-        asked = {question.name: question.to_json() for question in self._store.catalogue.questions()}
-        revised = self._store.log.revised_since(record["entry"])
-        return (
-            record["general"]
-            and record["encoder"] == self._store.catalogue.setting("encoder")
-            and all(asked.get(name) == own for name, own in record["questions"].items())
-            and all(revised.get(name, 0) <= _MOST_REVISED * own["answers"] for name, own in record["verdicts"].items())
+    def _read(self, number: int) -> StoredModel:
+        description = json.loads((self.path(number) / DESCRIPTION).read_bytes())
+        record, questions = description["record"], self._store.catalogue.stored()
+        by_name = {stored.question.name: stored for stored in questions}
+        # Older models have no identities, and are matched by their questions' names.
+        identities = record.get("identities") or {
+            head["name"]: identity(by_name[head["name"]], head["question"]) if head["name"] in by_name else {"id": 0}
+            for head in description["heads"]
+        }
+        ids = {name: known["id"] for name, known in identities.items()}
+        present = {stored.id: name for name, stored in by_name.items()}
+        answers, verdicts = (
+            {present.get(ids.get(name, 0), name): value for name, value in by_question.items()}
+            for by_question in (record["answers"], description["slow"]["verdicts"])
         )
+        asked, revised = list(map(identity, questions)), self._store.log.revised_since(record["entry"])
+        fits = (
+            record["general"]  # It was trained on all questions that the project had.
+            and record["encoder"] == self._store.catalogue.setting("encoder")
+            and all(known in asked for known in identities.values())
+            and all(revised.get(name, 0) <= _MOST_REVISED * verdict["answers"] for name, verdict in verdicts.items())
+        )
+        return StoredModel(number, record["time"], record["effort"], record["key"], ids, answers, verdicts, fits)
+
+    def _served_number(self) -> int | None:
+        with suppress(OSError, ValueError):
+            return int((self._folder / "served").read_bytes())
+        return None
 
     def _numbers(self) -> list[int]:
         names = [path.name for path in self._folder.iterdir()] if self._folder.is_dir() else []
         return sorted(int(name) for name in names if name.isascii() and name.isdigit())
 
 
-def _better(new: Record, served: Record) -> bool:
+def _better(new: StoredModel, served: StoredModel) -> bool:
     """On the answers that both held out. With other questions, or too few such answers, the later model is."""
     gains = []
-    for name, verdict in new["verdicts"].items() if new["verdicts"].keys() == served["verdicts"].keys() else ():
-        ours, theirs = verdict["errors"], served["verdicts"][name]["errors"]
+    for name, verdict in new.verdicts.items() if new.verdicts.keys() == served.verdicts.keys() else ():
+        ours, theirs = verdict["errors"], served.verdicts[name]["errors"]
         if len(common := ours.keys() & theirs.keys()) >= _FEWEST_TO_COMPARE:
             before, after = (sum(errors[key] for key in sorted(common)) for errors in (theirs, ours))
             gains.append((before - after) / (before + after + 1e-12))
-    return bool(sum(gains) > 0 if any(gains) else new["number"] > served["number"])
+    return bool(sum(gains) > 0 if any(gains) else new.number > served.number)

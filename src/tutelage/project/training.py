@@ -1,4 +1,4 @@
-"""Train on a project's answers, and use what its shelf holds already."""
+"""Train on a project's answers, and use its stored slow models where they serve."""
 
 import hashlib
 import json
@@ -7,104 +7,128 @@ from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
 
+from tutelage.audit_sample import AuditOrder
 from tutelage.errors import InputError
+from tutelage.models.encoder_folder import EncoderFolder
 from tutelage.models.model import Model
 from tutelage.models.recipes import Recipe, find_model
-from tutelage.models.saving import saved
-from tutelage.models.slow.blend import BlendPredictor
-from tutelage.models.training import train
+from tutelage.models.saving.folder import read_slow
+from tutelage.models.slow.blend import SlowModel
+from tutelage.models.training import Fit
 from tutelage.progress import Reporter
 from tutelage.project import assessment_cache
 from tutelage.project.pooling import stored_examples
-from tutelage.project.stored_models import Record, StoredModels
+from tutelage.project.stored_models import StoredModel, StoredModels, identity
 from tutelage.questions import Question
 from tutelage.store import Store
 
 
 class Training:
-    """On the answers as they stand when it is made."""
+    """On the answers as they stand when it is made. The fast model is always fitted anew, and only once."""
 
     def __init__(self, store: Store, questions: Sequence[Question], reporter: Reporter) -> None:
         with store.transaction():
-            standing = store.log.standing_now()
+            read_standing, self._entry = store.log.fold(), store.log.last_id()
             self.encoder = str(store.catalogue.setting("encoder"))
-            self._audit = assessment_cache.load(store)
-            self._entry, self._all_questions = store.log.last_id(), set(questions) == set(store.catalogue.questions())
+            self._audit, audit_order = assessment_cache.load(store), AuditOrder.of(store.corpus)
+            self._questions = {stored.question.name: stored for stored in store.catalogue.stored()}
+        standing = read_standing()
         self.examples = stored_examples(store, questions, standing)
-        self._shelf, self._cache, self._reporter = StoredModels(store), store.cache_folder, reporter
+        self._audited = {}  # By question, the answers in the audit sample of the whole corpus.
+        for question in questions:
+            entries = standing.of_question(question.name)
+            sample = audit_order.extents[-1].stretch(entries)
+            self._audited[question.name] = sum(question.current(entries[id_].value) is not None for id_ in sample)
+        self._stored, self._cache, self._reporter = StoredModels(store), store.cache_folder, reporter
         self._damaged: set[int] = set()
+        self._loaded: dict[int, SlowModel] = {}  # By number, so that none is read twice, or read after being trained.
 
     def recipe(self, model: Any, encoder: str | None = None, seed: int = 0, effort: str = "normal") -> Recipe:
         return find_model(model, self.examples.questions, str(encoder or self.encoder), seed, effort)
 
     def train(self, recipe: Recipe) -> Model:
-        model = self._train(recipe)
+        fit = Fit.to_examples(self.examples, recipe, self._reporter, self._cache)
+        model = fit.model(self._slow_for(fit))
         if self._audit and recipe.fast and recipe.encoder == self.encoder:
             model.audit = {
-                name: own["accuracy"] | {"answers": own["audit"]["answers"]}
-                for name, own in self._audit.items()
-                if not own["audit"]["message"]
+                name: figures["accuracy"] | {"answers": figures["audit"]["answers"]}
+                for name, figures in self._audit.items()
+                if not figures["audit"]["message"]
             }
         return model
 
-    def _train(self, recipe: Recipe) -> Model:
-        """A slow model is kept, and never trained twice on the same."""
-        if not recipe.slow:
-            return train(self.examples, recipe, self._reporter, cache=self._cache)
-        asked = [question.to_json() for question in self.examples.questions]
-        identity = [version("tutelage"), self.examples.texts, asked, self.examples.answers, asdict(recipe)]
-        key = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:24]
-        same = [record for record in self._shelf.records() if record["key"] == key]
-        if same and (model := self._read(same[-1])):
-            self._reporter.note(f"The project's model {same[-1]['number']} has learnt just these answers.")
-            self._keep(model, recipe, key, same[-1])
-        else:
-            self._keep(model := train(self.examples, recipe, self._reporter, cache=self._cache), recipe, key, None)
-        return model
-
     def best(self, recipe: Recipe) -> Model:
-        """A fresh fast model with the served slow one, which is trained first only if that is due."""
+        """With the served slow model. One is trained first only if that is due."""
         if not (recipe.slow and self._general(recipe) and recipe.reader == "auto" and recipe.effort.name == "normal"):
             return self.train(recipe)
-        trained = self.train(recipe) if self._shelf.due() else None
-        served = self._shelf.served(self._shelf.records())
-        if not served or not (stored := self._read(served)):
-            return trained or self.train(recipe)
-        self._reporter.note(f"Using the slow part of the project's model {served['number']}.")
-        if served["key"] is None and not trained:
+        fit = Fit.to_examples(self.examples, recipe, self._reporter, self._cache)
+        fresh = self._slow_for(fit) if (due := self._stored.due(fit.answers)) else None
+        with self._stored.locked():
+            served = self._stored.served(self._stored.all()) if fit.fast_to_blend else None
+            slow = self._load(served) if served else None
+        if not served or not slow:
+            return fit.model(fresh if due else self._slow_for(fit))
+        self._reporter.note(f"Using the slow part of the project's model {served.number}.")
+        if served.key is None and not due:
             self._reporter.warn("That one lacks its reader, which could not be had. `tutelage train` tries again.")
-        assert isinstance(stored.predictor, BlendPredictor)
-        return train(self.examples, recipe, self._reporter, cache=self._cache, slow=stored.predictor.slow)
+        return fit.model(slow)
+
+    def _slow_for(self, fit: Fit) -> SlowModel | None:
+        """One that has learnt just these answers. It is kept, and never trained twice."""
+        if not fit.fast_to_blend:
+            return None
+        key, slow = self._key(fit), None
+        try:
+            with self._stored.locked():
+                same = [stored for stored in self._stored.all() if stored.key == key]
+                if slow := self._load(same[-1]) if same else None:
+                    self._reporter.note(f"The project's model {same[-1].number} has learnt just these answers.")
+                    self._stored.offer(same[-1], self._damaged)
+        except InputError as error:
+            self._reporter.warn(f"The project cannot serve this model. {error}")
+        if not slow and (slow := fit.train_slow(self._audited)):
+            self._keep(fit, slow, key)
+        return slow
+
+    def _key(self, fit: Fit) -> str:
+        """Stands for all that decides a slow model. The names of questions and labels do not."""
+        recipe, questions = fit.recipe, []
+        for name, given in fit.answers.items():
+            stored = self._questions[name]
+            answers = [(position, stored.pack(answer)) for position, answer in given.items()]
+            questions.append([identity(stored), answers, asdict(recipe.adjustments[name])])
+        settings = [recipe.encoder, asdict(recipe.effort), recipe.reader, recipe.seed]
+        deciding = [version("tutelage"), self.examples.texts, questions, settings, self._general(recipe)]
+        return hashlib.sha256(json.dumps(deciding).encode()).hexdigest()[:24]
 
     def _general(self, recipe: Recipe) -> bool:
-        return self._all_questions and recipe.encoder == self.encoder
+        """Only a model with all the project's questions and its encoder is served."""
+        return len(self.examples.questions) == len(self._questions) and recipe.encoder == self.encoder
 
-    def _read(self, record: Record) -> Model | None:
-        if record["number"] not in self._damaged:
+    def _load(self, stored: StoredModel) -> SlowModel | None:
+        if stored.number not in self._loaded.keys() | self._damaged:
+            folder = self._stored.path(stored.number)
+            present = {question.id: name for name, question in self._questions.items()}
+            names = {name: present.get(id_, name) for name, id_ in stored.question_ids.items()}
             try:
-                return saved.read(self._shelf.path(record["number"]), self._reporter, self._cache)
+                slow = read_slow(folder, EncoderFolder(folder, self._cache, self._reporter, remember=True))
+                self._loaded[stored.number] = slow.renamed(names)
             except InputError as error:
                 self._reporter.warn(f"Training anew, since the project's model cannot be used: {error}")
-                self._damaged.add(record["number"])
-        return None
+                self._damaged.add(stored.number)
+        return self._loaded.get(stored.number)
 
-    def _keep(self, model: Model, recipe: Recipe, key: str, known: Record | None) -> None:
-        if not isinstance(model.predictor, BlendPredictor):
-            return
+    def _keep(self, fit: Fit, slow: SlowModel, key: str) -> None:
         record = {
-            "key": key
-            if model.predictor.slow.whole
-            else None,  # Without its reader, it must not pass for the real thing.
-            "effort": recipe.effort.name,
-            "encoder": recipe.encoder,
-            "general": self._general(recipe),
+            "key": key if slow.whole else None,  # Without its reader, it must not pass for the real thing.
+            "effort": fit.recipe.effort.name,
+            "encoder": fit.recipe.encoder,
+            "general": self._general(fit.recipe),
             "entry": self._entry,
-            "answers": {own.name: len(self.examples.answered(own)[0]) for own in self.examples.questions},
+            "answers": {name: len(given) for name, given in fit.answers.items()},
+            "identities": {name: identity(self._questions[name]) for name in fit.answers},
         }
         try:
-            if known:
-                self._shelf.offer(known, unopposed=bool(self._damaged))
-            else:
-                self._shelf.add(model, record, unopposed=bool(self._damaged))
+            self._loaded[self._stored.add(fit.model(slow), record, self._damaged).number] = slow
         except InputError as error:
             self._reporter.warn(f"The project cannot keep this model. {error}")

@@ -11,10 +11,8 @@ from tutelage.models.cascade import gates, sampling
 from tutelage.models.cascade.predictor import FULL, CascadePredictor, Route, Stage
 from tutelage.models.cascade.scales import to_scores
 from tutelage.models.cascade.students import EncoderStudent, NgramStudent
-from tutelage.models.fast.predictor import FastPredictor
-from tutelage.models.model import Predictor
+from tutelage.models.interfaces import Predictor
 from tutelage.models.slow.blend import BlendPredictor
-from tutelage.models.slow.mixing import READER, TUNED
 from tutelage.models.workers import Result, Workers, chunked
 from tutelage.progress import Reporter
 
@@ -24,24 +22,24 @@ FEWEST_TEXTS, FEWEST_UNASKED = 2000, 10_000
 _JUDGED_PER_ROOT, _FEWEST_JUDGED, _MOST_JUDGED = 5, 500, 2000
 _MOST_SAMPLED, _MOST_CHARACTERS = 22_000, 6_000_000
 _MOST_COLUMNS = 200  # Of the n-gram student, at 1 MB each. With more labels, it is too seldom sure to pay anyway.
-# Per text, in passes of the fast model's encoder. Timing them here would make the results depend on the machine's load.
-_COSTS = {NgramStudent.title: 0.05, EncoderStudent.title: 1.0, TUNED: 2.0, READER: 7.0}
-_MUST_SAVE = 0.2
+_MUST_SAVE = 0.2  # Of the full cost.
 _SHARES_OF_THE_FIRST = 0, 0.2, 0.4, 0.6, 0.8, 1  # Of the allowances.
 
 
 @dataclass(frozen=True)
-class _Trial:
+class _JudgedStudent:
     """A student on the judged texts, which it has not learnt from."""
 
     student: NgramStudent | EncoderStudent
-    judge: gates.Judge
+    risk_model: gates.RiskModel
     risks: np.ndarray
     faults: np.ndarray
 
 
 @dataclass(frozen=True)
-class _Plan:
+class _Option:
+    """One way to arrange the stages, with its cost per text and its faults on the judged texts."""
+
     cost: float
     stages: tuple[Stage, ...]
     faults: int
@@ -52,15 +50,8 @@ def check_disagreement(share: object) -> None:
         raise InputError(f"The disagreement cannot be {quote(share)}. Give a share from 0.002 to 0.2, such as 0.02.")
 
 
-def cost_of(predictor: Predictor) -> float:
-    """0 for a model that is about as quick as a student."""
-    if isinstance(predictor, BlendPredictor):
-        return 1 + sum(_COSTS[name] for name in predictor.slow.members)
-    if isinstance(predictor, FastPredictor):
-        return float(predictor.featuriser.source is not None)
-    if isinstance(predictor, CascadePredictor):
-        return 0
-    return _COSTS[TUNED] * len(predictor.questions) * (predictor.recipe.name == "transformer")
+def cost_of(predictor: Predictor) -> float:  # OLD
+    return predictor.cost  # OLD
 
 
 def distil(
@@ -69,53 +60,53 @@ def distil(
     """One without stages where it would not pay. Unless it was `asked` for, it must pay well: that takes many texts
     and more than the fast model."""
     teacher, say = workers.predictor, reporter.warn if asked else lambda _: None
-    if cost_of(teacher) <= (0 if asked else 1):
+    if teacher.cost <= (0 if asked else 1):
         say("No cascade: the model is about as quick as a student would be.")
         return CascadePredictor(teacher)
     sample = sampling.draw(texts, _MOST_SAMPLED, _MOST_CHARACTERS, 2 * _FEWEST_JUDGED)
     if sample.distinct < (FEWEST_TEXTS if asked else FEWEST_UNASKED):
         say(f"No cascade: it cannot pay for under {FEWEST_TEXTS:,} different texts.")
         return CascadePredictor(teacher)
-    return _Distillery(workers, reporter).run(sample, disagreement)
+    return _CascadeBuilder(workers, reporter).build(sample, disagreement)
 
 
-class _Distillery:
+class _CascadeBuilder:
     def __init__(self, workers: Workers, reporter: Reporter) -> None:
         self._workers, self._reporter = workers, reporter
         self._teacher, self._questions = workers.predictor, workers.predictor.questions
         self._known: dict[str, tuple[np.ndarray, str]] = {}
 
-    def run(self, sample: sampling.Sample, disagreement: float) -> CascadePredictor:
+    def build(self, sample: sampling.Sample, disagreement: float) -> CascadePredictor:
         size = int(np.clip(_JUDGED_PER_ROOT * sample.distinct**0.5, _FEWEST_JUDGED, _MOST_JUDGED))
         size = min(size, len(sample.texts) // 2)
         judged, others = sample.texts[:size], sample.texts[size:]
         wanted = self._ask(judged)
-        trials, student, lessons = list[_Trial](), None, list[str]()
+        students, student, training = list[_JudgedStudent](), None, list[str]()
         if isinstance(self._teacher, BlendPredictor) and self._teacher.slow.members:
             student, held_out = EncoderStudent.fit(self._teacher, judged, to_scores(self._questions, wanted))
-            trials.append(self._try(student, held_out, wanted))
+            students.append(self._judge(student, held_out, wanted))
         if wanted.shape[1] <= _MOST_COLUMNS:
-            lessons = others[: sample.distinct // (5 if student else 10)]
+            training = others[: sample.distinct // (5 if student else 10)]
             if student:
-                # N-grams need many lessons, so the fast model gives them. Its corrected scores would pass on what
+                # N-grams need many texts, so the fast model scores them. Its corrected scores would pass on what
                 # they know of the judged texts, and make the n-gram student look better there than it is.
-                parts = self._map(student.before_and_after, lessons, "Asking the fast model")
+                parts = self._map(student.before_and_after, training, "Asking the fast model")
                 scores, corrected = np.concatenate(parts, axis=1)
             else:
-                scores = to_scores(self._questions, self._ask(lessons))
-            quick = NgramStudent.fit(lessons, scores)
-            trials.insert(0, self._try(quick, quick(self._teacher, judged), wanted))
-        plan = _cheapest(trials, gates.allowances(self._questions, wanted, disagreement), cost_of(self._teacher))
-        if student and lessons:
-            self._keep_lessons(lessons, corrected, plan)
-        if plan.stages:
+                scores = to_scores(self._questions, self._ask(training))
+            quick = NgramStudent.fit(training, scores)
+            students.insert(0, self._judge(quick, quick(self._teacher, judged), wanted))
+        option = _cheapest(students, gates.allowances(self._questions, wanted, disagreement), self._teacher.cost)
+        if student and training:
+            self._keep_scored(training, corrected, option)
+        if option.stages:
             self._reporter.note(
                 f"Using a cascade. On {size:,} random texts, its answers differ from the full model's for "
-                f"{plan.faults / size:.1%} (the limit is {100 * disagreement:g}%). --no-cascade turns it off."
+                f"{option.faults / size:.1%} (the limit is {100 * disagreement:g}%). --no-cascade turns it off."
             )
         else:
             self._reporter.warn(f"No cascade: on {size:,} random texts, no student was sure often enough to pay.")
-        return CascadePredictor(self._teacher, Route(plan.stages), self._known)
+        return CascadePredictor(self._teacher, Route(option.stages), self._known)
 
     def _ask(self, texts: list[str]) -> np.ndarray:
         rows = [row for part in self._map(Route(), texts, "Asking the full model") for row, _ in part]
@@ -130,35 +121,35 @@ class _Distillery:
             self._reporter.progress(title, len(results), len(chunks))
         return results
 
-    def _try(self, student: NgramStudent | EncoderStudent, scores: np.ndarray, wanted: np.ndarray) -> _Trial:
-        judge = gates.Judge.fit(self._questions, scores, wanted)
-        outputs, risks = judge(self._questions, scores)
-        return _Trial(student, judge, risks, gates.faults(self._questions, outputs, wanted))
+    def _judge(self, student: NgramStudent | EncoderStudent, scores: np.ndarray, wanted: np.ndarray) -> _JudgedStudent:
+        risk_model = gates.RiskModel.fit(self._questions, scores, wanted)
+        outputs, risks = risk_model(self._questions, scores)
+        return _JudgedStudent(student, risk_model, risks, gates.faults(self._questions, outputs, wanted))
 
-    def _keep_lessons(self, lessons: list[str], scores: np.ndarray, plan: _Plan) -> None:
+    def _keep_scored(self, training: list[str], scores: np.ndarray, option: _Option) -> None:
         """The encoder student has scored these already, and need not encode them again."""
-        for stage in plan.stages:
+        for stage in option.stages:
             if isinstance(stage.student, EncoderStudent):
-                outputs, risks = stage.judge(self._questions, scores)
+                outputs, risks = stage.risk_model(self._questions, scores)
                 sure = np.flatnonzero(risks <= stage.limit)
-                self._known |= {lessons[at]: (outputs[at], stage.student.title) for at in sure}
+                self._known |= {training[at]: (outputs[at], stage.student.title) for at in sure}
 
 
-def _cheapest(trials: list[_Trial], allowed: np.ndarray, full_cost: float) -> _Plan:
+def _cheapest(students: list[_JudgedStudent], allowed: np.ndarray, full_cost: float) -> _Option:
     """Of the ways to share the allowances between the students. What one leaves unused goes to the next."""
-    plans = [_Plan((1 - _MUST_SAVE) * full_cost, (), 0)]
-    plans += [_plan([trial], [1], allowed, full_cost) for trial in trials]
-    if len(trials) == 2:
-        plans += [_plan(trials, [share, 1], allowed, full_cost) for share in _SHARES_OF_THE_FIRST]
-    return min(plans, key=lambda plan: plan.cost)
+    options = [_Option((1 - _MUST_SAVE) * full_cost, (), 0)]
+    options += [_option([judged], [1], allowed, full_cost) for judged in students]
+    if len(students) == 2:
+        options += [_option(students, [share, 1], allowed, full_cost) for share in _SHARES_OF_THE_FIRST]
+    return min(options, key=lambda option: option.cost)
 
 
-def _plan(trials: list[_Trial], shares: list[float], allowed: np.ndarray, full_cost: float) -> _Plan:
-    left, spent, cost, stages = np.ones(len(trials[0].risks), dtype=bool), np.zeros(len(allowed)), 0.0, []
-    for trial, share in zip(trials, shares, strict=True):
-        limit = gates.highest_risk(trial.risks[left], trial.faults[left], share * allowed - spent)
-        stages.append(Stage(trial.student, trial.judge, limit))
-        cost += left.mean() * _COSTS[trial.student.title]
-        spent += trial.faults[left & (trial.risks <= limit)].sum(axis=0)
-        left &= trial.risks > limit
-    return _Plan(cost + left.mean() * full_cost, tuple(stages), int(spent[0]))
+def _option(students: list[_JudgedStudent], shares: list[float], allowed: np.ndarray, full_cost: float) -> _Option:
+    left, spent, cost, stages = np.ones(len(students[0].risks), dtype=bool), np.zeros(len(allowed)), 0.0, []
+    for judged, share in zip(students, shares, strict=True):
+        limit = gates.highest_risk(judged.risks[left], judged.faults[left], share * allowed - spent)
+        stages.append(Stage(judged.student, judged.risk_model, limit))
+        cost += left.mean() * judged.student.cost
+        spent += judged.faults[left & (judged.risks <= limit)].sum(axis=0)
+        left &= judged.risks > limit
+    return _Option(cost + left.mean() * full_cost, tuple(stages), int(spent[0]))

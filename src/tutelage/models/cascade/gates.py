@@ -15,7 +15,7 @@ _LABEL_FACTOR = 5  # A label may lose this many times the overall share of its t
 
 
 @dataclass(frozen=True)
-class Judge:
+class RiskModel:
     """Turns a student's scores into outputs, and into the number of answers that are expected to be not the teacher's.
 
     Each question has a logistic regression from how clear an answer looks to whether it differs.
@@ -26,18 +26,18 @@ class Judge:
 
     @classmethod
     def fit(cls, questions: Sequence[Question], scores: np.ndarray, wanted: np.ndarray) -> Self:
-        judge = cls([], [])
-        for question, own, theirs in zip(questions, split(questions, scores), split(questions, wanted), strict=True):
-            judge.scales.append(scale := Scale.fit(question, own, theirs))
-            outputs = scale.outputs(question, own)
-            judge.weights.append(_logistic(_clues(question, outputs), _differs(question, outputs, theirs)))
-        return judge
+        model = cls([], [])
+        for question, found, theirs in zip(questions, split(questions, scores), split(questions, wanted), strict=True):
+            model.scales.append(scale := Scale.fit(question, found, theirs))
+            outputs = scale.outputs(question, found)
+            model.weights.append(_logistic(_clues(question, outputs), _differs(question, outputs, theirs)))
+        return model
 
     def __call__(self, questions: Sequence[Question], scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         outputs, risks = [], np.zeros(len(scores))
         parts = zip(questions, split(questions, scores), self.scales, self.weights, strict=True)
-        for question, own, scale, weights in parts:
-            outputs.append(scale.outputs(question, own))
+        for question, found, scale, weights in parts:
+            outputs.append(scale.outputs(question, found))
             risks += special.expit(_clues(question, outputs[-1]) @ weights)
         return np.hstack(outputs), risks
 
@@ -45,7 +45,7 @@ class Judge:
 def faults(questions: Sequence[Question], outputs: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """Per text: whether any answer is not the teacher's, and then for each label, whether it is lost."""
     parts = zip(questions, split(questions, outputs), split(questions, wanted), strict=True)
-    differs = np.any([_differs(*own) for own in parts], axis=0)
+    differs = np.any([_differs(*part) for part in parts], axis=0)
     return np.column_stack([differs, _labels(questions, wanted) & ~_labels(questions, outputs)])
 
 
@@ -69,7 +69,7 @@ def highest_risk(risks: np.ndarray, found: np.ndarray, allowed: np.ndarray) -> f
 
 def _labels(questions: Sequence[Question], outputs: np.ndarray) -> np.ndarray:
     parts = zip(questions, split(questions, outputs), strict=True)
-    marks = [asked.indicators(asked.decode(own)) for asked, own in parts if isinstance(asked, LabelQuestion)]
+    marks = [asked.indicators(asked.decode(columns)) for asked, columns in parts if isinstance(asked, LabelQuestion)]
     return np.hstack([np.zeros((len(outputs), 0), dtype=bool), *marks])
 
 

@@ -7,10 +7,11 @@ from itertools import tee
 
 import numpy as np
 
-from tutelage.models.cascade.gates import Judge
+from tutelage.errors import InputError
+from tutelage.models.cascade.gates import RiskModel
 from tutelage.models.cascade.scales import split
 from tutelage.models.cascade.students import EncoderStudent, NgramStudent
-from tutelage.models.model import Model, Predictor
+from tutelage.models.interfaces import Predictor, State
 from tutelage.models.workers import Workers
 from tutelage.questions import Question
 
@@ -21,7 +22,7 @@ Settled = list[tuple[np.ndarray, str]]  # Per text: the outputs of all questions
 @dataclass(frozen=True)
 class Stage:
     student: NgramStudent | EncoderStudent
-    judge: Judge
+    risk_model: RiskModel
     limit: float  # The highest risk at which it settles a text.
 
 
@@ -36,17 +37,17 @@ class Route:
         left = texts
         for stage in self.stages:
             if left:
-                outputs, risks = stage.judge(teacher.questions, stage.student(teacher, left))
+                outputs, risks = stage.risk_model(teacher.questions, stage.student(teacher, left))
                 settled |= {left[at]: (outputs[at], stage.student.title) for at in np.flatnonzero(risks <= stage.limit)}
                 left = [text for text in left if text not in settled]
         if left:
-            outputs = np.hstack(list(Model(teacher).outputs(left).values()))
+            outputs = np.hstack(teacher.outputs(left))
             settled |= {text: (row, FULL) for text, row in zip(left, outputs, strict=True)}
         return [settled[text] for text in texts]
 
 
 @dataclass(frozen=True)
-class CascadePredictor:
+class CascadePredictor(Predictor):
     teacher: Predictor
     route: Route = field(default_factory=Route)
     known: dict[str, tuple[np.ndarray, str]] = field(default_factory=dict)  # The sample, which has been paid for.
@@ -56,8 +57,8 @@ class CascadePredictor:
     def questions(self) -> list[Question]:
         return self.teacher.questions
 
-    def prepare(self, texts: list[str]) -> None:
-        """Nothing: encoding every text is what it is there to avoid."""
+    def state(self) -> State:
+        raise InputError("A cascade holds only for the texts that it was made for. Save the model that it came from.")
 
     def outputs(self, texts: list[str]) -> list[np.ndarray]:
         return next(self.stream([texts], Workers(self.teacher)))

@@ -4,12 +4,13 @@ Here the outputs of all questions lie side by side in one table, with a row per 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
+from tutelage.models.calibration import Calibration
 from tutelage.questions import Choice, Question, Rating
 
 _LEAST = 1e-5  # Smaller probabilities all mean "no", and a student should not strain to tell them apart.
@@ -26,7 +27,7 @@ def logit(probabilities: np.ndarray) -> np.ndarray:
 
 
 def to_scores(questions: Sequence[Question], outputs: np.ndarray) -> np.ndarray:
-    return np.hstack([_scores(*own) for own in zip(questions, split(questions, outputs), strict=True)])
+    return np.hstack(list(map(_scores, questions, split(questions, outputs))))
 
 
 def _scores(question: Question, outputs: np.ndarray) -> np.ndarray:
@@ -42,8 +43,7 @@ def _scores(question: Question, outputs: np.ndarray) -> np.ndarray:
 class Scale:
     """From a student's scores for one question to outputs. `variance` is what it adds to a rating's error."""
 
-    slope: float = 1.0
-    offset: float = 0.0
+    calibration: Calibration = field(default_factory=Calibration)
     variance: float = 0.0
 
     @classmethod
@@ -52,20 +52,11 @@ class Scale:
         if isinstance(question, Rating):
             errors = cls().outputs(question, scores)[:, 0] - wanted[:, 0]
             return cls(variance=float(np.mean((errors / question.span) ** 2)))
-
-        def loss(at: np.ndarray) -> float:
-            logits = at[0] * scores + at[1]
-            if isinstance(question, Choice):
-                return float(-(wanted * special.log_softmax(logits, axis=1)).sum())
-            return float(-(wanted * special.log_expit(logits) + (1 - wanted) * special.log_expit(-logits)).sum())
-
-        return cls(*optimize.minimize(loss, [1, 0], bounds=[(0.1, 10), (-5, 5)]).x.tolist())
+        return cls(Calibration.imitating(question, scores, wanted))
 
     def outputs(self, question: Question, scores: np.ndarray) -> np.ndarray:
-        if isinstance(question, Choice):
-            return special.softmax(self.slope * scores, axis=1)
         if not isinstance(question, Rating):
-            return special.expit(self.slope * scores + self.offset)
+            return self.calibration.probabilities(question, scores)
         # The teacher's chance of being close implies the spread of a normal error, which the student's own widens.
         spread = question.tolerance / special.ndtri((1 + special.expit(scores[:, 1].clip(-12, 12))) / 2)
         close = 2 * special.ndtr(question.tolerance / np.sqrt(spread**2 + self.variance)) - 1

@@ -19,11 +19,13 @@ _INPUTS = ("input_ids", "attention_mask")
 
 
 class _Classifier(torch.nn.Module):
-    def __init__(self, own: Standalone) -> None:
+    def __init__(self, tuned: Standalone) -> None:
         super().__init__()
-        self.encoder = copy.deepcopy(own.network.encoder).cpu()
+        self.encoder = copy.deepcopy(tuned.network.encoder).cpu()
         self.encoder.set_attn_implementation("eager")
-        self.weights, self.bias = (torch.tensor(values, dtype=torch.float32) for values in (own.weights.T, own.bias))
+        self.weights, self.bias = (
+            torch.tensor(values, dtype=torch.float32) for values in (tuned.weights.T, tuned.bias)
+        )
 
     def forward(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> torch.Tensor:
         tokens = self.encoder(input_ids=input_ids, attention_mask=attention_mask).last_hidden_state
@@ -31,7 +33,7 @@ class _Classifier(torch.nn.Module):
         return (tokens * mask).sum(dim=1) / mask.sum(dim=1) @ self.weights + self.bias
 
 
-def write(own: Standalone, folder: Path) -> None:
+def write(tuned: Standalone, folder: Path) -> None:
     example = tuple(torch.from_numpy(array) for array in _inputs(folder, ["one two three four five", "one"]).values())
     shape, log = {0: "texts", 1: "tokens"}, logging.getLogger("torch.onnx")
     level = log.level
@@ -39,7 +41,7 @@ def write(own: Standalone, folder: Path) -> None:
     try:
         with warnings.catch_warnings(action="ignore"), torch.no_grad():
             program = torch.onnx.export(
-                _Classifier(own).eval(),
+                _Classifier(tuned).eval(),
                 example,
                 input_names=_INPUTS,
                 output_names=["logits"],
@@ -56,7 +58,7 @@ def write(own: Standalone, folder: Path) -> None:
     for node in program.model.graph.all_nodes():  # They hold stack traces, with the paths of this machine.
         node.metadata_props.clear()
     program.save(folder / _FILE_NAME)
-    config = own.network.encoder.config.to_dict() | own.settings() | {"_name_or_path": ""}
+    config = tuned.network.encoder.config.to_dict() | tuned.settings() | {"_name_or_path": ""}
     (folder / "config.json").write_text(json.dumps(config, indent=2, default=str), encoding="utf-8")
 
 
@@ -64,8 +66,8 @@ def _inputs(folder: Path, texts: list[str]) -> dict[str, np.ndarray]:
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     tokenizer.encode_special_tokens = True
     encodings = tokenizer.encode_batch(texts)
-    rows = [own.ids for own in encodings], [own.attention_mask for own in encodings]
-    return {name: np.array(own, dtype=np.int64) for name, own in zip(_INPUTS, rows, strict=True)}
+    rows = [encoding.ids for encoding in encodings], [encoding.attention_mask for encoding in encodings]
+    return {name: np.array(values, dtype=np.int64) for name, values in zip(_INPUTS, rows, strict=True)}
 
 
 def logits(folder: Path, texts: list[str]) -> np.ndarray:
@@ -82,6 +84,6 @@ USAGE = """import onnxruntime, tokenizers
 tokenizer = tokenizers.Tokenizer.from_file("FOLDER/tokenizer.json")
 tokenizer.encode_special_tokens = True
 texts = tokenizer.encode_batch(["a text"])
-inputs = {"input_ids": [own.ids for own in texts], "attention_mask": [own.attention_mask for own in texts]}
+inputs = {"input_ids": [text.ids for text in texts], "attention_mask": [text.attention_mask for text in texts]}
 [logits] = onnxruntime.InferenceSession("FOLDER/model.onnx").run(None, inputs)"""
 CAUTION = "`id2label` in config.json names the columns of the logits."

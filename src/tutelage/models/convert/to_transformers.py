@@ -20,35 +20,35 @@ _GAINS = {"bert": 2, "roberta": 2, "xlm-roberta": 2, "camembert": 2, "electra": 
 _MAGNIFIED, _CONSTANT, _TINY = 1e6, 1e12, 1e-3
 
 
-def write(own: Standalone, folder: Path) -> None:
-    config, outputs = copy.deepcopy(own.network.encoder.config), len(own.bias)
+def write(tuned: Standalone, folder: Path) -> None:
+    config, outputs = copy.deepcopy(tuned.network.encoder.config), len(tuned.bias)
     if config.model_type not in _GAINS or 2 * outputs + 3 > config.hidden_size:
         raise InputError(
             f"Only {', '.join(_GAINS)} encoders, with fewer labels than half their width, fit Transformers' own "
             f"classifiers. This is {config.model_type}, {config.hidden_size} wide. Give --to onnx."
         )
     config.num_hidden_layers += 1
-    config.update(own.settings())
+    config.update(tuned.settings())
     model = transformers.AutoModelForSequenceClassification.from_config(config, dtype=torch.float32)
-    added = model.base_model.load_state_dict(own.network.encoder.state_dict(), strict=False).missing_keys
+    added = model.base_model.load_state_dict(tuned.network.encoder.state_dict(), strict=False).missing_keys
     fresh = [module for name, module in model.base_model.named_modules() if f"{name}.weight" in added]
     fresh += [module for module in model.modules() if module not in set(model.base_model.modules())]
     linears, norms = (
         [module for module in fresh if type(module) is kind] for kind in (torch.nn.Linear, torch.nn.LayerNorm)
     )
     with torch.no_grad():
-        _set_weights(own, linears, norms, _GAINS[config.model_type])
+        _set_weights(tuned, linears, norms, _GAINS[config.model_type])
     model.save_pretrained(folder)
 
 
-def _set_weights(own: Standalone, linears: list[torch.nn.Linear], norms: list[torch.nn.LayerNorm], gain: int) -> None:
+def _set_weights(tuned: Standalone, linears: list[torch.nn.Linear], norms: list[torch.nn.LayerNorm], gain: int) -> None:
     for linear in linears:
         linear.weight.zero_()
         linear.bias.zero_()
     _query, _key, value, mixing, _up, _down, pooling, classifier = linears
-    outputs, width = own.weights.shape
+    outputs, width = tuned.weights.shape
     same = torch.eye(outputs)
-    value.weight[:outputs] = torch.from_numpy(own.weights.astype(np.float32))
+    value.weight[:outputs] = torch.from_numpy(tuned.weights.astype(np.float32))
     mixing.weight[:outputs, :outputs] = _MAGNIFIED * same
     mixing.bias[-2:] = torch.tensor([_CONSTANT, -_CONSTANT])
     for norm in norms:
@@ -58,7 +58,7 @@ def _set_weights(own: Standalone, linears: list[torch.nn.Linear], norms: list[to
     pooling.weight[: 2 * outputs, :outputs] = scale * torch.cat([same, -same])
     pooling.weight[: 2 * outputs, outputs] = -pooling.weight[: 2 * outputs].sum(dim=1)
     classifier.weight[:, : 2 * outputs] = torch.cat([same, -same], dim=1) / (gain * _TINY)
-    classifier.bias[:] = torch.from_numpy(own.bias.astype(np.float32))
+    classifier.bias[:] = torch.from_numpy(tuned.bias.astype(np.float32))
 
 
 def logits(folder: Path, texts: list[str]) -> np.ndarray:

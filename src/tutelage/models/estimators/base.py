@@ -1,10 +1,9 @@
 """What the estimators share: scikit-learn's conventions on lists of strings, and a linear layer on top."""
 
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse, special
@@ -13,13 +12,12 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d
 
 from tutelage.errors import InputError
-from tutelage.features.space import Block
+from tutelage.features.blocks import Block
+from tutelage.models.arrays import Arrays, pack, unpack
+from tutelage.models.interfaces import Kind
 from tutelage.progress import Reporter
 from tutelage.specs import check_settings
 from tutelage.texts import check_texts
-
-Kind = Literal["choice", "multi", "rating"]
-Arrays = dict[str, np.ndarray]
 
 
 def read_classes(y: Any, classes: Any = None) -> tuple[Kind, np.ndarray, np.ndarray]:
@@ -41,17 +39,8 @@ def read_ratings(y: Any) -> np.ndarray:
     return column_or_1d(check_array(y, ensure_2d=False, dtype=float, input_name="y"))
 
 
-def pack(value: object) -> np.ndarray:
-    """JSON as an array, to be saved beside the weights."""
-    return np.frombuffer(json.dumps(value).encode(), dtype=np.uint8)
-
-
-def unpack(array: np.ndarray) -> Any:
-    return json.loads(array.tobytes())
-
-
 @dataclass(frozen=True)
-class Task:
+class TrainingSet:
     kind: Kind
     texts: list[str]
     targets: np.ndarray  # A 0/1 column per class, or one column of standardised ratings.
@@ -100,7 +89,7 @@ class TextEstimator(OnTexts, ABC):
         """Probabilities or ratings, from what `embed` gave."""
 
     @abstractmethod
-    def _learn(self, task: Task) -> None: ...
+    def _learn(self, data: TrainingSet) -> None: ...
 
     @abstractmethod
     def _embed(self, texts: list[str]) -> Block: ...
@@ -111,20 +100,20 @@ class TextEstimator(OnTexts, ABC):
     @abstractmethod
     def _restore(self, arrays: Arrays) -> None: ...
 
-    def _check(self) -> None:
+    def check(self) -> None:
         """Refuse what can be seen to be wrong before any work."""
         check_settings(type(self), self.get_params(), type(self).__name__)
 
     def _fit(
         self, X: Iterable[str], kind: Kind, targets: np.ndarray, pool: Iterable[str] | None, reporter: Reporter | None
     ) -> None:
-        self._check()
+        self.check()
         texts = check_texts(X)
         check_consistent_length(texts, targets)
         if not texts:
             raise InputError("There are no texts to learn from. Give at least one.")
         corpus = texts if pool is None else list(dict.fromkeys(check_texts(pool) + texts))
-        self._learn(Task(kind, texts, targets, corpus, reporter or Reporter()))
+        self._learn(TrainingSet(kind, texts, targets, corpus, reporter or Reporter()))
 
     def _scores(self, vectors: Block) -> np.ndarray:
         return np.asarray(vectors @ self.coef_.T, dtype=float) + self.intercept_

@@ -9,8 +9,9 @@ from scipy import sparse, special
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.svm import LinearSVC, LinearSVR
 
+from tutelage.models.arrays import Arrays
 from tutelage.models.calibration import Calibration
-from tutelage.models.estimators.base import Arrays, Task, TextClassifier, TextEstimator, TextRegressor
+from tutelage.models.estimators.base import TextClassifier, TextEstimator, TextRegressor, TrainingSet
 from tutelage.models.estimators.vocabulary import Vocabulary, vocabulary_of
 from tutelage.questions import DEFAULT_NAME, Choice, Multi
 from tutelage.specs import Count, NotNegative, Positive
@@ -32,34 +33,34 @@ class _OnNgrams(TextEstimator):
     @abstractmethod
     def _line(self, rows: sparse.csr_array, targets: np.ndarray) -> Line: ...
 
-    def _learn(self, task: Task) -> None:
-        self.vocabulary_ = vocabulary_of(tuple(task.corpus), self.ngrams, self.max_features, self._tf_idf)
-        rows = self.vocabulary_(task.texts)
-        self.coef_, self.intercept_ = self._lines(rows, task, slice(None))
+    def _learn(self, data: TrainingSet) -> None:
+        self.vocabulary_ = vocabulary_of(tuple(data.corpus), self.ngrams, self.max_features, self._tf_idf)
+        rows = self.vocabulary_(data.texts)
+        self.coef_, self.intercept_ = self._lines(rows, data, slice(None))
 
-    def _lines(self, rows: sparse.csr_array, task: Task, chosen: Any) -> tuple[np.ndarray, np.ndarray]:
-        rows, targets = rows[chosen], task.targets[chosen]
+    def _lines(self, rows: sparse.csr_array, data: TrainingSet, chosen: Any) -> tuple[np.ndarray, np.ndarray]:
+        rows, targets = rows[chosen], data.targets[chosen]
         coef, intercept = np.zeros((rows.shape[1], targets.shape[1]), dtype=np.float32), np.zeros(targets.shape[1])
         used = np.union1d(rows.indices, [0])  # The others would get no weight, and slow the solver.
         rows = rows[:, used].astype(float)
         for index, column in enumerate(targets.T):
-            if task.kind == "choice" and targets.shape[1] == 2 and index:
+            if data.kind == "choice" and targets.shape[1] == 2 and index:
                 coef[:, 1], intercept[1] = -coef[:, 0], -intercept[0]
             elif np.ptp(column):
                 coef[used, index], intercept[index] = self._line(rows, column)
             else:
-                intercept[index] = column[0] if task.kind == "rating" else _CERTAIN * (2 * column[0] - 1)
+                intercept[index] = column[0] if data.kind == "rating" else _CERTAIN * (2 * column[0] - 1)
         return coef.T, intercept
 
-    def _cross_validate(self, task: Task) -> tuple[np.ndarray, np.ndarray]:
+    def _cross_validate(self, data: TrainingSet) -> tuple[np.ndarray, np.ndarray]:
         """Scores from fits that the texts played no part in, and those texts' targets."""
-        rows, order = self.vocabulary_(task.texts), np.random.default_rng(0).permutation(len(task.texts))
-        scores = np.zeros((0, task.targets.shape[1]))
+        rows, order = self.vocabulary_(data.texts), np.random.default_rng(0).permutation(len(data.texts))
+        scores = np.zeros((0, data.targets.shape[1]))
         for fold in np.array_split(order, _FOLDS):
             if len(scores) < _ENOUGH_HELD_OUT:
-                coef, intercept = self._lines(rows, task, np.setdiff1d(order, fold))
+                coef, intercept = self._lines(rows, data, np.setdiff1d(order, fold))
                 scores = np.concatenate([scores, rows[fold] @ coef.T + intercept])
-        return scores, task.targets[order[: len(scores)]]
+        return scores, data.targets[order[: len(scores)]]
 
     def _embed(self, texts: list[str]) -> sparse.csr_array:
         return self.vocabulary_(texts)
@@ -72,10 +73,10 @@ class _OnNgrams(TextEstimator):
 
 
 class _NgramRegressor(_OnNgrams, TextRegressor):
-    def _learn(self, task: Task) -> None:
-        super()._learn(task)
-        if len(task.texts) >= _FOLDS:
-            self.held_out_error_ = float(np.sqrt(np.mean(np.subtract(*self._cross_validate(task)) ** 2)))
+    def _learn(self, data: TrainingSet) -> None:
+        super()._learn(data)
+        if len(data.texts) >= _FOLDS:
+            self.held_out_error_ = float(np.sqrt(np.mean(np.subtract(*self._cross_validate(data)) ** 2)))
 
 
 def _sigmoids_summing_to_one(scores: np.ndarray) -> np.ndarray:
@@ -101,12 +102,12 @@ class SVMClassifier(_OnNgrams, TextClassifier):
         machine = LinearSVC(C=self.C, random_state=0).fit(rows, targets)
         return machine.coef_[0], machine.intercept_[0]
 
-    def _learn(self, task: Task) -> None:
-        super()._learn(task)
-        classes = task.targets.shape[1]
-        if self.calibrate and len(task.texts) >= _FOLDS and (classes > 1 or task.kind == "multi"):
-            margins, targets = self._cross_validate(task)
-            question = (Multi if task.kind == "multi" else Choice)(DEFAULT_NAME, tuple(map(str, range(classes))))
+    def _learn(self, data: TrainingSet) -> None:
+        super()._learn(data)
+        classes = data.targets.shape[1]
+        if self.calibrate and len(data.texts) >= _FOLDS and (classes > 1 or data.kind == "multi"):
+            margins, targets = self._cross_validate(data)
+            question = (Multi if data.kind == "multi" else Choice)(DEFAULT_NAME, tuple(map(str, range(classes))))
             scores = np.clip(margins, -2, 2) / 2  # Calibration expects targets one apart; margins aim at two.
             fitted = Calibration.fit(question, scores, targets, scores)
             self.coef_ *= fitted.slope / 2

@@ -2,20 +2,18 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
 from tutelage.errors import InputError
 from tutelage.features.encoders.encoder import fetch_encoder, require_encoder
-from tutelage.models.estimators.base import Arrays, Task, TextClassifier, TextRegressor
+from tutelage.models.arrays import Arrays
+from tutelage.models.estimators.base import TextClassifier, TextRegressor, TrainingSet
 from tutelage.models.estimators.neural import NeuralEstimator
 from tutelage.models.networks import word_vectors
 from tutelage.specs import Count, Part, Positive, Share, Whole
-
-if TYPE_CHECKING:
-    from tutelage.models.networks.descent import Plan
 
 
 @dataclass(eq=False, repr=False)
@@ -36,21 +34,22 @@ class _KimCNN(NeuralEstimator):
     warm_start: bool = False
     random_state: Whole | None = 0
 
-    def _check(self) -> None:
-        super()._check()
+    _clip = 3.0
+
+    def check(self) -> None:
+        super().check()
         if self.vectors is None:
             require_encoder(str(self.encoder))
         elif not Path(self.vectors).is_file():
             raise InputError(f"The word vectors {self.vectors} are not a file. Name a word2vec or GloVe file.")
 
-    def _start(self, task: Task) -> None:
+    def _start(self, data: TrainingSet) -> None:
         if self.vectors is None:
-            self._words = word_vectors.of_encoder(fetch_encoder(str(self.encoder), task.corpus, task.reporter))
+            self._words = word_vectors.of_encoder(fetch_encoder(str(self.encoder), data.corpus, data.reporter))
         else:
-            self._words = word_vectors.of_file(Path(self.vectors), task.corpus, task.reporter)
-        self._build(task.targets.shape[1])
-        self.network_.start_head(task)
-        self._report_cut(task, np.array([len(ids) for ids in self._words.ids(task.corpus)]), self.max_tokens)
+            self._words = word_vectors.of_file(Path(self.vectors), data.corpus, data.reporter)
+        self._build(data.targets.shape[1])
+        self._report_cut(data, np.array([len(ids) for ids in self._words.ids(data.corpus)]), self.max_tokens)
 
     def _build(self, outputs: int) -> None:
         from tutelage.models.networks.kimcnn_network import KimNetwork
@@ -60,11 +59,8 @@ class _KimCNN(NeuralEstimator):
     def _rows(self, texts: list[str]) -> list[np.ndarray]:
         return [ids[: self.max_tokens] for ids in self._words.ids(texts)]
 
-    def _prepare(self, rows: list[np.ndarray]) -> tuple[Any, "Plan"]:
-        from tutelage.models.networks.descent import Plan
-
-        plan = Plan(self.epochs, self.batch_size, self.validation, self.patience, self.stop_accuracy, 3.0, None)
-        return self.network_.optimiser(rows if self.train_words else [], self.learning_rate), plan
+    def _optimiser(self, rows: list[np.ndarray]) -> Any:
+        return self.network_.optimiser(rows if self.train_words else [], self.learning_rate)
 
     def _state(self) -> Arrays:
         return self._words.to_arrays() | self.network_.to_arrays()

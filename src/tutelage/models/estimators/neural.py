@@ -2,31 +2,34 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from tutelage.errors import InputError
-from tutelage.models.estimators.base import Task, TextEstimator
+from tutelage.models.estimators.base import TextEstimator, TrainingSet
 from tutelage.texts import check_texts
-
-if TYPE_CHECKING:
-    from tutelage.models.networks.descent import Plan
 
 
 class NeuralEstimator(TextEstimator):
     """After `fit`, `history_` has each epoch's loss, accuracy and validation loss."""
 
+    epochs: int
+    batch_size: int
+    validation: float
+    patience: int
+    stop_accuracy: float
     warm_start: bool
     random_state: int | None
     network_: Any
+    _clip: ClassVar[float]  # The greatest length of a gradient.
 
     @available_if(lambda self: getattr(self, "dropout", True))
     def sample_predictions(self, X: Iterable[str], count: int = 10, random_state: Any = None) -> np.ndarray:
         """`count` times what `predict_proba`, or a regressor's `predict`, gives with dropout left on."""
-        from tutelage.models.networks.descent import seeded
+        from tutelage.models.networks.network import seeded
 
         check_is_fitted(self, "coef_")
         rows = self._rows(check_texts(X))
@@ -34,7 +37,7 @@ class NeuralEstimator(TextEstimator):
             return np.array([self.predict_embedded(self.network_.embed(rows, dropout=True)) for _ in range(count)])
 
     @abstractmethod
-    def _start(self, task: Task) -> None:
+    def _start(self, data: TrainingSet) -> None:
         """Make `network_` anew."""
 
     @abstractmethod
@@ -42,34 +45,41 @@ class NeuralEstimator(TextEstimator):
         """The token ids that the network reads."""
 
     @abstractmethod
-    def _prepare(self, rows: list[np.ndarray]) -> tuple[Any, "Plan"]:
-        """The optimiser and the plan for one fit."""
+    def _optimiser(self, rows: list[np.ndarray]) -> Any:
+        """A new one, for a fit to these texts."""
 
-    def _learn(self, task: Task) -> None:
-        from tutelage.models.networks.descent import descend, seeded
+    def _learn(self, data: TrainingSet) -> None:
+        from tutelage.models.networks.early_stopping import EarlyStopping
+        from tutelage.models.networks.network import seeded
+        from tutelage.models.networks.training_loop import Schedule
 
+        schedule = Schedule(
+            "Training, at most", self.epochs, self.batch_size, self._clip, getattr(self, "warm_up", None)
+        )
+        stopping = EarlyStopping(self.validation, self.patience, self.stop_accuracy)
         # The number of texts goes into the seed, so that each round of active learning draws its own split.
-        rng = np.random.default_rng(None if self.random_state is None else [self.random_state, len(task.texts)])
+        rng = np.random.default_rng(None if self.random_state is None else [self.random_state, len(data.texts)])
         with seeded(rng):
             if not (self.warm_start and hasattr(self, "coef_")):
-                self._start(task)
-            elif task.targets.shape[1] != len(self.coef_):
+                self._start(data)
+                self.network_.start_head([(data.kind, slice(0, None))], data.targets)
+            elif data.targets.shape[1] != len(self.coef_):
                 raise InputError("warm_start needs the same classes in every fit. Give `fit` all of them as `classes`.")
-            rows = self._rows(task.texts)
-            optimiser, plan = self._prepare(rows)
-            self.history_ = descend(self.network_, optimiser, rows, task, plan, rng)
-        head = self.network_.head
-        self.coef_, self.intercept_ = (weights.detach().cpu().numpy().copy() for weights in (head.weight, head.bias))
-        if task.kind == "rating" and "validation_loss" in self.history_[0]:
+            rows = self._rows(data.texts)
+            self.history_ = stopping.train(
+                self.network_, self._optimiser(rows), rows, data.kind, data.targets, schedule, rng, data.reporter
+            )
+        self.coef_, self.intercept_ = self.network_.head_arrays()
+        if data.kind == "rating" and "validation_loss" in self.history_[0]:
             self.held_out_error_ = min(epoch["validation_loss"] for epoch in self.history_) ** 0.5
 
     def _embed(self, texts: list[str]) -> np.ndarray:
         return self.network_.embed(self._rows(texts))
 
     @staticmethod
-    def _report_cut(task: Task, lengths: np.ndarray, limit: int) -> None:
+    def _report_cut(data: TrainingSet, lengths: np.ndarray, limit: int) -> None:
         if share := float((lengths > limit).mean()):
-            task.reporter.note(
+            data.reporter.note(
                 f"The model reads only the first {limit:,} tokens of a text; {share:.1%} of the texts are longer. "
                 "Its setting max_tokens changes that."
             )

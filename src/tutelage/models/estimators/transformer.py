@@ -1,7 +1,6 @@
 """`transformer`: a fine-tuned Hugging Face encoder, the mean of its token vectors, and a linear layer."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,36 +12,18 @@ from tutelage.errors import InputError, counted
 from tutelage.features.encoders import hub
 from tutelage.features.encoders.encoder import fetch_encoder, require_encoder
 from tutelage.features.encoders.tokens import Tokens, loading, prefix_for
-from tutelage.models.estimators.base import Arrays, Task, TextClassifier, TextRegressor, pack, unpack
+from tutelage.models.arrays import Arrays, pack, unpack
+from tutelage.models.estimators.base import TextClassifier, TextRegressor, TrainingSet
 from tutelage.models.estimators.neural import NeuralEstimator
 from tutelage.models.memo import Memo
+from tutelage.models.networks.learning_rates import layer_rates, usual_rate
+from tutelage.questions import Question
 from tutelage.specs import Count, NotNegative, Part, Positive, Share, Whole
 
 if TYPE_CHECKING:
-    from tutelage.models.networks.descent import Plan
     from tutelage.models.networks.standalone import Standalone
-    from tutelage.questions import Question
 
 _COVERED = 0.95
-_FOUR_GROUPS = (6 / 24, 12 / 24, 16 / 24)  # Of 24 layers: 0-5, 6-11, 12-15 and 16-23.
-
-
-def usual_rate(width: int) -> float:
-    """Wider encoders need lower rates: 1e-4 for a width of 384, 3.5e-5 for 768, 2.3e-5 for 1,024."""
-    return float(1e-4 * (384 / width) ** 1.5)
-
-
-def layer_rates(layers: int, top: float, decay: float, groups: Sequence[float] | None) -> list[float]:
-    """A learning rate per layer, from the bottom up."""
-    if groups is None:
-        return [top * decay ** (layers - 1 - layer) for layer in range(layers)]
-    if len(groups) > layers:
-        raise InputError(
-            f"group_rates has {len(groups)} rates, and the encoder {counted(layers, 'layer')}. Give fewer."
-        )
-    edges = _FOUR_GROUPS if len(groups) == 4 and layers > 4 else np.arange(1, len(groups)) / len(groups)
-    starts = np.round(np.multiply(edges, layers))
-    return [groups[int(np.searchsorted(starts, layer, side="right"))] for layer in range(layers)]
 
 
 @dataclass(eq=False, repr=False)
@@ -66,34 +47,30 @@ class _Transformer(NeuralEstimator):
     warm_start: bool = False
     random_state: Whole | None = 0
 
-    def _check(self) -> None:
-        super()._check()
+    _clip = 1.0
+
+    def check(self) -> None:
+        super().check()
         require_encoder(str(self.encoder))
 
-    def _check_depth(self, files: hub.EncoderFiles) -> None:
-        """Refuse settings that the encoder has too few layers for, without loading it."""
-        with loading(files.name):
-            layers = files.layers
-        layer_rates(layers, 1, 1, self.group_rates)
-        if self.frozen_layers > layers:
-            raise InputError(f"{files.name} has only {counted(layers, 'layer')}. Lower frozen_layers.")
+    def _check_depth(self, files: hub.EncoderFiles) -> None:  # OLD
+        check_depth(self, files)  # OLD
 
-    def _start(self, task: Task) -> None:
+    def _start(self, data: TrainingSet) -> None:
         from tutelage.features.encoders.torch_runtime import load_encoder
         from tutelage.models.networks.transformer_network import TransformerNetwork
 
-        files = fetch_encoder(str(self.encoder), task.corpus, task.reporter)
+        files = fetch_encoder(str(self.encoder), data.corpus, data.reporter)
         self.encoder_ = files.name
-        self._check_depth(files)
+        check_depth(self, files)
         with loading(files.name):
             self._use(files.read(hub.TOKENIZER), json.loads(files.read(hub.CONFIG)), prefix_for(files.name))
-            self.network_ = TransformerNetwork(load_encoder(files.folder), task.targets.shape[1])
-            self.network_.embed([self._tokens.framed(ids[:1]) for ids in self._ids(task.texts[:1])])
-        self.network_.start_head(task)
-        lengths = np.array([len(ids) for ids in self._ids(task.corpus[:: 1 + len(task.corpus) // 20_000])])
+            self.network_ = TransformerNetwork(load_encoder(files.folder), data.targets.shape[1])
+            self.network_.embed([self._tokens.framed(ids[:1]) for ids in self._ids(data.texts[:1])])
+        lengths = np.array([len(ids) for ids in self._ids(data.corpus[:: 1 + len(data.corpus) // 20_000])])
         wanted = self.max_tokens or max(1, int(np.quantile(lengths, _COVERED, method="inverted_cdf")))
         self.max_tokens_ = min(wanted, self._tokens.room)
-        self._report_cut(task, lengths, self.max_tokens_)
+        self._report_cut(data, lengths, self.max_tokens_)
 
     def _use(self, tokenizer: str, config: dict[str, Any], prefix: str) -> None:
         self._definition = tokenizer, config, prefix
@@ -103,19 +80,16 @@ class _Transformer(NeuralEstimator):
     def _rows(self, texts: list[str]) -> list[np.ndarray]:
         return [self._tokens.framed(ids[: self.max_tokens_]) for ids in self._ids(texts)]
 
-    def _prepare(self, rows: list[np.ndarray]) -> tuple[Any, "Plan"]:
-        from tutelage.models.networks.descent import Plan
-
+    def _optimiser(self, rows: list[np.ndarray]) -> Any:
         network = self.network_
         top = self.learning_rate or usual_rate(network.head.in_features)
         rates = layer_rates(len(network.layers), top, self.layer_decay, self.group_rates)
         network.freeze(self.frozen_layers, self.unfreeze, self.train_words)
         embedding_rate = top if self.group_rates is None else rates[0]
-        optimiser = network.optimiser(embedding_rate, rates, self.head_rate, self.weight_decay)
-        plan = Plan(self.epochs, self.batch_size, self.validation, self.patience, self.stop_accuracy, 1.0, self.warm_up)
-        return optimiser, plan
+        return network.optimiser(embedding_rate, rates, self.head_rate, self.weight_decay)
 
-    def _alone(self, question: "Question") -> "Standalone":
+    def standalone(self, question: Question) -> "Standalone":
+        """The fitted network in the form that is converted for other programs."""
         from tutelage.models.networks.standalone import Standalone
 
         tokenizer = self._definition[0]
@@ -138,3 +112,12 @@ class TransformerClassifier(_Transformer, TextClassifier):
 
 class TransformerRegressor(_Transformer, TextRegressor):
     """A fine-tuned encoder for a rating. The manual's page on models explains the settings."""
+
+
+def check_depth(estimator: _Transformer, files: hub.EncoderFiles) -> None:
+    """Refuse settings that the encoder has too few layers for, without loading it."""
+    with loading(files.name):
+        layers = files.layers
+    layer_rates(layers, 1, 1, estimator.group_rates)
+    if estimator.frozen_layers > layers:
+        raise InputError(f"{files.name} has only {counted(layers, 'layer')}. Lower frozen_layers.")

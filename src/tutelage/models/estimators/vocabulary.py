@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.preprocessing import normalize
 
-from tutelage.models.estimators.base import Arrays, pack, unpack
+from tutelage.models.arrays import Arrays, pack, unpack
 from tutelage.models.memo import Memo
 
 
@@ -29,7 +29,7 @@ class Vocabulary:
         if not rows:
             return sparse.csr_array((0, len(self._terms)), dtype=np.float32)
         columns, values = (np.concatenate(parts) for parts in zip(*rows, strict=True))
-        starts = np.cumsum([0, *(len(own) for own, _ in rows)], dtype=np.int32)
+        starts = np.cumsum([0, *(len(indices) for indices, _ in rows)], dtype=np.int32)
         return sparse.csr_array((values, columns, starts), (len(rows), len(self._terms)))
 
     def to_arrays(self) -> Arrays:

@@ -17,8 +17,9 @@ _MOMENTS = ("step", "exp_avg", "exp_avg_sq")
 
 
 class Checkpoint:
-    def __init__(self, cache: Path, key: str) -> None:
-        """`key` stands for all that decides the fit."""
+    def __init__(self, cache: Path, key: str, seed: int) -> None:
+        """`key` stands for all that decides the fit. `seed` is for its dropout."""
+        self.seed = seed
         self._file = cache / f"fine-tuning-{key}.safetensors"
         self._kept_at = time.monotonic()
 
@@ -29,7 +30,7 @@ class Checkpoint:
         except (OSError, SafetensorError):
             return 0
         state = {}
-        for index, weights in enumerate(_weights(optimiser)):
+        for index, weights in enumerate(weights_of(optimiser)):
             weights.detach().copy_(stored[f"{index}/weights"])
             if f"{index}/step" in stored:
                 state[index] = {name: stored[f"{index}/{name}"] for name in _MOMENTS}
@@ -37,16 +38,18 @@ class Checkpoint:
         return int(stored["done"])
 
     def keep_now_and_then(self, optimiser: torch.optim.Optimizer, done: int) -> None:
-        size = sum(weights.numel() for weights in _weights(optimiser))
+        size = sum(weights.numel() for weights in weights_of(optimiser))
         if time.monotonic() - self._kept_at < _EVERY_SECONDS * max(1, size / _USUAL_WEIGHTS):
             return
         stored = {"done": torch.tensor(done)}
-        for index, weights in enumerate(_weights(optimiser)):
-            stored |= {f"{index}/{name}": own for name, own in {"weights": weights, **optimiser.state[weights]}.items()}
+        for index, weights in enumerate(weights_of(optimiser)):
+            stored |= {
+                f"{index}/{name}": values for name, values in {"weights": weights, **optimiser.state[weights]}.items()
+            }
         self._file.parent.mkdir(exist_ok=True)
         with new_file(self._file) as stream:
             stream.write(
-                safetensors.torch.save({name: own.detach().cpu().contiguous() for name, own in stored.items()})
+                safetensors.torch.save({name: values.detach().cpu().contiguous() for name, values in stored.items()})
             )
         self._sweep()
         self._kept_at = time.monotonic()
@@ -63,5 +66,5 @@ class Checkpoint:
                 file.unlink()
 
 
-def _weights(optimiser: torch.optim.Optimizer) -> list[torch.Tensor]:
+def weights_of(optimiser: torch.optim.Optimizer) -> list[torch.Tensor]:
     return [weights for group in optimiser.param_groups for weights in group["params"]]

@@ -8,8 +8,8 @@ from torch.nn import functional
 
 from tutelage.features.encoders.tokens import batches_by_length, padded
 from tutelage.features.encoders.torch_runtime import best_device
-from tutelage.models.estimators.base import Arrays
-from tutelage.models.networks.descent import Network, Rows
+from tutelage.models.arrays import Arrays
+from tutelage.models.networks.network import Network, Rows
 from tutelage.models.networks.word_vectors import PADDING, WordVectors
 
 _BATCH_TOKENS = 8192
@@ -41,7 +41,7 @@ class KimNetwork(Network):
     def forward(self, rows: Rows) -> torch.Tensor:
         return self._pool(rows, *self._responses(rows))
 
-    def batches(self, rows: Rows) -> Iterator[tuple[list[int], torch.Tensor]]:
+    def in_portions(self, rows: Rows) -> Iterator[tuple[list[int], torch.Tensor]]:
         responses = self._responses(rows)
         for batch in batches_by_length(rows, _BATCH_TOKENS):
             yield batch, self._pool([rows[index] for index in batch], *responses)
@@ -57,17 +57,17 @@ class KimNetwork(Network):
     def _vectors(self, ids: np.ndarray) -> torch.Tensor:
         vectors = self._tensor(self._words.table[ids])
         tuned = np.flatnonzero(np.isin(ids, self._tuned_ids))
-        own = self.tuned.index_select(0, self._tensor(np.searchsorted(self._tuned_ids, ids[tuned])))
-        return vectors.index_copy(0, self._tensor(tuned), own)
+        learnt = self.tuned.index_select(0, self._tensor(np.searchsorted(self._tuned_ids, ids[tuned])))
+        return vectors.index_copy(0, self._tensor(tuned), learnt)
 
     def _responses(self, rows: Rows) -> tuple[np.ndarray, list[torch.Tensor]]:
         """Each word's place among those in use; and by width, a row per word and place in the window."""
         used = np.zeros(len(self._words.table), dtype=bool)
         used[np.concatenate([[PADDING], *rows])] = True
         vectors = self._vectors(np.flatnonzero(used))
-        filters = [own.weight.permute(2, 0, 1).flatten(0, 1) for own in self.convolutions]
+        filters = [convolution.weight.permute(2, 0, 1).flatten(0, 1) for convolution in self.convolutions]
         count = self.convolutions[0].out_channels
-        return used.cumsum() - 1, [functional.linear(vectors, own).view(-1, count) for own in filters]
+        return used.cumsum() - 1, [functional.linear(vectors, weights).view(-1, count) for weights in filters]
 
     def _pool(self, rows: Rows, places: np.ndarray, responses: list[torch.Tensor]) -> torch.Tensor:
         ids, strongest = places[padded(rows, PADDING)[0]], []

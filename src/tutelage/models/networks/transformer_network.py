@@ -9,10 +9,10 @@ import torch
 import transformers
 
 from tutelage.errors import InputError
-from tutelage.features.encoders.tokens import batches_by_length, padded
+from tutelage.features.encoders.tokens import padded
 from tutelage.features.encoders.torch_runtime import best_device
-from tutelage.models.estimators.base import Arrays
-from tutelage.models.networks.descent import Network, Rows
+from tutelage.models.arrays import Arrays
+from tutelage.models.networks.network import Network, Rows
 
 _CACHE_BYTES = 2**30
 _NARROWEST_IN_BFLOAT16 = 256  # In a narrower network, converting costs what it saves.
@@ -54,10 +54,11 @@ class TransformerNetwork(Network):
             return torch.autocast("cpu", torch.bfloat16)
         return super().mixed_precision()
 
-    def meet_texts_once(self) -> None:
+    def cache_nothing(self) -> None:
+        """For a fit of one epoch, in which no text comes twice."""
         self._cache = _FrozenOutputs(room=0)
 
-    def forget_texts(self) -> None:
+    def drop_cache(self) -> None:
         """Training is over, and no text will come twice."""
         self._cache = _FrozenOutputs()
         self._depth = 0
@@ -71,7 +72,7 @@ class TransformerNetwork(Network):
         for weights, rate in rates.items():
             if weights.requires_grad:
                 groups.setdefault((rate, decay if weights.ndim > 1 else 0.0), []).append(weights)
-        settings = [{"params": own, "lr": rate, "weight_decay": decay} for (rate, decay), own in groups.items()]
+        settings = [{"params": weights, "lr": rate, "weight_decay": decay} for (rate, decay), weights in groups.items()]
         return torch.optim.AdamW(settings, fused=True)
 
     def forward(self, rows: Rows) -> torch.Tensor:
@@ -83,14 +84,6 @@ class TransformerNetwork(Network):
             tokens, mask = self._run(rows)
         weights = mask / mask.sum(dim=1, keepdim=True)
         return (weights.unsqueeze(1) @ tokens.float()).squeeze(1)
-
-    def batches(self, rows: Rows) -> Iterator[tuple[list[int], torch.Tensor]]:
-        for batch in self.portions(rows):
-            yield batch, self([rows[index] for index in batch])
-
-    def portions(self, rows: Rows) -> Iterator[list[int]]:
-        """Indices of as many rows at a time as the device does well on."""
-        return batches_by_length(rows, 1024 if self.device.type == "cpu" else 16384)
 
     @classmethod
     def from_arrays(cls, config: dict[str, Any], arrays: Arrays) -> Self:
@@ -124,10 +117,10 @@ class TransformerNetwork(Network):
         if missing := [index for index, output in enumerate(outputs) if output is None]:
             fresh = self._run_frozen([rows[index] for index in missing])
             for depth, tokens in fresh.items():
-                for index, own in zip(missing, tokens, strict=True):
-                    self._cache.put(depth, rows[index], own[: len(rows[index])])
-            for index, own in zip(missing, fresh[self._depth], strict=True):
-                outputs[index] = own[: len(rows[index])]
+                for index, vectors in zip(missing, tokens, strict=True):
+                    self._cache.put(depth, rows[index], vectors[: len(rows[index])])
+            for index, vectors in zip(missing, fresh[self._depth], strict=True):
+                outputs[index] = vectors[: len(rows[index])]
         return outputs
 
     def _run_frozen(self, rows: Rows) -> dict[int, torch.Tensor]:
@@ -182,28 +175,28 @@ class _FrozenOutputs:
 
     def __init__(self, room: int = _CACHE_BYTES) -> None:
         self._room = room
-        self._by_depth: dict[int, dict[bytes, torch.Tensor]] = {}
-        self._bytes: dict[int, int] = {}
+        self.by_depth: dict[int, dict[bytes, torch.Tensor]] = {}
+        self.sizes: dict[int, int] = {}
 
     def get(self, depth: int, ids: np.ndarray) -> torch.Tensor | None:
-        return self._by_depth.get(depth, {}).get(ids.tobytes())
+        return self.by_depth.get(depth, {}).get(ids.tobytes())
 
     def put(self, depth: int, ids: np.ndarray, tokens: torch.Tensor) -> None:
-        if sum(self._bytes.values()) < self._room and self.get(depth, ids) is None:
-            self._by_depth.setdefault(depth, {})[ids.tobytes()] = tokens.clone()
-            self._bytes[depth] = self._bytes.get(depth, 0) + tokens.nbytes
+        if sum(self.sizes.values()) < self._room and self.get(depth, ids) is None:
+            self.by_depth.setdefault(depth, {})[ids.tobytes()] = tokens.clone()
+            self.sizes[depth] = self.sizes.get(depth, 0) + tokens.nbytes
 
     def forget_above(self, depth: int) -> None:
         """The layers from `depth` up are about to change."""
-        for stale in [own for own in self._by_depth if own > depth]:
-            del self._by_depth[stale], self._bytes[stale]
+        for stale in [known for known in self.by_depth if known > depth]:
+            del self.by_depth[stale], self.sizes[stale]
 
     def __deepcopy__(self, _: object) -> "_FrozenOutputs":
         """A copy of the network shares the vectors, which never change, but keeps its own record of them."""
         copy = _FrozenOutputs(self._room)
-        copy._by_depth, copy._bytes = {depth: dict(own) for depth, own in self._by_depth.items()}, dict(self._bytes)
+        copy.by_depth, copy.sizes = {depth: dict(texts) for depth, texts in self.by_depth.items()}, dict(self.sizes)
         return copy
 
     def __getstate__(self) -> dict[str, Any]:
         """The user's texts stay out of a copy that goes to another process."""
-        return {"_room": self._room, "_by_depth": {}, "_bytes": {}}
+        return {"_room": self._room, "by_depth": {}, "sizes": {}}

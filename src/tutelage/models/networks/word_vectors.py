@@ -11,7 +11,7 @@ import numpy as np
 from tutelage.data.formats.vectors import read_vectors
 from tutelage.features.encoders import hub
 from tutelage.features.encoders.tokens import Tokens, loading
-from tutelage.models.estimators.base import Arrays, pack, unpack
+from tutelage.models.arrays import Arrays, pack, unpack
 from tutelage.models.memo import Memo
 from tutelage.progress import Reporter
 from tutelage.texts import normalise

@@ -6,9 +6,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from tutelage.features.encoders.hub import EncoderFiles
-from tutelage.models.estimators.refitting import EstimatorPredictor
-from tutelage.models.model import Model
+from tutelage.models.interfaces import Predictor
+from tutelage.models.slow.verdicts import how_held_out
 from tutelage.reports.cells import METRICS, figure
 
 FILE_NAME = "README.md"
@@ -26,18 +25,18 @@ def plain(text: object) -> str:
     return re.sub(r"([\\`*\[\]<>|#&!~$]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", " ".join(str(text).split()))
 
 
-def write(model: Model, description: dict[str, Any], encoders: list[EncoderFiles], included: bool) -> str:
+def write(predictor: Predictor, description: dict[str, Any], included: bool) -> str:
     lines = [_MARK, "", f"# A Tutelage model: {plain(description['model'])}", ""]
     lines += ["```sh", "tutelage predict MODEL texts.csv -o labelled.csv", "```", ""]
     for head in description["heads"]:
-        lines += [f"## {plain(head['name'])}", "", *(f"- {own}" for own in _facts(head, description)), ""]
+        lines += [f"## {plain(head['name'])}", "", *(f"- {fact}" for fact in _facts(head, description)), ""]
     lines += [
         "Texts that were chosen for being hard score lower than others will, and texts unlike the training ones may "
         "score far lower. `tutelage evaluate` on randomly chosen texts of your own tells.",
         "",
         "## Encoders",
         "",
-        *(f"- {own}" for own in _encoders(model, encoders, included) or ["None."]),
+        *(f"- {line}" for line in _encoders(predictor, included) or ["None."]),
         "",
         "## Versions",
         "",
@@ -66,7 +65,7 @@ def _facts(head: dict[str, Any], description: dict[str, Any]) -> list[str]:
             "metric": verdict["metric"],
             "value": verdict["blend"],
             "texts": verdict["held_out"],
-            "method": "held out",
+            "method": f"held out, {how_held_out(verdict)}",
         }
     if not score:
         return [*facts, "Score: not measured"]
@@ -74,17 +73,13 @@ def _facts(head: dict[str, Any], description: dict[str, Any]) -> list[str]:
     return [*facts, f"Score: {measured} on {score['texts']:,} answers ({score['method']})"]
 
 
-def _encoders(model: Model, encoders: list[EncoderFiles], included: bool) -> list[str]:
-    """A folder is named without its path, which says nothing to others."""
+def _encoders(predictor: Predictor, included: bool) -> list[str]:
     where = "a copy is in `encoders/`, under its own licence" if included else "not included"
-    lines = [f"{_name(own.name)}, revision {own.revision}: {where}" for own in encoders]
-    for answerer in model.predictor.answerers if isinstance(model.predictor, EstimatorPredictor) else ():
-        if name := getattr(answerer.estimator, "encoder", None):
-            lines.append(
-                f"{_name(getattr(answerer.estimator, 'encoder_', name))}: what is needed of it is in the arrays"
-            )
+    lines = [f"{_name(files.name)}, revision {files.revision}: {where}" for files in predictor.encoders]
+    lines += [f"{_name(name)}: what is needed of it is in the arrays" for name in predictor.absorbed_encoders]
     return list(dict.fromkeys(lines))
 
 
-def _name(encoder: object) -> str:
-    return plain(Path(str(encoder)).name if Path(str(encoder)).is_absolute() else encoder)
+def _name(encoder: str) -> str:
+    """A folder is named without its path, which says nothing to others."""
+    return plain(Path(encoder).name if Path(encoder).is_absolute() else encoder)

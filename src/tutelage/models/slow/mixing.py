@@ -27,18 +27,20 @@ class Mix:
     @classmethod
     def fit(cls, scores: Scores, targets: np.ndarray, centre: np.ndarray) -> "Mix":
         """Least squares without negative weights. A few answers move them little from the usual ones."""
-        columns = np.column_stack([(own - centre).ravel() for own in scores.values()])
+        columns = np.column_stack([(found - centre).ravel() for found in scores.values()])
         wanted, usual = (targets - centre).ravel(), np.array([_USUAL_WEIGHTS[name] for name in scores])
         usual /= usual.sum()
         # A text's errors in its several columns are far from independent, so two count as one.
         error = np.sqrt(np.mean((columns @ usual - wanted) ** 2) * min(targets.shape[1], 2)) + 1e-9
         prior = error / _SPREAD * np.eye(len(usual))
         weights = optimize.nnls(np.vstack([columns, prior]), np.concatenate([wanted, prior @ usual]))[0]
-        found = zip(scores, weights.tolist(), strict=True)
-        return cls(centre.tolist(), {name: own for name, own in found if own or name == FAST}, Calibration())
+        fitted = zip(scores, weights.tolist(), strict=True)
+        return cls(centre.tolist(), {name: weight for name, weight in fitted if weight or name == FAST}, Calibration())
 
     def scores(self, scores: Scores) -> np.ndarray:
-        return self.centre + np.sum([own * (scores[name] - self.centre) for name, own in self.weights.items()], axis=0)
+        return self.centre + np.sum(
+            [weight * (scores[name] - self.centre) for name, weight in self.weights.items()], axis=0
+        )
 
     def calibrated(self, question: Question, scores: Scores, targets: np.ndarray, of_fast: Calibration) -> "Mix":
         """For a choice, the fast model's own slope rests on all answers and allows for their being the hard texts.
@@ -55,8 +57,8 @@ def cross_fitted(scores: Scores, targets: np.ndarray, centre: np.ndarray) -> np.
     """Each text's mixed scores, under weights that it played no part in."""
     mixed, folds = np.zeros_like(targets), np.arange(len(targets)) % _FOLDS
     for rows in (folds == fold for fold in np.unique(folds)):
-        mix = Mix.fit({name: own[~rows] for name, own in scores.items()}, targets[~rows], centre)
-        mixed[rows] = mix.scores({name: own[rows] for name, own in scores.items()})
+        mix = Mix.fit({name: found[~rows] for name, found in scores.items()}, targets[~rows], centre)
+        mixed[rows] = mix.scores({name: found[rows] for name, found in scores.items()})
     return mixed
 
 

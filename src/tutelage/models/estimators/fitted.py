@@ -1,8 +1,8 @@
-"""Any scikit-learn estimator on texts, as the answerer of one question."""
+"""Any scikit-learn estimator on texts, fitted to one question."""
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -11,13 +11,16 @@ from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from tutelage.errors import InputError, quote
+from tutelage.models.arrays import Arrays
+from tutelage.models.interfaces import State
 from tutelage.models.score import Score
 from tutelage.progress import Reporter
 from tutelage.questions import Answer, Choice, LabelQuestion, Multi, Question, Rating
+from tutelage.specs import plain
 
 
 @dataclass(frozen=True)
-class Answerer:
+class FittedEstimator:
     question: Question
     estimator: Any  # None while the answers are too few to fit one.
     usual: list[float]  # What is predicted without an estimator: each label's share, or the mean rating.
@@ -34,7 +37,7 @@ class Answerer:
         answers: Sequence[Answer],
         pool: list[str],
         reporter: Reporter,
-        earlier: "Answerer | None" = None,
+        earlier: "FittedEstimator | None" = None,
     ) -> Self:
         """`estimator` and `earlier` stay as they are. The latter is carried on if the former asks for `warm_start`."""
         offers: dict[str, Any] = {"pool": pool, "_reporter": reporter}
@@ -71,6 +74,27 @@ class Answerer:
             _validated(question, fitted),
         )
 
+    def state(self) -> State:
+        description = {
+            "name": self.question.name,
+            "question": self.question.to_json(),
+            "answers": self.answers,
+            "score": self.score and asdict(self.score),
+            "usual": self.usual,
+            "slack": self.slack,
+            "settings": None if self.estimator is None else _settings(self.estimator),
+        }
+        return description, {} if self.estimator is None else self.estimator.to_arrays()
+
+    @classmethod
+    def restore(cls, question: Question, unfitted: Any, head: dict[str, Any], arrays: Arrays) -> Self:
+        if len(head["usual"]) != question.encode([]).shape[1]:
+            raise ValueError("its labels do not match its arrays")
+        estimator = None if head["settings"] is None else unfitted.set_params(**head["settings"])
+        if estimator is not None:
+            estimator.from_arrays(arrays)
+        return cls(question, estimator, head["usual"], head["slack"], head["answers"], Score.stored(head))
+
     def outputs(self, texts: list[str]) -> np.ndarray:
         if self.estimator is None or not texts:
             return self._completed(np.tile(self.usual, (len(texts), 1)))
@@ -86,7 +110,7 @@ class Answerer:
         if isinstance(self.question, Multi):
             if isinstance(predicted, list):  # Forests and their like give an array per label.
                 pairs = zip(predicted, self.estimator.classes_, strict=True)
-                predicted = np.column_stack([own[:, classes == 1].sum(axis=1) for own, classes in pairs])
+                predicted = np.column_stack([columns[:, classes == 1].sum(axis=1) for columns, classes in pairs])
             return self._completed(np.asarray(predicted)[:, -len(self.usual) :])
         return self._completed(np.reshape(predicted, (-1, 1)))
 
@@ -101,10 +125,22 @@ class Answerer:
 
 def _validated(question: Question, fitted: Any) -> Score | None:
     """A network's score on the texts that chose its best epoch."""
-    epochs = [own for own in getattr(fitted, "history_", ()) if isinstance(own, dict) and "validation_texts" in own]
+    epochs = [
+        epoch for epoch in getattr(fitted, "history_", ()) if isinstance(epoch, dict) and "validation_texts" in epoch
+    ]
     if not epochs:
         return None
-    best, method = min(epochs, key=lambda own: own["validation_loss"]), "the texts that chose its best epoch"
+    best, method = min(epochs, key=lambda epoch: epoch["validation_loss"]), "the texts that chose its best epoch"
     if isinstance(question, Rating):
         return Score(question.metric, float(fitted.held_out_error_), best["validation_texts"], method)
     return Score(Choice.metric, best["validation_accuracy"], best["validation_texts"], method)
+
+
+def _settings(estimator: Any) -> dict[str, Any]:
+    """Those that JSON can hold. Any others come back as the entry point makes them."""
+    settings = {name: plain(value) for name, value in estimator.get_params().items()}
+    return {name: value for name, value in settings.items() if _is_plain(value)}
+
+
+def _is_plain(value: Any) -> bool:
+    return all(map(_is_plain, value)) if isinstance(value, list) else isinstance(value, str | int | float | None)
