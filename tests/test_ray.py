@@ -81,7 +81,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(cluster, data, ti
             driver.kill()
     local = tutelage.simulate(data, models=models, strategies="badge", encoder=tiny_encoder, budget=75, runs=2)
     assert scores_of(json.loads(output)) == scores_of(local)
-    assert [path.name for path in (tmp_path / "node" / "cache").iterdir()] == ["received"], "it encoded nothing"
+    assert [path.name for path in (tmp_path / "node" / "cache").glob("[!.]*")] == ["received"], "it encoded nothing"
 
 
 def test_a_private_cluster_keeps_to_loopback_and_ends_with_the_command(data):

@@ -1,12 +1,11 @@
 """Commands that take results out of a project."""
 
-from functools import partial
 from typing import Annotated
 
 from typer import Option
 
 from tutelage.cli import options
-from tutelage.cli.terminal import print_json, print_line, print_table, terminal, write_rows
+from tutelage.cli.terminal import print_json, print_line, print_table, reader_may_leave, say_written, terminal
 from tutelage.reports.cells import METRICS, figure
 
 
@@ -58,9 +57,8 @@ def export(
     """Write every row with its answers."""
     from tutelage.project import Project
 
-    with Project(project, _reporter=terminal) as opened:
-        write = partial(
-            opened.export,
+    with Project(project, _reporter=terminal) as opened, reader_may_leave():
+        written = opened.export(
             output,
             predictions=predictions,
             format=format,
@@ -72,4 +70,4 @@ def export(
             address=address,
             workers=workers,
         )
-        write_rows(output, lambda: write() or opened.store.corpus.counts()["rows"])
+        say_written(written, output)

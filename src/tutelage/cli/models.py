@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from tutelage.cli import options
 from tutelage.cli.reading import reads
-from tutelage.cli.terminal import terminal, write_rows
+from tutelage.cli.terminal import reader_may_leave, say_written, terminal
 from tutelage.errors import listing
 
 
@@ -79,7 +79,8 @@ def predict(
     from tutelage.prediction.options import PredictionOptions
 
     how = PredictionOptions(cascade, disagreement, Placement(executor, address, workers))
-    write_rows(output, lambda: predict_file(model, file, text, output, format, how, terminal))
+    with reader_may_leave():
+        say_written(predict_file(model, file, text, output, format, how, terminal), output)
 
 
 def serve(model: options.ModelFolder, port: options.Port = None, host: options.Host = "127.0.0.1") -> None:

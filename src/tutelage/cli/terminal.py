@@ -5,7 +5,7 @@ import os
 import re
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -105,10 +105,15 @@ class Terminal(Reporter):
 terminal = Terminal()
 
 
-def write_rows(output: Path, write: Callable[[], int]) -> None:
-    """Say how many rows `write` wrote. A reader that has seen enough, such as `head`, is no error."""
+def say_written(rows: int, output: Path) -> None:
+    terminal.note(f"Wrote {counted(rows, 'row')} to {'standard output' if output == Path('-') else output}.")
+
+
+@contextmanager
+def reader_may_leave() -> Iterator[None]:
+    """A reader of standard output that has seen enough, such as `head`, is no error."""
     try:
-        terminal.note(f"Wrote {counted(write(), 'row')} to {'standard output' if output == Path('-') else output}.")
+        yield
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it again as it ends.
 

@@ -1,10 +1,12 @@
 """Files for a machine that shares no disk with this one. They travel as arrays, which Ray does not copy."""
 
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from tutelage.files import new_file, user_cache
+from tutelage.store.caches import claim
 
 Files = dict[str, np.ndarray]  # By relative path.
 
@@ -25,4 +27,10 @@ def unpack_files(files: Files, folder: Path) -> None:
 
 def received_folder() -> Path:
     """Where a node keeps files for later tasks."""
-    return user_cache() / "received"
+    return _claimed(user_cache() / "received")
+
+
+@cache
+def _claimed(folder: Path) -> Path:
+    claim(_claimed, [folder], may_start_again=True)  # Nothing clears it away while this process lives.
+    return folder

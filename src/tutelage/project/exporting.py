@@ -1,4 +1,4 @@
-"""A project's rows out: the user's said columns, then the answers, then the predictions."""
+"""A project's rows out: the user's own columns, then the answers, then the predictions."""
 
 import re
 import shlex
@@ -25,7 +25,7 @@ from tutelage.questions import DEFAULT_NAME, Answer, Choice, LabelQuestion, Ques
 from tutelage.questions.cells import as_label, label_key, split_labels
 from tutelage.store import Store
 from tutelage.store.corpus import Row
-from tutelage.store.log import Entry, State
+from tutelage.store.entries import Entry, State
 from tutelage.texts import column_named
 
 if TYPE_CHECKING:
@@ -54,9 +54,16 @@ def export(
 ) -> int:
     """`Project.export`. `audited_model` takes the precision, and also gives each question's least confidence."""
     output = Output(path, format, [place for place in inputs_of(store, path) if place.is_dir()])
-    how = how_to_predict(predictions, precision, cascade, disagreement, executor, address, workers)
-    if precision is not None and model not in ("auto", "fast"):
-        raise InputError("--precision holds for the fast model only, which the audit judges. Leave out --model.")
+    asks_for_cascade, how = cascade or disagreement is not None, None
+    if precision is not None and (asks_for_cascade or model not in ("auto", "fast")):
+        unwanted = "the cascade" if asks_for_cascade else "--model"
+        raise InputError(f"--precision holds for the fast model only, which the audit judges. Leave out {unwanted}.")
+    if predictions or precision is not None:
+        from tutelage.prediction.options import PredictionOptions  # The models take seconds to import.
+
+        how = PredictionOptions(precision is None and cascade, disagreement, Placement(executor, address, workers))
+    elif asks_for_cascade or executor != "local" or address or workers:
+        raise InputError("The cascade and the executor are for predictions. Add --predictions, or leave them out.")
     if output.is_file and (sources := sources_at(store, path)):
         rows = (row.cells for source in sources for row in store.corpus.rows(source))
         output.check_replacing(None if digest(path) in (store.catalogue.setting("same_as") or []) else rows)
@@ -74,27 +81,6 @@ def export(
     return written
 
 
-def how_to_predict(
-    predictions: bool,
-    precision: float | None,
-    cascade: bool | None,
-    disagreement: float | None,
-    executor: str,
-    address: str | None,
-    workers: int | None,
-) -> "PredictionOptions | None":
-    asked = cascade or disagreement is not None
-    if not predictions and precision is None:
-        if asked or executor != "local" or address or workers:
-            raise InputError("The cascade and the executor are for predictions. Add --predictions, or leave them out.")
-        return None
-    if asked and precision is not None:
-        raise InputError("--precision holds for the fast model only, which the audit judges. Leave out the cascade.")
-    from tutelage.prediction.options import PredictionOptions  # The models take seconds to import.
-
-    return PredictionOptions(precision is None and cascade, disagreement, Placement(executor, address, workers))
-
-
 class Export:
     """Of the project as it stands when this is made, however long the writing takes."""
 
@@ -104,9 +90,9 @@ class Export:
             self._questions, self._sources = store.catalogue.questions(), store.corpus.sources()
             self._size, self._types = store.corpus.counts()["rows"], store.catalogue.setting("types") or {}
             self._conditions = {stored.question.name: stored.only_if for stored in store.catalogue.stored()}
-            self._columns, entries = store.corpus.columns(), store.log.standing_now()
+            self._columns, read_standing = store.corpus.columns(), store.log.fold()
             opinions = store.log.opinions() if output.format in FOR_TOOLS else None
-        standing = list(entries)
+        standing = list(read_standing())
         self._responses = {} if opinions is None else _responses(opinions, standing)
         self._entries: dict[int, dict[str, Entry]] = {}  # By text and question.
         for entry in standing:
@@ -177,7 +163,7 @@ class Export:
 
     def _say_what_is_lost(self, text_columns: list[str]) -> None:
         if len(text_columns) > 1:
-            self._reporter.warn(f"Each text is under its said file's column: {listing(text_columns)}.")
+            self._reporter.warn(f"Each text is under its own file's column: {listing(text_columns)}.")
         if self._blanks:
             self._reporter.warn("A skipped or not applicable question is blank, just like an unanswered one.")
         if self._output.format in _RECORD_QUESTIONS:

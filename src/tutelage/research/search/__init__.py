@@ -1,1 +1,1 @@
-"""Search for a model's best settings: spaces, proposals, trials and where they run."""
+"""Search for a model's best settings: spaces, proposals and trials."""

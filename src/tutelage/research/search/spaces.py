@@ -1,4 +1,4 @@
-"""Which settings a search may try: a model's default space, under a TOML file, under the model's given settings."""
+"""Which settings a search may try: a model's default space, under a TOML file, under the model's own settings."""
 
 import json
 import math

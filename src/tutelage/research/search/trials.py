@@ -33,7 +33,7 @@ def make_folds(data: Dataset, folds: int | None, seed: int) -> list[list[int]]:
 
 
 def carry_out(folds: list[list[int]], limits: dict[str, float], job: Job, source: VectorSource | None) -> Outcome:
-    """Each of the `folds` is the rows that one fit is judged on. A loss above its checkpoint's limit ends the trial."""
+    """Each of the `folds` is the rows that one fit is judged on. A loss above its checkpoint's limit prunes."""
     began, pruner = time.perf_counter(), _Pruner(limits)
     try:
         with threads_for(job):

@@ -15,7 +15,7 @@ MEASURES = ("final", "auc")
 
 
 def area_under_curve(labels: Sequence[int], scores: np.ndarray) -> np.ndarray:
-    """The trapezoid area along the last axis, divided by the span of labels. A single point is its peers area."""
+    """The trapezoid area along the last axis, divided by the span of labels. A single point is its own area."""
     return np.trapezoid(scores, labels) / (labels[-1] - labels[0]) if len(labels) > 1 else scores[..., 0]
 
 
