@@ -97,12 +97,12 @@ def wait_for_fine_tuning(server: Server) -> None:
 
 def check(folder: Path, answers: list[Answer], rows: int) -> None:
     with Project(folder) as project:
-        logged = [own for own in project.history() if own["annotator"].startswith("person ")]
+        logged = [entry for entry in project.history() if entry["annotator"].startswith("person ")]
         found = project.status()["rows"]
-    given = Counter((own.annotator, own.text_id, own.label) for own in answers)
-    if Counter((own["annotator"], own["text_id"], own["value"]) for own in logged) != given:
+    given = Counter((answer.annotator, answer.text_id, answer.label) for answer in answers)
+    if Counter((entry["annotator"], entry["text_id"], entry["value"]) for entry in logged) != given:
         raise SystemExit("An answer was lost or doubled.")
-    if len({own.text_id for own in answers}) != len(answers) or found != rows:
+    if len({answer.text_id for answer in answers}) != len(answers) or found != rows:
         raise SystemExit("A text was dealt twice, or the import is not whole.")
 
 
@@ -111,9 +111,11 @@ def report(answers: list[Answer]) -> None:
         "| Answer to next text | Answers | During a fine-tune | Median | 95th percentile | Most |\n" + "|---" * 6 + "|"
     )
     for phase in ("before the import", "during the import", "after the import", "all"):
-        if part := [own for own in answers if phase in (own.phase, "all")]:
-            waits = " | ".join(f"{own:,.0f} ms" for own in np.percentile([1000 * a.wait for a in part], [50, 95, 100]))
-            print(f"| {phase} | {len(part):,} | {np.mean([own.tuning for own in part]):.0%} | {waits} |")
+        if part := [answer for answer in answers if phase in (answer.phase, "all")]:
+            waits = " | ".join(
+                f"{wait:,.0f} ms" for wait in np.percentile([1000 * a.wait for a in part], [50, 95, 100])
+            )
+            print(f"| {phase} | {len(part):,} | {np.mean([answer.tuning for answer in part]):.0%} | {waits} |")
 
 
 def main(options: argparse.Namespace, folder: Path) -> None:

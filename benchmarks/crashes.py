@@ -58,7 +58,7 @@ class Crashes:
             self.texts = len(project.texts())
             self.acknowledged = {text_id: self.rng.choice(self.labels) for text_id in range(1, FIRST_ANSWERS + 1)}
             for label in self.labels:
-                if ids := [text_id for text_id, own in self.acknowledged.items() if own == label]:
+                if ids := [text_id for text_id, given in self.acknowledged.items() if given == label]:
                     project.answer_many(ids, {"label": label})
 
     def play(self, kind: str) -> None:
@@ -196,7 +196,7 @@ class Crashes:
     def kill_all(self) -> None:
         def left() -> list[psutil.Process]:
             found = psutil.process_iter(["environ"])
-            return [own for own in found if (own.info["environ"] or {}).get("TMPDIR") == str(self.folder)]
+            return [process for process in found if (process.info["environ"] or {}).get("TMPDIR") == str(self.folder)]
 
         while self.processes:
             self.processes[-1].kill()

@@ -34,11 +34,11 @@ class Corpus:
         rows = [(name, row) for name in SETS for row in read_rows(train_file(data / name))]
         rows = [rows[at] for at in np.random.default_rng(0).permutation(len(rows))]
         classes = Counter(f"{name} {row['label']}" for name, row in rows)
-        halved = {own for own, _ in classes.most_common(MANY_LABELS - len(classes))}
+        halved = {label for label, _ in classes.most_common(MANY_LABELS - len(classes))}
         self.texts, self.sets, self.classes = [row["text"] for _, row in rows], [name for name, _ in rows], []
         for name, row in rows:
-            own = f"{name} {row['label']}"
-            self.classes.append(f"{own} {len(row['text']) % 2}" if own in halved else own)
+            label = f"{name} {row['label']}"
+            self.classes.append(f"{label} {len(row['text']) % 2}" if label in halved else label)
 
     def write(self, size: int, path: Path) -> Path:
         with path.open("w", encoding="utf-8", newline="") as stream:
@@ -93,7 +93,7 @@ def measure(name: str, corpus: Corpus, folder: Path, answers: int, pause: float,
             store_answers(project, truth, stored)
             text, _ = first_text(server)
         memory, samples, deadline = Memory(server.process.pid), [], time.monotonic() + most_seconds
-        while sum(own[0] for own in samples) < answers and time.monotonic() < deadline:
+        while sum(sample[0] for sample in samples) < answers and time.monotonic() < deadline:
             time.sleep(pause)
             asked = time.perf_counter()
             server.answer(text["id"], truth[(text["id"] - 1) % len(truth)])
@@ -111,10 +111,10 @@ def measure(name: str, corpus: Corpus, folder: Path, answers: int, pause: float,
     for title, part in (("in all", table), ("while encoding and training", table[table[:, :2].all(axis=1)])):
         if len(part):
             waits, behind = (
-                " / ".join(f"{own:.0f}" for own in np.percentile(part[:, at], [50, 95, 100])) for at in (2, 3)
+                " / ".join(f"{value:.0f}" for value in np.percentile(part[:, at], [50, 95, 100])) for at in (2, 3)
             )
             print(f"  {len(part)} answers {title}: {waits} ms, {behind} behind, {part[:, 4].mean():.0%} at random")
-    shares = ", ".join(f"{job} {own / 1e6:.0f}" for job, own in memory.peak.items())
+    shares = ", ".join(f"{job} {peak / 1e6:.0f}" for job, peak in memory.peak.items())
     print(f"  peak memory {memory.peak.total() / 1e6:.0f} MB: {shares}", flush=True)
 
 

@@ -142,17 +142,19 @@ def test_what_stands_is_always_somebodys_answer_that_was_not_taken_back(tmp_path
             assert answers_to(project, "topic").get(1) in (winners or [None])
 
 
-def test_the_fold_counts_texts_and_a_snapshot_stays(project):
+def test_the_fold_counts_texts_and_a_snapshot_stays(project, monkeypatch):
+    monkeypatch.setattr("tutelage.store.log.PAGE", 2)
     project.answer(1, {"topic": "a", "tags": []}, not_applicable=["score"])
     project.answer(2, {"score": 4})
     project.skip(3)
     standing = project.store.log.current()
-    before = standing.snapshot()
+    before, read_later = standing.snapshot(), project.store.log.fold()
     project.undo()
     project.answer(2, {"score": 5})
     standing.read(project.store.log.since(standing.last_id))
     assert (before.progress(), before.answers("score")) == (Progress(2, 1, 2, 1), {2: 4})
     assert (standing.progress(), standing.answers("score")) == (Progress(2, 0, 1, 1), {2: 5})
+    assert list(read_later()) == list(before)
     assert list(standing) == project.store.log.standing_of([1, 2, 3, 4])
 
 

@@ -74,8 +74,8 @@ def test_twenty_annotators_during_an_import_a_fine_tune_and_a_backup(serve, tmp_
         check_database(folder)
         with Project(folder) as project:
             assert len(project.texts()) == 7200
-            entries = [(own["annotator"], own["text_id"], own["value"]) for own in project.history()]
-        return Counter(own for own in entries if own[0] in tokens)
+            entries = [(entry["annotator"], entry["text_id"], entry["value"]) for entry in project.history()]
+        return Counter(entry for entry in entries if entry[0] in tokens)
 
     assert logged(folder) == Counter(given)
     assert before <= logged(tmp_path / "copy").keys() <= set(given)
@@ -123,8 +123,8 @@ WRITING = [
 
 
 def files_in(folder):
-    kept = (own for own in folder.rglob("*") if own.suffix != ".lock" and "cache" not in own.parts)
-    return {own: own.is_file() and own.read_bytes() for own in kept}
+    kept = (path for path in folder.rglob("*") if path.suffix != ".lock" and "cache" not in path.parts)
+    return {path: path.is_file() and path.read_bytes() for path in kept}
 
 
 def refusal(run, command):
@@ -161,7 +161,7 @@ def read_only(folder):
         if os.geteuid() == 0:
             assert ctypes.CDLL(None).capset((ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()) == 0
 
-    modes = {own: own.stat().st_mode for own in (folder, *folder.rglob("*"))}
+    modes = {path: path.stat().st_mode for path in (folder, *folder.rglob("*"))}
     try:
         for path, mode in modes.items():
             path.chmod(mode & ~0o222)
@@ -239,7 +239,7 @@ def test_a_backup_has_the_models_and_serves_the_same_one(run, tmp_path):
     with Project("copy") as copy:
         assert copy.models() == [model | {"path": str(Path("copy/models/1"))}] and model["served"]
         assert tutelage.load("copy/models/1").predict(["charged twice"]) == expected
-        assert sorted(own.name for own in Path("copy/models").iterdir()) == ["1", "served"]
+        assert sorted(path.name for path in Path("copy/models").iterdir()) == ["1", "served"]
         Path("copy/models/1/arrays.safetensors").write_bytes(b"torn")
         copy.export("out.csv")
     assert sum(bool(row["label"]) for row in read_csv("out.csv")) == 60

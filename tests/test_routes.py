@@ -82,8 +82,8 @@ def servers(tmp_path_factory):
 @pytest.mark.parametrize(("command", "open_paths"), [("label", {"/static/main.js"}), ("serve", set())])
 def test_only_the_health_check_and_the_page_need_no_token(servers, command, open_paths):
     url, app = servers[command]
-    paths = {*app.openapi()["paths"], *(own.path for own in app.routes if isinstance(own, APIRoute))}
-    paths |= {f"{own.path}/main.js" for own in app.routes if isinstance(own, Mount)}
+    paths = {*app.openapi()["paths"], *(route.path for route in app.routes if isinstance(route, APIRoute))}
+    paths |= {f"{route.path}/main.js" for route in app.routes if isinstance(route, Mount)}
     paths |= {"/docs", "/redoc", "/openapi.json", "/health/", "/static"}
     assert len(paths) > 12
     with httpx.Client(base_url=url, trust_env=False, timeout=30) as client:

@@ -27,25 +27,24 @@ def team(
     if overlap_share is not None and overlap is None:
         raise InputError("--overlap-share goes with --overlap. Give both.")
     with Project(project) as opened, opened.store.transaction(write=bool(invite or revoke or overlap)):
-        own = opened.team
         if revoke is not None:
-            own.revoke(revoke)
+            opened.team.revoke(revoke)
         if overlap is not None:
-            own.set_overlap(overlap, 1.0 if overlap_share is None else overlap_share)
-        token = None if invite is None else own.invite(invite, role)
+            opened.team.set_overlap(overlap, 1.0 if overlap_share is None else overlap_share)
+        token = None if invite is None else opened.team.invite(invite, role)
         found: dict[str, Any] = {
-            "people": own.people(),
-            "overlap": own.overlap,
-            "agreement": own.agreement(),
-            "unsettled": len(own.disagreements()),
+            "people": opened.team.people(),
+            "overlap": opened.team.overlap,
+            "agreement": opened.team.agreement(),
+            "unsettled": len(opened.team.disagreements()),
         }
     if json:
         return print_json(found | ({"token": token} if token else {}))
     if token:
         return print_line(f"The link for {invite} is the server's address, followed by /#token={token}")
     rows = [
-        [own["name"], "revoked" if own["revoked"] else own["role"] or "", f"{own['texts']:,}"]
-        for own in found["people"]
+        [person["name"], "revoked" if person["revoked"] else person["role"] or "", f"{person['texts']:,}"]
+        for person in found["people"]
     ]
     print_table(["person", "link", "texts"], rows, text_columns=2)
     for name, agreed in found["agreement"].items():

@@ -1,4 +1,4 @@
-"""What the log says about each text, kept in memory for the next request."""
+"""What the dealer needs of the log, kept in memory: the answers as they stand, why they were asked, and of whom."""
 
 import zlib
 from collections.abc import Iterable, Sequence
@@ -31,7 +31,7 @@ class Ledger:
             elif not was_done and reasons[text_id] not in _NOT_CHOSEN:
                 (self.audited if reasons[text_id] == "audit" else self.chosen).add(text_id)
 
-    def hear(self, text_id: int, opinions: Iterable[Entry]) -> None:
+    def read_opinions(self, text_id: int, opinions: Iterable[Entry]) -> None:
         """All that people have said about a text."""
         given = [entry for entry in opinions if entry.action == "answer"]
         if given and all(entry.reason not in FINAL for entry in given):

@@ -1,7 +1,6 @@
 """A project that is being labelled: what to show to whom next, and what the page needs to know."""
 
 import threading
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -21,19 +20,18 @@ from tutelage.live.ledger import Ledger
 from tutelage.live.views import views
 from tutelage.progress import Reporter
 from tutelage.project import Project, assessment_cache
-from tutelage.project import status as reporting
 from tutelage.project.annotator import Annotator, Submission, known_id
 from tutelage.project.searching import Query, search
+from tutelage.project.status import counts, with_summary
+from tutelage.quality.audit.answers import unmeasured
 from tutelage.questions import Answer
 from tutelage.store.catalogue import StoredQuestion
 from tutelage.store.corpus import Source
-from tutelage.store.entries import Entry
 from tutelage.store.log import PAGE
 from tutelage.store.people import OWNER, Person
 from tutelage.store.positions import text_id_at
 from tutelage.strategies.hunt import Hunt
 
-_MANY_TEXTS = 1000
 View = dict[str, Any]
 
 
@@ -89,11 +87,11 @@ class Session:
 
     def answer(self, submission: Submission, person: Person | None = None) -> dict[str, int]:
         """A text stays held for as long as it has open questions."""
-        counts = self._annotator(person := person or self.owner).answer(submission)
+        outcome = self._annotator(person := person or self.owner).answer(submission)
         with self._up_to_date():
             for text_id in self._ledger.done.intersection(submission.text_ids):
                 self._dealer.release(person.name, text_id)
-        return counts
+        return outcome
 
     def skip(self, text_id: int, reason: str, request_id: str | None, person: Person) -> None:
         self._annotator(person).skip(text_id, reason, request_id)
@@ -127,12 +125,10 @@ class Session:
             self._dealer.renew(person.name)
             ledger, rules, stamp = self._ledger, self._rules(), assessment_cache.stamp(self._store)
             if self._counts[0] != (key := (stamp, self._questions, self._sources)):
-                self._counts = key, reporting.counts(self._store, ledger.standing)
-        counts, (assessed, summary) = self._counts[1], self._learner.assessment
+                self._counts = key, counts(self._store, ledger.standing)
+        counted, (assessed, summary) = self._counts[1], self._learner.assessment
         return {
-            **reporting.with_summary(
-                counts, {name: assessment_cache.too_few(0) for name in counts["questions"]} | summary
-            ),
+            **with_summary(counted, {name: unmeasured(0) for name in counted["questions"]} | summary),
             **self._learner.status(),
             "slow": self._slow_training.status(),
             "assessed": assessed == stamp,
@@ -214,7 +210,7 @@ class Session:
         for stored in self._questions or ():
             if self._hunted and stored.id == self._hunted[0]:
                 label, offered = stored.names.get(self._hunted[1]), stored.question.to_json()["labels"]
-                if label in offered:
+                if label and label in offered:
                     self._hunt = {"question": stored.question.name, "label": label}
                     aim = stored.question.name, offered.index(label)
         self._hunted = self._hunted if aim else None
@@ -246,12 +242,8 @@ class Session:
                 self._learner.entries_logged(entries)
             if len(entries) < PAGE:
                 break
-        opinions = defaultdict[int, list[Entry]](list)
-        for text_id in [None] if len(touched) > _MANY_TEXTS else touched:
-            for entry in store.log.opinions(text_id):
-                opinions[entry.text_id].append(entry)
-        for text_id in sorted(touched):
-            self._ledger.hear(text_id, opinions[text_id])
+        for text_id, opinions in store.log.opinions_of(sorted(touched)).items() if touched else ():
+            self._ledger.read_opinions(text_id, opinions)
 
     def _take_texts(self, sources: list[Source]) -> None:
         self._sources, self._shuffled = sources, shuffled(self._store.corpus.size())

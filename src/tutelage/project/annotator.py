@@ -2,9 +2,10 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from numbers import Integral
 from typing import Any
 
@@ -51,7 +52,7 @@ class Annotator:
         """
         store, counts = self._store, Counter[str]()
         with store.transaction(write=True):
-            text_ids = list(dict.fromkeys(known_id(store, text_id) for text_id in submission.text_ids))
+            text_ids, questions = known_ids(store, submission.text_ids), store.catalogue.stored()
             wanted = self._validated(submission)
             if not wanted or not text_ids:
                 raise InputError("There is no answer to store. Give at least one, or skip the text.")
@@ -59,15 +60,13 @@ class Annotator:
             if submission.clear or submission.mode != "replace":
                 content.append((submission.clear, submission.mode))
             request = self._request_key(submission.request_id, "answer", *content)
-            standing = by_text(store.log.standing_of(text_ids))
+            standing, given = by_text(store.log.standing_of(text_ids)), dict[int, States]()
             unaided = self.unaided(standing) if store.catalogue.overlap()[0] > 1 else standing
-            questions, given = store.catalogue.stored(), dict[int, States]()
-            for text_id in text_ids:
-                reason = self._reason_for(text_id, submission.reason)
+            for text_id, reason in self._reasons(text_ids, str(submission.reason)).items():
                 seen = (standing if reason in FINAL else unaided)[text_id]
                 changes = {
                     name: replace(change, text_id=text_id, reason=reason)
-                    for name, change in self._combined(wanted, submission.mode, seen).items()
+                    for name, change in _combined(wanted, submission.mode, seen).items()
                 }
                 stale = all(self._is_stale(submission.was, changes, view[text_id]) for view in (standing, unaided))
                 if stale and not store.log.has_request(request):
@@ -78,7 +77,7 @@ class Annotator:
             record(store, self._name, given, request)
             standing = by_text(store.log.standing_of(given))
         counts["overruled"] = sum(
-            any(change.value != _value(standing[text_id], name) for name, change in states.items())
+            not all(_same(change.value, _value(standing[text_id], name)) for name, change in states.items())
             for text_id, states in given.items()
         )
         return {"answered": len(given), **+counts}
@@ -108,7 +107,7 @@ class Annotator:
     def unaided(self, standing: Mapping[int, States]) -> defaultdict[int, States]:
         """The texts without other people's answers, so that a second opinion is an independent one."""
         imported = [change for states in standing.values() for change in states.values() if change.reason == IMPORT]
-        opinions = (entry for text_id in standing for entry in self._store.log.opinions(text_id))
+        opinions = chain.from_iterable(self._store.log.opinions_of(standing).values())
         return by_text([*imported, *(entry for entry in opinions if entry.annotator == self._name)])
 
     def _reverse(self, log_action: Callable[[], list[int]]) -> list[int]:
@@ -142,23 +141,13 @@ class Annotator:
                     raise InputError(f"Only labels of a multi-label question can be removed. Replace {quote(name)}.")
         return wanted
 
-    def _combined(self, wanted: States, mode: str, seen: States) -> States:
-        """With labels added to or removed from those that a text has. Removing from no answer makes none."""
-        combined: States = {}
-        for name, change in wanted.items():
-            had = _value(seen, name)
-            if mode != "replace" and isinstance(change.value, list) and isinstance(had, list):
-                labels = {*had, *change.value} if mode == "add" else set(had) - set(change.value)
-                combined[name] = replace(change, value=self._store.catalogue.find(name).question.validate(labels))
-            elif mode != "remove":
-                combined[name] = change
-        return combined
-
-    def _reason_for(self, text_id: int, reason: str) -> str:
-        looked_up = self._corrects and reason in ("manual", "list")
-        opinions = self._store.log.opinions(text_id) if looked_up else []
-        others = any(entry.action == "answer" and entry.annotator != self._name for entry in opinions)
-        return "settled" if others else str(reason)
+    def _reasons(self, text_ids: list[int], reason: str) -> dict[int, str]:
+        reasons = dict.fromkeys(text_ids, reason)
+        if self._corrects and reason in ("manual", "list"):
+            for text_id, opinions in self._store.log.opinions_of(text_ids).items():
+                if any(entry.action == "answer" and entry.annotator != self._name for entry in opinions):
+                    reasons[text_id] = "settled"
+        return reasons
 
     def _is_stale(self, was: Mapping[str, Any], changes: States, stored: States) -> bool:
         for name, believed in was.items():
@@ -175,10 +164,34 @@ class Annotator:
         return None if request_id is None else _digest(request_id) + _digest((request_id, self._name, *content))
 
 
+def known_ids(store: Store, text_ids: Iterable[Any]) -> list[int]:
+    """Each once."""
+    size, text_ids = store.corpus.size(), list(text_ids)
+    for text_id in text_ids:
+        if isinstance(text_id, bool) or not isinstance(text_id, Integral) or not 0 < int(text_id) <= size:
+            raise UnknownTextError(f"There is no text with the id {quote(text_id)}. Use an id that the project gave.")
+    return list(dict.fromkeys(map(int, text_ids)))
+
+
 def known_id(store: Store, text_id: Any) -> int:
-    if isinstance(text_id, bool) or not isinstance(text_id, Integral) or not 0 < int(text_id) <= store.corpus.size():
-        raise UnknownTextError(f"There is no text with the id {quote(text_id)}. Use an id that the project gave.")
-    return int(text_id)
+    return known_ids(store, [text_id])[0]
+
+
+def _combined(wanted: States, mode: str, seen: States) -> States:
+    """With labels added to or removed from those that a text has. Removing from no answer makes none."""
+    combined: States = {}
+    for name, change in wanted.items():
+        had = _value(seen, name)
+        if mode != "replace" and isinstance(change.value, list) and isinstance(had, list):
+            labels = {*had, *change.value} if mode == "add" else set(had) - set(change.value)
+            combined[name] = replace(change, value=list(labels))
+        elif mode != "remove":
+            combined[name] = change
+    return combined
+
+
+def _same(first: Answer | None, second: Answer | None) -> bool:
+    return set(first) == set(second) if isinstance(first, list) and isinstance(second, list) else first == second
 
 
 def _value(states: States, question: str) -> Answer | None:

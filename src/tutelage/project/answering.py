@@ -49,8 +49,10 @@ def applicable(questions: Sequence[StoredQuestion], text_id: int, seen: States, 
 
 def reconsider(store: Store, text_ids: Sequence[int], before: Mapping[int, States]) -> None:
     """Let stand what all that has been said about these texts comes to. `before` is what stood until now."""
-    standing = by_text(store.log.standing_of(text_ids))
-    verdicts = [verdict for text_id in text_ids for verdict in _verdicts(store, text_id, standing[text_id])]
+    standing, questions = by_text(store.log.standing_of(text_ids)), store.catalogue.stored()
+    voting, verdicts = store.catalogue.overlap()[0] > 1, list[Change]()
+    for text_id, opinions in store.log.opinions_of(text_ids).items():
+        verdicts += _verdicts(questions, opinions, standing[text_id], voting)
     store.log.append(_RULE, "majority", verdicts)
     _enforce_conditions(store, by_text(store.log.standing_of(text_ids)), before)
 
@@ -109,19 +111,21 @@ def _is_ruled_out(stored: StoredQuestion, states: States) -> bool:
     return other.state in (State.ANSWERED, State.NOT_APPLICABLE) and not stored.only_if.holds(other.value)
 
 
-def _verdicts(store: Store, text_id: int, states: States) -> Iterator[Change]:
+def _verdicts(
+    questions: Sequence[StoredQuestion], opinions: list[Entry], states: States, voting: bool
+) -> Iterator[Change]:
     """Where several people have answered, or one is left after another took their answer back.
 
     What a file said, or a condition implies, is nobody's vote.
     """
-    opinions = [entry for entry in store.log.opinions(text_id) if entry.action == "answer"]
-    several, voting = len({entry.annotator for entry in opinions}) > 1, store.catalogue.overlap()[0] > 1
-    for stored in store.catalogue.stored():
+    opinions = [entry for entry in opinions if entry.action == "answer"]
+    several = len({entry.annotator for entry in opinions}) > 1
+    for stored in questions:
         name = stored.question.name
         votes = [entry for entry in opinions if entry.question == name and entry.reason != CONDITION]
         if votes and (several or name not in states):
-            ruled_out = _is_ruled_out(stored, states)
-            states[name] = _not_applicable(text_id, name) if ruled_out else _verdict(stored.question, votes, voting)
+            verdict = _verdict(stored.question, votes, voting)
+            states[name] = _not_applicable(verdict.text_id, name) if _is_ruled_out(stored, states) else verdict
             yield states[name]
 
 

@@ -17,12 +17,12 @@ from tutelage.progress import Reporter
 from tutelage.project import creating, exporting, importing
 from tutelage.project import status as reporting
 from tutelage.project.annotator import Annotator, Submission
+from tutelage.project.auditing import Auditor
 from tutelage.project.backup import back_up
 from tutelage.project.editing import Editor
 from tutelage.project.searching import Query, search
 from tutelage.project.status import SUFFIX
 from tutelage.project.stored_models import StoredModels
-from tutelage.project.studying import Study
 from tutelage.project.team import Team
 from tutelage.questions import Answer, Question, declare, find
 from tutelage.store import Store
@@ -48,7 +48,7 @@ class Project:
         self.store.staging.tidy()
         self.stored_models = StoredModels(self.store)
         self.reporter = _reporter or Reporter()
-        self._study = Study(self.store, self.reporter)
+        self._auditor = Auditor(self.store, self.reporter)
 
     @property
     def edit(self) -> Editor:
@@ -188,7 +188,7 @@ class Project:
     ) -> list[int]:
         """The ids of the texts that meet all conditions; with `meaning` or `like`, the most alike first."""
         query = Query(words, meaning, like, where or {}, state, label, question)
-        return list(search(self.store, query, self._study.likeness).tolist())
+        return list(search(self.store, query, self._auditor.likeness).tolist())
 
     def audit_texts(self, count: int) -> list[int]:
         """The ids of the next texts of the audit sample. Answer them in this order, with `reason="audit"`."""
@@ -199,26 +199,26 @@ class Project:
 
     def status(self) -> dict[str, Any]:
         """What `tutelage status --json` prints. With audit answers, a call after a change takes seconds."""
-        return reporting.with_summary(reporting.counts(self.store), self._study.summary(unasked=True))
+        return reporting.with_summary(reporting.counts(self.store), self._auditor.summary(unasked=True))
 
     def shares(self, question: str | None = None, *, by: str | None = None) -> list[dict[str, Any]]:
         """How common each label is in the corpus, or a rating's mean: for all rows, or for each value of a column."""
-        return self._study.insight().shares(question, by)
+        return self._auditor.figures().shares(question, by)
 
     def threshold(self, precision: float, question: str | None = None) -> dict[str, Any]:
         """The confidence from which predictions reach that precision, and how much it covers."""
-        return self._study.insight().threshold(precision, question)
+        return self._auditor.figures().threshold(precision, question)
 
     def review(self, question: str | None = None) -> list[dict[str, Any]]:
         """The answers most likely to be wrong. Answering with `reason="review"` takes one off the list."""
-        return self._study.insight().review(question)
+        return self._auditor.figures().review(question)
 
     def report(
         self, path: AnyPath | None = None, *, by: Iterable[str] = (), precision: float | Mapping[str, float] = 0.95
     ) -> dict[str, Any]:
         """What `tutelage report --json` prints. `path` is an HTML page to write."""
         return reporting.report(
-            self.store, self._study, self.team, None if path is None else Path(path), _names(by), precision
+            self.store, self._auditor, self.team, None if path is None else Path(path), _names(by), precision
         )
 
     def as_annotator(self, annotator: str) -> Self:
@@ -276,7 +276,7 @@ class Project:
             self.store,
             Path(path),
             self.reporter,
-            lambda precision: reporting.sure_enough(self._study.insight(), precision, self.reporter),
+            lambda precision: reporting.sure_enough(self._auditor.figures(), precision, self.reporter),
             best_model,
             predictions=predictions,
             format=format,
@@ -296,11 +296,8 @@ class Project:
     def training(self, questions: Iterable[str] | None) -> "Training":
         from tutelage.project.training import Training  # The models take seconds to import, and `init` needs none.
 
-        return Training(self.store, self._asked(questions), self.reporter)
-
-    def _asked(self, names: Iterable[str] | None) -> list[Question]:
-        asked = self.store.catalogue.questions()
-        return [find(asked, name) for name in dict.fromkeys(_names(names))] if names else asked
+        asked, names = self.store.catalogue.questions(), dict.fromkeys(_names(questions))
+        return Training(self.store, [find(asked, name) for name in names] or asked, self.reporter)
 
     def close(self) -> None:
         self.store.close()

@@ -1,16 +1,17 @@
 """Several annotators: their links, their overlap, and how far they agree."""
 
 import secrets
-from collections import Counter
+from collections import Counter, defaultdict
+from dataclasses import asdict
 from numbers import Integral, Real
 from typing import Any
 
 from tutelage.errors import InputError, listing, quote
 from tutelage.quality.agreement import alpha
-from tutelage.questions import Rating
+from tutelage.questions import Question, Rating
 from tutelage.questions.base import is_name
 from tutelage.store import Store
-from tutelage.store.log import CONDITION, FINAL, Entry, State
+from tutelage.store.entries import CONDITION, FINAL, Entry, State
 from tutelage.store.people import ANNOTATOR, OWNER
 
 _MOST_OVERLAP, _LONGEST_NAME = 20, 100
@@ -36,24 +37,19 @@ class Team:
     def revoke(self, name: str) -> None:
         """The link stops working at once. The answers stay."""
         with self._store.transaction(write=True):
-            roles = {own.name: own.role for own in self._store.people.all()}
+            roles = {person.name: person.role for person in self._store.people.all()}
             if name not in roles:
                 raise InputError(f"{quote(name)} has no link. Those who do: {listing(roles) or 'nobody'}.")
             self._store.people.set(name, roles[name], None)
 
     def people(self) -> list[dict[str, Any]]:
         """Everyone who has a link or has answered. `role` is None without a link."""
-        said = {(own.annotator, own.text_id) for own in self._store.log.opinions() if own.state != State.SKIPPED}
-        texts, linked = Counter(name for name, _ in said), {own.name: own for own in self._store.people.all()}
-        return [
-            {
-                "name": name,
-                "role": (own := linked.get(name)) and own.role,
-                "revoked": bool(own and own.revoked),
-                "texts": texts[name],
-            }
-            for name in sorted({*texts, *linked})
-        ]
+        opinions = self._store.log.opinions()
+        answered = {(entry.annotator, entry.text_id) for entry in opinions if entry.state != State.SKIPPED}
+        texts = Counter(name for name, _ in answered)
+        people = {name: {"name": name, "role": None, "revoked": False} for name in texts}
+        people |= {person.name: asdict(person) for person in self._store.people.all()}
+        return [people[name] | {"texts": texts[name]} for name in sorted(people)]
 
     @property
     def overlap(self) -> dict[str, Any]:
@@ -70,37 +66,43 @@ class Team:
 
     def agreement(self) -> dict[str, dict[str, Any]]:
         """By question: Krippendorff's `alpha`, and the `texts` with several answers. Settling answers do not count."""
-        units = self._units(self._store.log.opinions(without=FINAL))
-        found = {}
+        values, found = defaultdict(list), {}
+        for (_, name), votes in _votes(self._store.log.opinions(without=FINAL)).items():
+            if len(given := [vote.value for vote in votes if vote.value is not None]) > 1:
+                values[name].append(given)
         for question in self._store.catalogue.questions():
-            own = (
-                [entry.value for entry in unit if entry.value is not None]
-                for (_, name), unit in units.items()
-                if name == question.name
-            )
-            several = [unit for unit in own if len(unit) > 1]
-            found[question.name] = {"alpha": alpha(question, several), "texts": len(several)}
+            found[question.name] = {
+                "alpha": alpha(question, values[question.name]),
+                "texts": len(values[question.name]),
+            }
         return found
 
     def disagreements(self) -> list[dict[str, Any]]:
-        """Those not settled yet. Ratings within a tenth of the scale agree."""
-        questions, found = {own.name: own for own in self._store.catalogue.questions()}, []
-        for (text_id, name), unit in self._units(self._store.log.opinions()).items():
-            question, values = questions[name], [own.value for own in unit]
-            numbers = [own for own in values if isinstance(own, int | float)]
-            if isinstance(question, Rating) and len(numbers) == len(values):
-                differ = max(numbers) - min(numbers) > question.tolerance * question.span + 1e-9
-            else:
-                differ = any(own != values[0] for own in values)
-            if differ and all(own.reason not in FINAL for own in unit):
-                answers = [{"annotator": own.annotator, "value": own.value} for own in unit]
-                found.append({"text_id": text_id, "question": name, "answers": answers})
-        return found
+        """Those not settled yet."""
+        questions = {question.name: question for question in self._store.catalogue.questions()}
+        return [
+            {
+                "text_id": text_id,
+                "question": name,
+                "answers": [{"annotator": vote.annotator, "value": vote.value} for vote in votes],
+            }
+            for (text_id, name), votes in _votes(self._store.log.opinions()).items()
+            if _differ(questions[name], votes) and all(vote.reason not in FINAL for vote in votes)
+        ]
 
-    @staticmethod
-    def _units(opinions: list[Entry]) -> dict[tuple[int, str], list[Entry]]:
-        units: dict[tuple[int, str], list[Entry]] = {}
-        for own in opinions:
-            if own.state != State.SKIPPED and own.reason != CONDITION:
-                units.setdefault((own.text_id, own.question), []).append(own)
-        return units
+
+def _votes(opinions: list[Entry]) -> dict[tuple[int, str], list[Entry]]:
+    """By text and question."""
+    votes = defaultdict(list)
+    for entry in opinions:
+        if entry.state != State.SKIPPED and entry.reason != CONDITION:
+            votes[entry.text_id, entry.question].append(entry)
+    return votes
+
+
+def _differ(question: Question, votes: list[Entry]) -> bool:
+    """Ratings within a tenth of the scale agree."""
+    numbers = [vote.value for vote in votes if isinstance(vote.value, int | float)]
+    if isinstance(question, Rating) and len(numbers) == len(votes):
+        return not question.right([min(numbers)], [max(numbers)])[0]
+    return any(vote.value != votes[0].value for vote in votes)

@@ -20,7 +20,7 @@ def copy_database(source: Database, folder: Path, reporter: Reporter) -> None:
     with source.transaction() as db:
         small = {table: db.execute(f"SELECT * FROM {table}").fetchall() for table in (*_BEFORE, *_AFTER)}
         last = {table: db.execute(f"SELECT coalesce(max(id), 0) FROM {table}").fetchone()[0] for table in _GROWING}
-    small["settings"] = [own for own in small["settings"] if own[0] != "staged"]
+    small["settings"] = [(key, value) for key, value in small["settings"] if key != "staged"]
     with closing(Database(folder, create=True)) as target, target.transaction(write=True) as copy:
         copy.execute("PRAGMA defer_foreign_keys = ON")  # A label may have been merged into a later one.
         for table in _BEFORE:

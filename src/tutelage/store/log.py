@@ -10,10 +10,10 @@ from typing import Any
 from tutelage.questions import Answer
 from tutelage.store.catalogue import Catalogue, StoredQuestion
 from tutelage.store.database import Database, insert_many
-from tutelage.store.entries import CONDITION, FINAL, Change, Entry, State
-from tutelage.store.standing import Progress, Standing
+from tutelage.store.entries import FINAL, Change, Entry, State
+from tutelage.store.standing import Standing
 
-__all__ = ["CONDITION", "FINAL", "PAGE", "AnswerLog", "Change", "Entry", "Progress", "State"]
+__all__ = ["PAGE", "AnswerLog", "Entry", "State"]
 
 PAGE = 2000  # Entries to read in one transaction. Every answer waits for as long as one lasts.
 _ONE_CLICK = ("list", *FINAL)  # The reasons of answers that a double click sends twice.
@@ -101,7 +101,13 @@ class AnswerLog:
         """Each annotator's last word on each question of one text, or of all, oldest first. `without` are reasons."""
         which = f"reason NOT IN ({','.join('?' * len(without))})" + ("" if text_id is None else " AND text_id = ?")
         values = [*without, *([] if text_id is None else [text_id])]
-        return self._entries("answers", f"entry.id IN ({_LAST_WORDS.format(which)}) AND state != 'unanswered'", *values)
+        return self._entries("answers", _OPINIONS.format(which), *values)
+
+    def opinions_of(self, text_ids: Iterable[int]) -> dict[int, list[Entry]]:
+        found: dict[int, list[Entry]] = {text_id: [] for text_id in text_ids}
+        for entry in self._entries("answers", _OPINIONS.format(_AMONG_TEXTS), json.dumps(list(found))):
+            found[entry.text_id].append(entry)
+        return found
 
     def fold(self) -> Callable[[], Standing]:
         """Fix this moment, and return the function that reads what stood at it.
@@ -122,22 +128,15 @@ class AnswerLog:
     def current(self) -> Standing:
         return self.fold()()
 
-    def standing(self, text_id: int | None = None) -> list[Entry]:
-        return list(self.current()) if text_id is None else self.standing_of([text_id])
-
     def standing_now(self) -> Iterator[Entry]:
         return (entry for read in [self.fold()] for entry in read())
-
-    def progress(self) -> Progress:
-        return self.current().progress()
 
     def tally(self) -> dict[str, list[Answer]]:
         return self.current().tally()
 
     def standing_of(self, text_ids: Iterable[int]) -> list[Entry]:
         """What stands for a few texts, found by the index without reading the log."""
-        wanted = "state != 'unanswered' AND text_id IN (SELECT value FROM json_each(?))"
-        return self._entries("standing", wanted, json.dumps(list(text_ids)))
+        return self._entries("standing", f"state != 'unanswered' AND {_AMONG_TEXTS}", json.dumps(list(text_ids)))
 
     def has_reason(self, reason: str) -> bool:
         with self._transaction() as db:
@@ -214,6 +213,7 @@ class AnswerLog:
 # An action that a person or a file stands behind.
 _IN_FORCE = "kind NOT IN ('undo', 'rule') AND NOT EXISTS (SELECT 1 FROM actions AS undo WHERE undo.undoes = actions.id)"
 _STILL_ASKED = "+question_id IN (SELECT id FROM questions WHERE json_extract(definition, '$.removed') IS NULL)"
+_AMONG_TEXTS = "text_id IN (SELECT value FROM json_each(?))"
 _OF_REQUEST = "request_id > :of AND request_id < :of || '~'"
 _HAS_ENTRIES = "EXISTS (SELECT 1 FROM answers WHERE action_id = actions.id)"
 _SAME_QUESTION = """
@@ -229,9 +229,11 @@ INSERT INTO answers (id, action_id, text_id, question_id, state, value, reason, 
 VALUES (?1, ?2, ?3, ?4, ?5, ?6, 'import', (SELECT max(id) FROM answers WHERE text_id = ?3 AND question_id = ?4))
 """
 
-_LAST_WORDS = f"""
-SELECT max(answers.id) FROM answers JOIN actions ON actions.id = action_id
-WHERE {{}} AND {_IN_FORCE} GROUP BY text_id, question_id, annotator
+_OPINIONS = f"""
+state != 'unanswered' AND entry.id IN (
+    SELECT max(answers.id) FROM answers JOIN actions ON actions.id = action_id
+    WHERE {{}} AND {_IN_FORCE} GROUP BY text_id, question_id, annotator
+)
 """
 
 _LATEST_ANSWERED = f"""

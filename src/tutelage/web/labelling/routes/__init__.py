@@ -1,1 +1,1 @@
-"""The routes of `tutelage label`, by subject. `docs/http.md` describes them."""
+"""The routes of `tutelage label`, by subject."""

@@ -2,7 +2,8 @@
 
 from typing import Annotated, Any
 
-from fastapi import Depends, Request
+from fastapi import APIRouter, Depends, Request
+from fastapi.responses import JSONResponse
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from starlette.exceptions import HTTPException
 
@@ -27,11 +28,17 @@ Live = Annotated[Session, Depends(_session)]
 Caller = Annotated[Person, Depends(_caller)]
 
 
-async def owners_only(person: Caller) -> None:
-    require_owner(person)
+class _Reply(JSONResponse):
+    def render(self, content: Any) -> bytes:
+        return super().render({} if content is None else content)
 
 
-def require_owner(person: Person) -> None:
+def owners_router(prefix: str) -> APIRouter:
+    """For routes that only an owner may call. One that returns nothing replies `{}`."""
+    return APIRouter(prefix=prefix, dependencies=[Depends(require_owner)], default_response_class=_Reply)
+
+
+def require_owner(person: Caller) -> None:
     if person.role != OWNER:
         raise HTTPException(403, "Only an owner of the project can do that. Ask one.")
 

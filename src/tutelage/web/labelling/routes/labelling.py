@@ -81,7 +81,7 @@ def next_texts(
 
 @router.post("/answers")
 def answer(session: Live, person: Caller, body: Answers) -> JSONResponse:
-    given = dict(body) | {"reason": _reason(session, person, body)}
+    given: dict[str, Any] = dict(body) | {"reason": _reason(session, person, body)}
     try:
         counts = session.answer(Submission([given.pop("text_id")], **given), person)
     except StaleAnswerError as error:

@@ -4,16 +4,24 @@ import json
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends
 from fastapi.responses import FileResponse, JSONResponse
 from pydantic import Field
 from starlette.background import BackgroundTask
 
 from tutelage.data.formats.writing import USUAL_EXTENSIONS
 from tutelage.errors import InputError, listing, quote
-from tutelage.web.labelling.routes.common import Body, Caller, ListLength, Live, Offset, Words, owners_only, with_texts
+from tutelage.web.labelling.routes.common import (
+    Body,
+    Caller,
+    ListLength,
+    Live,
+    Offset,
+    Words,
+    owners_router,
+    with_texts,
+)
 
-router = APIRouter(prefix="/api", dependencies=[Depends(owners_only)])
+router = owners_router("/api")
 Precision = Annotated[float, Field(gt=0, lt=1)]
 
 
@@ -39,15 +47,13 @@ class Report(Body):
 
 
 @router.post("/audit")
-def ask_for_audits(session: Live, body: Audits) -> JSONResponse:
+def ask_for_audits(session: Live, body: Audits) -> None:
     session.ask_for_audits(body.count)
-    return JSONResponse({})
 
 
 @router.post("/hunt")
-def hunt(session: Live, body: Hunted) -> JSONResponse:
+def hunt(session: Live, body: Hunted) -> None:
     session.hunt(body.label, body.question)
-    return JSONResponse({})
 
 
 @router.get("/shares")

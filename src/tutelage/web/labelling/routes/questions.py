@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends
 from fastapi.responses import JSONResponse
 from pydantic import Field
 
@@ -16,9 +15,9 @@ from tutelage.project.opening import check_strategy
 from tutelage.questions import Question, from_json
 from tutelage.store import Store
 from tutelage.texts import cell_as_text
-from tutelage.web.labelling.routes.common import Body, Live, Words, owners_only
+from tutelage.web.labelling.routes.common import Body, Live, Words, owners_router
 
-router = APIRouter(prefix="/api", dependencies=[Depends(owners_only)])
+router = owners_router("/api")
 _PREVIEW_ROWS, _PREVIEW_CHARACTERS = 4, 110
 _ADVICE_WITH_AN_OPTION = re.compile(r"(?<=\.) (?:(?!\. ).)*[ `]--[a-z]")  # From the start of its sentence.
 Bound = Annotated[float, Field(allow_inf_nan=False)]
@@ -95,51 +94,44 @@ def preview(session: Live) -> JSONResponse:
 
 
 @router.post("/setup")
-def set_up(session: Live, body: Setup) -> JSONResponse:
+def set_up(session: Live, body: Setup) -> None:
     with _adding_questions(session) as store:
         creating.set_up(store, body.text, session.project.reporter)
         for new in body.questions:
             creating.add_new_question(store, new.question(), session.project.reporter, use_column=new.use_column)
-    return JSONResponse({})
 
 
 @router.post("/questions")
-def add_question(session: Live, body: NewQuestion) -> JSONResponse:
+def add_question(session: Live, body: NewQuestion) -> None:
     with _adding_questions(session) as store:
         creating.add_new_question(store, body.question(), session.project.reporter, use_column=body.use_column)
-    return JSONResponse({})
 
 
 @router.post("/questions/rename")
-def rename_question(session: Live, body: NewName) -> JSONResponse:
+def rename_question(session: Live, body: NewName) -> None:
     session.project.edit.rename_question(body.question, body.to)
-    return JSONResponse({})
 
 
 @router.post("/questions/remove")
-def remove_question(session: Live, body: NamedQuestion) -> JSONResponse:
+def remove_question(session: Live, body: NamedQuestion) -> None:
     session.project.edit.remove_question(body.question)
-    return JSONResponse({})
 
 
 @router.post("/guidelines")
-def set_guidelines(session: Live, body: Guidelines) -> JSONResponse:
+def set_guidelines(session: Live, body: Guidelines) -> None:
     session.project.edit.set_guidelines(body.guidelines, body.question)
-    return JSONResponse({})
 
 
 @router.post("/only-if")
-def ask_only_if(session: Live, body: OnlyIf) -> JSONResponse:
+def ask_only_if(session: Live, body: OnlyIf) -> None:
     session.project.edit.ask_only_if(body.question, body.other, body.labels)
-    return JSONResponse({})
 
 
 @router.post("/labels")
-def edit_label(session: Live, body: LabelEdit) -> JSONResponse:
+def edit_label(session: Live, body: LabelEdit) -> None:
     edit = session.project.edit
     if body.action in ("add", "retire"):
         (edit.add_label if body.action == "add" else edit.retire_label)(body.label, body.question)
     else:
         method = {"rename": edit.rename_label, "merge": edit.merge_labels, "describe": edit.describe_label}[body.action]
         method(body.label, body.to, body.question)
-    return JSONResponse({})

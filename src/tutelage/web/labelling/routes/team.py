@@ -1,12 +1,20 @@
 """People, their overlap and their disagreements."""
 
-from fastapi import APIRouter, Depends
 from fastapi.responses import JSONResponse
 
 from tutelage.store.people import ANNOTATOR
-from tutelage.web.labelling.routes.common import Body, Caller, ListLength, Live, Offset, Words, owners_only, with_texts
+from tutelage.web.labelling.routes.common import (
+    Body,
+    Caller,
+    ListLength,
+    Live,
+    Offset,
+    Words,
+    owners_router,
+    with_texts,
+)
 
-router = APIRouter(prefix="/api/team", dependencies=[Depends(owners_only)])
+router = owners_router("/api/team")
 
 
 class Named(Body):
@@ -44,13 +52,11 @@ def invite(session: Live, body: Invitation) -> JSONResponse:
 
 
 @router.post("/revoke")
-def revoke(session: Live, body: Named) -> JSONResponse:
+def revoke(session: Live, body: Named) -> None:
     session.project.team.revoke(body.name)
     session.release(body.name)
-    return JSONResponse({})
 
 
 @router.post("/overlap")
-def set_overlap(session: Live, body: Overlap) -> JSONResponse:
+def set_overlap(session: Live, body: Overlap) -> None:
     session.project.team.set_overlap(body.annotators, body.share)
-    return JSONResponse({})
