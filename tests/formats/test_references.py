@@ -8,7 +8,7 @@ from tutelage.progress import Reporter
 
 FILES = {
     "in.ris": "Provider: a database\n\n1.\nTY  - JOUR\nT1  - Rain and\nmood\nAU  - One, A\nAU  - Two, B\nLB  - mine\n"
-    "AB  - Wet days.\nAB  - HIV-related\nER  - \nLink to the text\n\nTY  - BOOK\nTI  - No abstract\nER  -",
+    "AB\xa0\xa0– Wet days.\nAB  - HIV-related\nER  - \nLink to the text\n\nTY  - BOOK\nTI  - No abstract\nER  -",
     "in.nbib": "\nPMID- 1\nTI  - Rain and\n      mood\nAB  - Wet days.\n      HIV-related\nAU  - One, A\nAU  - Two, B\n"
     "\nPMID- 2\nBTI - No abstract\n",
     "savedrecs.txt": "\ufeffFN Web of Science\nVR 1.0\nPT J\nAU One, A\n   Two, B\nTI Rain and\n   mood\n"

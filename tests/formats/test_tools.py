@@ -58,7 +58,7 @@ def test_label_studio_tasks(create, caplog):
             },
             {"id": 42, "data": {"body": "what is this"}, "completions": [annotation(1)]},
             {"id": 43, "data": {"body": "not seen yet"}, "annotations": [{"result": [span]}]},
-            {"id": 44, "data": {"body": "cannot log in"}, "annotations": [annotation(3, topic=["login"], urgency=1)]},
+            {"id": 44, "data": {"body": "cannot log in"}, "annotations": [annotation(3, Topic=["login"], urgency=1)]},
         ]
     )
     assert project.questions == {
@@ -140,8 +140,8 @@ def test_spacy_categories(create, caplog):
     project = create(rows((1.0, 0.0), (False, True), (), (0.3, 0.7)), "in.jsonl")
     assert project.questions == {"label": {"kind": "choice", "labels": ["b", "a"]}}
     assert project.answers() == {1: {"label": "b"}, 2: {"label": "a"}}
-    assert "those are predictions" in caplog.text
-    several = create(rows((1, 1), (0, 0), (0, 1)), "in.jsonl").answers()
+    assert "a model's scores" in caplog.text
+    several = create(rows((1, 1), (0, 0), ("0", "1"), (None, 0)), "in.jsonl").answers()
     assert several == {1: {"label": ["b", "a"]}, 2: {"label": []}, 3: {"label": ["a"]}}
 
 

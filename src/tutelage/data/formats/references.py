@@ -35,8 +35,8 @@ _STYLES = (
     _Style(
         "RIS",
         "TY",
-        r"TY {1,2}- +[A-Z]\w*",
-        re.compile(r"([A-Z][A-Z\d]) {1,2}-(?:\s|$)"),
+        r"TY\s{1,2}[-–]\s+[A-Z]\w*",
+        re.compile(r"([A-Z][A-Z\d])\s{1,2}[-–](?:\s|$)"),
         config.TAG_KEY_MAPPING | {"LB": "LB"},  # As `label`, it would be taken for answers.
         config.LIST_TYPE_TAGS,
         has_end_tag=True,
@@ -44,8 +44,8 @@ _STYLES = (
     _Style(
         "Web of Science",
         "PT",
-        r"PT [A-Z]",
-        re.compile(r"([A-Z][A-Z\d])(?: |$)"),
+        r"PT\s[A-Z]",
+        re.compile(r"([A-Z][A-Z\d])(?:\s|$)"),
         config.WOK_TAG_KEY_MAPPING,
         config.WOK_LIST_TYPE_TAGS,
         has_end_tag=True,
@@ -53,8 +53,8 @@ _STYLES = (
     _Style(
         "PubMed",
         "PMID",
-        r"PMID- *\d+",
-        re.compile(r"(?=.{4}-)([A-Z]{2,4}) *-"),
+        r"PMID[-–]\s*\d+",
+        re.compile(r"(?=.{4}[-–])([A-Z]{2,4})\s*[-–]"),
         {
             "PMID": "pmid",
             "TI": "title",
@@ -68,8 +68,8 @@ _STYLES = (
     _Style(
         "EndNote",
         "%0",
-        r"%0 \w.*",
-        re.compile(r"(%\S)(?: |$)"),
+        r"%0\s\w.*",
+        re.compile(r"(%\S)(?:\s|$)"),
         {"%0": "type_of_reference", "%T": "title", "%X": "abstract", "%A": "authors", "%D": "year", "%R": "doi"},
         ("%A", "%K"),
     ),

@@ -10,6 +10,7 @@ from tutelage.data.formats.tools.common import Converted, answer_columns, name_o
 from tutelage.errors import listing
 from tutelage.questions import Answer, Question, Rating
 from tutelage.questions.cells import read_number
+from tutelage.texts import column_named
 
 _TOOL = "Label Studio"
 _FLAT_KEYS = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
@@ -44,6 +45,8 @@ def _read_tasks(table: Table) -> Table:
                 if "start" in value or (answer := _answer(value)) is None:
                     unsupported[str(result.get("from_name") or result.get("type"))] = None
                     continue
+                if name not in known:  # Names of questions that differ only in case or spacing are one name.
+                    name = column_named(list(known), name) or name
                 known.setdefault(name, {} if isinstance(answer, list) else {"kind": Rating.kind})
                 responses.append(Response(who, name, _single(answer), annotation.get("ground_truth") is True))
         cells = dict(task["data"])
