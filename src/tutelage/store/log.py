@@ -11,7 +11,7 @@ from tutelage.questions import Answer
 from tutelage.store.catalogue import Catalogue, StoredQuestion
 from tutelage.store.database import Database, insert_many
 from tutelage.store.entries import FINAL, Change, Entry, State
-from tutelage.store.standing import Standing
+from tutelage.store.standing import Progress, Standing
 
 __all__ = ["PAGE", "AnswerLog", "Entry", "State"]
 
@@ -130,6 +130,9 @@ class AnswerLog:
 
     def standing_now(self) -> Iterator[Entry]:
         return (entry for read in [self.fold()] for entry in read())
+
+    def progress(self) -> Progress:
+        return self.current().progress()
 
     def tally(self) -> dict[str, list[Answer]]:
         return self.current().tally()
