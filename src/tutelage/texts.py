@@ -2,12 +2,24 @@
 
 import hashlib
 import json
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 
 from tutelage import limits
 from tutelage.errors import InputError, quote
-from tutelage.questions.cells import label_key
+from tutelage.questions.cells import label_key, marks_missing
+
+_NO_TEXT = re.compile(
+    r"[\[(<]? ?(no (abstract|summary|description|text|content|title|subject|body)( is| was)?"
+    r"( available| provided| given| found)?|(abstract|summary|text) (is )?(not available|unavailable|missing)"
+    r"|(this )?(message|comment|post|tweet) (was|has been) (deleted|removed))\.? ?[\])>]?\.?"
+    r"|[\[(<] ?((deleted|removed|redacted|withheld)( by \w+)?|empty|blank|none|missing|(not |un)available|n/a"
+    r"|\w+ omitted) ?[\])>]"
+    r"|(grand |sub)?totals?:?",
+    re.IGNORECASE,
+)
+_LONGEST_PLACEHOLDER = 60
 
 
 def cell_as_text(cell: object) -> str:
@@ -38,6 +50,20 @@ def text_of(cells: Mapping[str, object], columns: Sequence[str]) -> str:
     if len(columns) == 1:
         return cell_as_text(cells.get(columns[0]))
     return "\n\n".join(filter(None, (cell_as_text(cells.get(column)) for column in columns)))
+
+
+def is_placeholder(text: str) -> bool:
+    """Whether a program wrote this where a row has no text, as in NULL, [deleted] or the name of a totals row."""
+    if not 0 < len(text) <= _LONGEST_PLACEHOLDER:
+        return False
+    if "\n\n" in (text := text.strip()):  # Joined columns.
+        return all(map(is_placeholder, text.split("\n\n")))
+    is_word = text in ("na", "Na", "Nan")
+    return says_no_text(text) or (marks_missing(text) and not is_word) or not text.strip("-\N{EN DASH}\N{EM DASH}")
+
+
+def says_no_text(text: str) -> bool:
+    return _NO_TEXT.fullmatch(text.strip()) is not None
 
 
 def normalise(text: str) -> str:

@@ -1,15 +1,17 @@
-"""From a sheet to questions and their answers."""
+"""From a table to questions and their answers."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tutelage.data.text_table import ANSWER_NAMES, TextOption, TextTable, read_text_table, require_column
+from tutelage.data.text_table import ANSWER_NAMES, Missing, TextOption, TextTable, read_text_table, require_column
 from tutelage.data.voting import commonest
 from tutelage.errors import InputError, counted, listing, quote
 from tutelage.progress import Reporter
-from tutelage.questions import DEFAULT_NAME, Answer, LabelQuestion, Question, Rating, infer
-from tutelage.questions.cells import label_key, read_number
+from tutelage.questions import DEFAULT_NAME, Answer, LabelQuestion, Question, infer
+from tutelage.questions.cells import cell_text, label_key, may_mark_missing
+from tutelage.questions.inferring import doubts
 from tutelage.texts import column_named, text_key
 
 
@@ -29,20 +31,21 @@ class Examples:
         return list(given), list(given.values())
 
 
-def answer_columns(sheets: Sequence[TextTable], known: Sequence[str] = ()) -> list[str]:
+def answer_columns(tables: Sequence[TextTable], known: Sequence[str] = ()) -> list[str]:
     """The columns that hold answers without being named: those that the file says do, or `label` and `labels`."""
     return [
         column
-        for sheet in sheets
-        for column in sheet.table.questions or (own for own in sheet.table.columns if label_key(own) in ANSWER_NAMES)
-        if column not in sheet.text_columns
+        for text_table in tables
+        for column in text_table.table.questions
+        or (name for name in text_table.table.columns if label_key(name) in ANSWER_NAMES)
+        if column not in text_table.text_columns
         and not column_named(known, column)
-        and (sheet.table.questions.get(column) or sheet.tally(column))
+        and (text_table.table.questions.get(column) or text_table.tally(column))
     ]
 
 
 def settle_questions(
-    sheets: Sequence[TextTable],
+    tables: Sequence[TextTable],
     declared: Sequence[Question],
     targets: Sequence[str],
     reporter: Reporter,
@@ -54,30 +57,29 @@ def settle_questions(
     An `unfinished` column may have used only one label so far.
     """
     for target in targets:
-        if not any(column_named(sheet.table.columns, target) for sheet in sheets):
-            require_column(sheets[0].table, target, "--target")
+        if not any(column_named(text_table.table.columns, target) for text_table in tables):
+            require_column(tables[0].table, target, "--target")
     questions, names = list(declared), [question.name for question in declared]
-    for sheet in sheets:
+    for text_table in tables:
         for name in names:
-            sheet.answer_column(name)
+            text_table.answer_column(name)
     other_target = len(targets) == 1 and names == [DEFAULT_NAME] and not column_named(names, targets[0])
-    if other_target and not any(sheet.tally(DEFAULT_NAME) for sheet in sheets):
+    if other_target and not any(text_table.tally(DEFAULT_NAME) for text_table in tables):
         reporter.warn(
             f"--labels makes a question of its own, beside {quote(targets[0])}. "
             f"To give that column's labels, use --question {targets[0]}=choice:a,b,c."
         )
-    for name in targets or answer_columns(sheets):
+    for name in targets or answer_columns(tables):
         if not column_named([question.name for question in questions], name):
-            questions.append(_inferred(sheets, name, reporter, unfinished))
-    for question in (own for own in questions if isinstance(own, Rating)):
-        if marks := [cell for sheet in sheets for cell, _ in sheet.tally(question.name) if question.is_blank(cell)]:
-            reporter.warn(f"In {quote(question.name)}, {listing(marks)} was read as unanswered.")
+            questions.append(_inferred(tables, name, reporter, unfinished))
     return questions
 
 
-def _inferred(sheets: Sequence[TextTable], name: str, reporter: Reporter, unfinished: bool) -> Question:
-    tally = [own for sheet in sheets for own in sheet.tally(name)]
-    recorded = (sheet.table.questions.get(column_named(sheet.table.columns, name) or name) for sheet in sheets)
+def _inferred(tables: Sequence[TextTable], name: str, reporter: Reporter, unfinished: bool) -> Question:
+    tally = [entry for text_table in tables for entry in text_table.tally(name)]
+    recorded = (
+        text_table.table.questions.get(column_named(text_table.table.columns, name) or name) for text_table in tables
+    )
     cells, counts = [cell for cell, _ in tally], [count for _, count in tally]
     try:
         question = infer(name, cells, counts, next(filter(None, recorded), None), pad=unfinished)
@@ -86,25 +88,18 @@ def _inferred(sheets: Sequence[TextTable], name: str, reporter: Reporter, unfini
     reporter.note(f"Read the column {quote(name)} as {quote(str(question), 150)}; --question overrides that.")
     if isinstance(question, LabelQuestion) and question.labels[-1] == f"not {question.labels[0]}" and len(tally) < 2:
         reporter.warn(f"{quote(name)} has only one label, so {quote(question.labels[-1])} was added as its opposite.")
-    for doubt in _doubts(question, tally):
+    for doubt in doubts(question, cells, counts):
         reporter.warn(doubt)
+    for columns in (text_table.table.columns for text_table in tables):
+        if numbered := [column for column in columns if re.fullmatch(rf"(?i){re.escape(name)}[ _.]*\d+", column)]:
+            reporter.warn(
+                f"{listing(numbered)} is not part of {quote(name)}. To join such columns into one list of labels, give "
+                "them all the same name. To make each a question, name it with --target."
+            )
     return question
 
 
-def _doubts(question: Question, tally: list[tuple[Any, int]]) -> Iterator[str]:
-    if isinstance(question, LabelQuestion):
-        alike: dict[str, list[str]] = {}
-        for label in question.labels:
-            alike.setdefault(label_key(label).strip(".,:'\" "), []).append(label)
-        for labels in (own for own in alike.values() if len(own) > 1):
-            yield f"{listing(labels)} were read as different labels. If they are one, spell them alike."
-        return
-    numbers = sorted((own, count) for cell, count in tally if (own := read_number(cell)) is not None)
-    if len(numbers) > 3 and numbers[-1][1] == 1 and numbers[-1][0] > 3 * max(abs(own) for own, _ in numbers[:-1]):
-        yield f"In {quote(question.name)}, {numbers[-1][0]} lies far above all others. If it is a total, remove it."
-
-
-def agree(keys: Sequence[object], answers: Sequence[Answer | None], name: str, reporter: Reporter) -> dict:
+def _agreed(keys: Sequence[object], answers: Sequence[Answer | None], name: str, reporter: Reporter) -> dict:
     """One answer per key. Where duplicates disagree the commonest wins, then the first."""
     given: dict[object, list[Answer]] = {}
     for key, answer in zip(keys, answers, strict=True):
@@ -123,45 +118,51 @@ def warn_of_conflicts(conflicts: int, name: str, reporter: Reporter) -> None:
 
 
 def read_examples(
-    source: Any, text: TextOption, declared: Sequence[Question], targets: Sequence[str], reporter: Reporter
+    source: Any,
+    text: TextOption,
+    declared: Sequence[Question],
+    targets: Sequence[str],
+    reporter: Reporter,
+    missing: Missing = None,
 ) -> Examples:
     """The distinct texts of a labelled file, with their answers."""
-    sheet = read_text_table(source, text, reporter, taken=[*targets, *(question.name for question in declared)])
-    path, keys = sheet.table.path, [text_key(text) if text else None for text in sheet.texts]
-    questions = settle_questions([sheet], declared, targets, reporter)
+    asked_for = [*targets, *(question.name for question in declared)]
+    text_table = read_text_table(source, text, reporter, taken=asked_for, missing=missing)
+    path, keys = text_table.table.path, [text_key(text) if text else None for text in text_table.texts]
+    questions = settle_questions([text_table], declared, targets, reporter)
     if not questions:
-        raise InputError(f"{path} has no column of answers. Give --target one of {listing(sheet.table.columns)}.")
+        raise InputError(f"{path} has no column of answers. Give --target one of {listing(text_table.table.columns)}.")
     texts: dict[bytes, str] = {}
-    for key, row_text in zip(keys, sheet.texts, strict=True):
+    for key, row_text in zip(keys, text_table.texts, strict=True):
         if key is not None:
             texts.setdefault(key, row_text)
     if empty := keys.count(None):
         reporter.warn(f"Left out {counted(empty, 'row')} of {path.name} with no text.")
     reporter.note(f"Read {counted(len(keys), 'row')} with {counted(len(texts), 'distinct text')}.")
-    answers, asked_for = {}, {*targets, *(question.name for question in declared)}
+    answers = {}
     for question in questions:
-        agreed = agree(keys, sheet.answers(question), question.name, reporter)
+        agreed = _agreed(keys, text_table.answers(question), question.name, reporter)
         if agreed:
             answers[question.name] = [agreed.get(key) for key in texts]
         elif question.name in asked_for or (question is questions[-1] and not answers):
             raise InputError(f"{path} has no answers to {quote(question.name)}. Put them in a column of that name.")
     questions = [question for question in questions if question.name in answers]
-    return Examples(list(texts.values()), questions, answers, sheet.text_column)
+    return Examples(list(texts.values()), questions, answers, text_table.text_column)
 
 
-def examples_to_judge(sheet: TextTable, questions: Sequence[Question], reporter: Reporter) -> Examples:
+def examples_to_judge(text_table: TextTable, questions: Sequence[Question], reporter: Reporter) -> Examples:
     """Every row of a file that a model is judged on, with the questions that it has answers to.
 
     Those questions also admit the answers that the model cannot give, which count against it.
     """
-    path, texts = sheet.table.path, sheet.texts
+    path, texts = text_table.table.path, text_table.texts
     rows = [index for index, row_text in enumerate(texts) if row_text]
     if len(rows) < len(texts):
         reporter.warn(f"Left out {counted(len(texts) - len(rows), 'row')} of {path.name} with no text.")
     answers = {}
-    questions = [_widened(question, sheet, reporter) for question in questions]
+    questions = [_widened(question, text_table, reporter) for question in questions]
     for question in questions:
-        given = sheet.answers(question)
+        given = text_table.answers(question)
         if any(given[index] is not None for index in rows):
             answers[question.name] = [given[index] for index in rows]
     missing = [question.name for question in questions if question.name not in answers]
@@ -172,18 +173,18 @@ def examples_to_judge(sheet: TextTable, questions: Sequence[Question], reporter:
     return Examples([texts[index] for index in rows], [q for q in questions if q.name in answers], answers)
 
 
-def _widened(question: Question, sheet: TextTable, reporter: Reporter) -> Question:
-    tally, strange = [own for own in sheet.tally(question.name) if not question.is_blank(own[0])], []
+def _widened(question: Question, text_table: TextTable, reporter: Reporter) -> Question:
+    tally, strange = text_table.tally(question.name, question.labels if isinstance(question, LabelQuestion) else ()), []
     for cell, count in tally:
         try:
             question.read_cell(cell)
         except InputError:
-            strange += [cell] * count
+            strange += [] if may_mark_missing(cell_text(cell)) else [cell] * count
     # Mostly strange answers mean another coding, such as 0 and 1 for names. Reading them will say so.
     if not strange or 2 * len(strange) >= sum(count for _, count in tally):
         return question
     reporter.warn(
-        f"{sheet.table.path.name} has {counted(len(strange), 'answer')} to {quote(question.name)} that the model "
+        f"{text_table.table.path.name} has {counted(len(strange), 'answer')} to {quote(question.name)} that the model "
         f"cannot give, such as {quote(strange[0])}. They count against it."
     )
     return question.widened(strange)

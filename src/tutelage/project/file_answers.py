@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tutelage.data.answer_cells import AnswerReader
 from tutelage.data.examples import warn_of_conflicts
 from tutelage.data.formats import Record
 from tutelage.data.text_table import TextTable
@@ -15,31 +16,37 @@ from tutelage.files import printable_name
 from tutelage.progress import Reporter
 from tutelage.questions import Answer, Question
 from tutelage.store import Store
-from tutelage.store.log import State
+from tutelage.store.entries import CONDITION, State
 from tutelage.store.staging import Turns
+from tutelage.texts import column_named
 
 _SKIP, _NOBODY = 0, 0
 
 
 class Votes:
-    def __init__(self, sheet: TextTable, question: Question) -> None:
-        self._question, self._file = question, printable_name(sheet.table.path)
-        self._column, self._read = sheet.answer_column(question.name), sheet.answer_reader(question)
+    def __init__(self, text_table: TextTable, question: Question, former_names: Iterable[str] = ()) -> None:
+        self._question, self._file = question, printable_name(text_table.table.path)
+        former = (column_named(text_table.table.columns, name) for name in former_names)
+        former_column = next((column for column in former if column and column not in text_table.text_columns), None)
+        self.column = text_table.answer_column(question.name) or former_column
+        self._read = AnswerReader(text_table.table, question, text_table.missing)
         self._answers: dict[object, int] = {None: _SKIP}
         self._annotators: dict[str | None, int] = {None: _NOBODY}
         self._votes = array("i")  # A text, an answer and an annotator each.
-        self._taken = self._skips = self._conflicts = self._differing = 0
+        self._taken = self._skips = self._conflicts = self._differing = self.ruled_out = 0
 
     def add(self, records: Iterable[Record], text_ids: Iterable[int | None]) -> None:
-        column = self._column
+        column = self.column
         for record, text_id in zip(records, text_ids, strict=True):
+            if not text_id:
+                continue
             attributed = False
-            for own in record.responses:
-                if own.question is None and text_id:
-                    self._votes.extend((text_id, _SKIP, self._number_of(own.annotator)))
-                elif column is not None and own.question == column:
-                    for _ in range(len(record.responses) if own.final else 1):  # So that it outvotes the others.
-                        self._add(text_id, self._read(record.line, own.value), own.annotator)
+            for response in record.responses:
+                if response.question is None:
+                    self._votes.extend((text_id, _SKIP, self._number_of(response.annotator)))
+                elif response.question == column:
+                    for _ in range(len(record.responses) if response.final else 1):  # So that it outvotes the others.
+                        self._add(text_id, self._read(record.line, response.value), response.annotator)
                     attributed = True
             if column is not None and not attributed:
                 self._add(text_id, self._read(record.line, record.cells.get(column)), None)
@@ -47,8 +54,8 @@ class Votes:
     def _number_of(self, annotator: str | None) -> int:
         return self._annotators.setdefault(annotator, len(self._annotators))
 
-    def _add(self, text_id: int | None, answer: Answer | None, annotator: str | None) -> None:
-        if answer is not None and text_id:
+    def _add(self, text_id: int, answer: Answer | None, annotator: str | None) -> None:
+        if answer is not None:
             code = self._answers.setdefault(tuple(answer) if isinstance(answer, list) else answer, len(self._answers))
             self._votes.extend((text_id, code, self._number_of(annotator)))
 
@@ -65,8 +72,8 @@ class Votes:
         if not self._votes:
             return
         with turns.aside():
-            answers: list[Any] = [list(own) if isinstance(own, tuple) else own for own in self._answers]
-            annotators = [own or self._file for own in self._annotators]
+            answers: list[Any] = [list(answer) if isinstance(answer, tuple) else answer for answer in self._answers]
+            annotators = [name or self._file for name in self._annotators]
             votes = self._table[(self.texts > above) & (self.texts <= up_to)]
             winners, conflicts = _winners(votes)
             others = votes[_other_voices(votes, winners)]
@@ -74,26 +81,31 @@ class Votes:
             other_texts = others[:, 0].copy()
         self._conflicts += conflicts
         for part in turns.split(len(winners)):
-            own = winners[part]
-            start, end = np.searchsorted(other_texts, [own[0, 0], own[-1, 0] + 1])
+            batch = winners[part]
+            start, end = np.searchsorted(other_texts, [batch[0, 0], batch[-1, 0] + 1])
             settled = {  # The project's own answers are never replaced.
-                entry.text_id: entry.value
-                for entry in store.log.standing_of(own[:, 0].tolist())
+                entry.text_id: entry
+                for entry in store.log.standing_of(batch[:, 0].tolist())
                 if entry.question == self._question.name and entry.state != State.SKIPPED
             }
-            for text, code, _ in own.tolist():
+            for text, code, _ in batch.tolist():
                 if text not in settled:
                     self._skips, self._taken = self._skips + (code == _SKIP), self._taken + (code != _SKIP)
-                elif code != _SKIP and settled[text] != answers[code]:
+                elif code != _SKIP and settled[text].reason == CONDITION:
+                    self.ruled_out += 1
+                elif code != _SKIP and settled[text].value != answers[code]:
                     self._differing += 1
-            voices = np.concatenate([others[start:end], own]).tolist()
+            voices = np.concatenate([others[start:end], batch]).tolist()
             new = ((text, code, annotators[who]) for text, code, who in voices if text not in settled)
             store.log.take_in(self._question.name, answers, new, turns.first_entry)
 
     def report(self, reporter: Reporter) -> None:
+        self._read.report(reporter)
         if not self._votes:
             return
         name = self._question.name
+        if self.ruled_out:
+            reporter.warn(f"Left out {counted(self.ruled_out, 'answer')} to {quote(name)}, where it does not apply.")
         warn_of_conflicts(self._conflicts, name, reporter)
         if self._differing:
             reporter.warn(

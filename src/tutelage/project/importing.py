@@ -1,108 +1,167 @@
 """Bring files and questions into a project, all or nothing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from tutelage.data.examples import answer_columns, settle_questions
 from tutelage.data.formats import File, Record, Table
-from tutelage.data.text_table import TextTable, read_text_table, require_column
+from tutelage.data.formats.source import Missing, missing_values
+from tutelage.data.formats.table import Cells
+from tutelage.data.text_table import TextOption, TextTable, read_text_table, require_column
 from tutelage.errors import InputError, counted, listing, quote
 from tutelage.files import digest, printable_name
 from tutelage.progress import Reporter
 from tutelage.project.answering import apply_conditions
 from tutelage.project.file_answers import Votes
 from tutelage.questions import LabelQuestion, Question
-from tutelage.questions.cells import cell_text, label_key
+from tutelage.questions.cells import cell_text, is_blank, label_key
 from tutelage.store import Store
 from tutelage.store.corpus import NewRow, Source
 from tutelage.store.staging import Turns
 from tutelage.texts import column_named, text_columns, text_key
 
 _Batch = tuple[list[Record], list[NewRow]]
+_IdCheck = Callable[[Table, Sequence[Record]], None]
 _BATCH_ROWS, _PROGRESS_FROM = 5000, 50_000
 
 
-def add_sheets(store: Store, sheets: Sequence[TextTable], reporter: Reporter) -> None:
+def add_tables(store: Store, tables: Sequence[TextTable], reporter: Reporter) -> None:
     """Store the files' rows, and the answers in the columns that are named like a question, in one transaction."""
     with store.transaction(write=True):
-        _check_new(store, sheets)
-        _store_sheets(store, sheets, reporter, Turns())
+        _check_new(store, tables)
+        _store_tables(store, tables, _id_check(store), reporter, Turns())
 
 
-def add_in_turns(store: Store, sheets: Sequence[TextTable], reporter: Reporter) -> None:
-    """The same while people go on answering. A column of answers that is new to the project becomes a question."""
+def add_files(store: Store, files: Sequence[Any], text: TextOption, missing: Missing, reporter: Reporter) -> None:
+    """Read and add files while people go on answering. A column of answers that is new becomes a question."""
+    usual = store.corpus.sources()[0].text_column
+    tables = [
+        read_text_table(file, text, reporter, usual=usual, taken=_asked(store), missing=missing) for file in files
+    ]
+    add_in_turns(store, tables, reporter)
+
+
+def add_in_turns(store: Store, tables: Sequence[TextTable], reporter: Reporter) -> None:
+    tables = [replace(text_table, missing=(*_missing(store), *text_table.missing)) for text_table in tables]
     with store.staging.sole_importer():
-        known = [*store.corpus.columns(), *(question.name for question in store.catalogue.questions())]
-        targets = answer_columns(sheets, known)
-        questions = settle_questions(sheets, [], targets, reporter, unfinished=True) if targets else []
-        _check_new(store, sheets)
-        with store.staging.turns(sum(sheet.table.size for sheet in sheets)) as turns:
-            asked = [question.name for question in store.catalogue.questions()]  # Someone may just have added one.
+        targets = answer_columns(tables, [*store.corpus.columns(), *_asked(store)])
+        questions = settle_questions(tables, [], targets, reporter, unfinished=True) if targets else []
+        _check_new(store, tables)
+        check_ids = _id_check(store)
+        with store.staging.turns(sum(text_table.table.size for text_table in tables)) as turns:
             for question in questions:
-                if not column_named(asked, question.name):
+                if not column_named(_asked(store), question.name):  # Someone may just have added it.
                     store.catalogue.save(question)
-            _store_sheets(store, sheets, reporter, turns)
+            _store_tables(store, tables, check_ids, reporter, turns)
 
 
-def _check_new(store: Store, sheets: Sequence[TextTable]) -> None:
+def _asked(store: Store) -> list[str]:
+    return [question.name for question in store.catalogue.questions()]
+
+
+def _missing(store: Store) -> tuple[str, ...]:
+    """All values that --missing has named for this project."""
+    return tuple(store.catalogue.setting("missing") or ())
+
+
+def _remember_missing(store: Store, missing: Missing) -> None:
+    if new := [value for value in dict.fromkeys(missing_values(missing)) if value not in _missing(store)]:
+        store.catalogue.set("missing", [*_missing(store), *new])
+
+
+def name_missing_later(store: Store, missing: Missing, reporter: Reporter) -> None:
+    """For --missing on a project that has read its answers already."""
+    if new := [value for value in missing_values(missing) if value not in _missing(store)]:
+        _remember_missing(store, new)
+        reporter.warn(
+            f"The project has read its rows already, so --missing {listing(new)} holds only for those to come. "
+            "To read the others again, make another project with `tutelage init`."
+        )
+
+
+def _check_new(store: Store, tables: Sequence[TextTable]) -> None:
     digests = {source.digest for source in store.corpus.sources()}
-    for sheet in sheets:
-        if sheet.table.identity in digests:
-            raise InputError(f"{sheet.table.path} is already in the project. Name only new files.")
-        digests.add(sheet.table.identity)
-    if id_column := store.catalogue.setting("id_column"):
-        _check_ids(store, [sheet.table for sheet in sheets], id_column)
+    for table in (text_table.table for text_table in tables):
+        if table.identity in digests:
+            raise InputError(f"{table.path} is already in the project. Name only new files.")
+        digests.add(table.identity)
 
 
-def _store_sheets(store: Store, sheets: Sequence[TextTable], reporter: Reporter, turns: Turns) -> None:
-    files = [_store_rows(store, sheet, reporter, turns) for sheet in sheets]
-    for _, votes in files:
-        _log_votes(store, votes, turns, above=turns.visible_texts)
+def _id_check(store: Store) -> _IdCheck:
+    """Refuses a row whose id is blank, or has been seen in the project or by an earlier call."""
+    if not (name := store.catalogue.setting("id_column")):
+        return lambda table, records: None
+    stored = {source.id: column_named(source.columns, name) or name for source in store.corpus.sources()}
+    seen = {cell_text(row.cells.get(stored[row.source.id])) for row in store.corpus.rows()}
+
+    def check(table: Table, records: Sequence[Record]) -> None:
+        column = require_column(table, name, "--id")
+        for record in records:
+            row_id = "" if is_blank(record.cells.get(column)) else cell_text(record.cells[column])
+            if not row_id or row_id in seen:
+                problem = f"the id {quote(row_id)} is used twice" if row_id else "the id is blank"
+                raise table.problem(record.line, f"{problem}. Give each row its own {quote(column)}.")
+            seen.add(row_id)
+
+    return check
+
+
+def _store_tables(
+    store: Store, tables: Sequence[TextTable], check_ids: _IdCheck, reporter: Reporter, turns: Turns
+) -> None:
+    files = [_store_rows(store, text_table, check_ids, reporter, turns) for text_table in tables]
+    for _, by_question in files:
+        _log_votes(store, by_question, turns, above=turns.visible_texts)
     # This is the last turn: what others can see is changed only now.
-    for sheet, (summary, votes) in zip(sheets, files, strict=True):
-        _log_votes(store, votes, Turns(), up_to=turns.visible_texts)
-        if sheet.table.types:
-            store.catalogue.set("types", (store.catalogue.setting("types") or {}) | sheet.table.types)
+    for text_table, (summary, by_question) in zip(tables, files, strict=True):
+        _log_votes(store, by_question, Turns(), up_to=turns.visible_texts)
+        _remember_missing(store, text_table.missing)
+        if text_table.table.types:
+            store.catalogue.set("types", (store.catalogue.setting("types") or {}) | text_table.table.types)
         reporter.note(summary)
-        for own in votes:
-            own.report(reporter)
+        for votes in by_question:
+            votes.report(reporter)
 
 
-def _store_rows(store: Store, sheet: TextTable, reporter: Reporter, turns: Turns) -> tuple[str, list[Votes]]:
+def _store_rows(
+    store: Store, text_table: TextTable, check_ids: _IdCheck, reporter: Reporter, turns: Turns
+) -> tuple[str, list[Votes]]:
     """Returns a sentence about them, and their answers."""
-    table, before = sheet.table, store.corpus.counts()
-    source = store.corpus.add_source(printable_name(table.path), table.columns, sheet.text_column, table.identity)
-    votes, done = [Votes(sheet, question) for question in store.catalogue.questions()], 0
-    for records, rows in _read_ahead(map(_prepared, sheet.batches(_BATCH_ROWS)), turns):
+    table, before, done = text_table.table, store.corpus.counts(), 0
+    source = store.corpus.add_source(printable_name(table.path), table.columns, text_table.text_column, table.identity)
+    by_question = [Votes(text_table, stored.question) for stored in store.catalogue.stored()]
+    for records, rows in _read_ahead(map(_prepared, text_table.batches(_BATCH_ROWS)), turns):
+        check_ids(table, records)
         for part in turns.split(len(rows), _BATCH_ROWS):
             text_ids = store.corpus.add_rows(source, rows[part])
-            for own in votes:
-                own.add(records[part], text_ids)
+            for votes in by_question:
+                votes.add(records[part], text_ids)
         if table.size >= _PROGRESS_FROM:
             reporter.progress(f"Importing {table.path.name}", done := done + len(rows), table.size)
     added = {key: count - before[key] for key, count in store.corpus.counts().items()}
     remarks = [f"{counted(added['duplicates'], 'duplicate')}, asked once"] if added["duplicates"] else []
     remarks += [f"{added['empty']:,} with no text, never asked"] if added["empty"] else []
     detail = f" ({'; '.join(remarks)})" if remarks else ""
-    return f"Read {counted(added['rows'], 'row')} from {table.path.name}{detail}.", votes
+    return f"Read {counted(added['rows'], 'row')} from {table.path.name}{detail}.", by_question
 
 
-def _log_votes(store: Store, votes: list[Votes], turns: Turns, above: int = 0, up_to: int = 2**31 - 1) -> None:
-    """One file's answers to the texts with such ids, and what follows from them."""
-    for own in votes:
-        own.log(store, turns, above, up_to)
-    if any(own.only_if for own in store.catalogue.stored()):
-        with turns.aside():
-            texts = np.unique(np.concatenate([own.texts for own in votes]))
-            texts = texts[(texts > above) & (texts <= up_to)]
-        for part in turns.split(len(texts)):
-            apply_conditions(store, texts[part].tolist())
+def _log_votes(store: Store, by_question: list[Votes], turns: Turns, above: int = 0, up_to: int = 2**31 - 1) -> None:
+    """One file's answers to the texts with such ids. What one answer rules out is closed before the next is read."""
+    conditional = any(stored.only_if for stored in store.catalogue.stored())
+    for votes in by_question:
+        votes.log(store, turns, above, up_to)
+        if conditional:
+            with turns.aside():
+                texts = np.unique(votes.texts[(votes.texts > above) & (votes.texts <= up_to)])
+            for part in turns.split(len(texts)):
+                apply_conditions(store, texts[part].tolist())
 
 
 def _prepared(batch: list[tuple[Record, str]]) -> _Batch:
@@ -124,36 +183,47 @@ def _read_ahead(batches: Iterator[_Batch], turns: Turns) -> Iterator[_Batch]:
 
 def catch_up(store: Store, file: File, reporter: Reporter) -> None:
     """Make sure that the project holds this file. If it has gained rows since, import those."""
+    name_missing_later(store, file.missing, reporter)
     path, sources = Path(file), store.corpus.sources()
     known = [*(source.digest for source in sources), *(store.catalogue.setting("same_as") or [])]
     if file.sheet is None and path.is_file() and digest(path) in known:
         return
-    sheet = read_text_table(file, None, reporter, usual=sources[0].text_column)
-    table = sheet.table
+    text_table = read_text_table(
+        file, None, reporter, usual=sources[0].text_column, taken=_asked(store), missing=_missing(store)
+    )
+    table = text_table.table
     if table.identity in known:
         return
-    own_sources = [source for source in sources if source.name == printable_name(table.path)]
-    stored = (row.cells for source in own_sources for row in store.corpus.rows(source))
-    size = sum(store.corpus.row_counts()[source.id] for source in own_sources)
+    namesakes = [source for source in sources if source.name == printable_name(table.path)]
+    stored = (row.cells for source in namesakes for row in store.corpus.rows(source))
+    size = sum(store.corpus.row_counts()[source.id] for source in namesakes)
     if path.is_dir():  # A new file may sort anywhere.
         by_file = {cells.get("file"): cells for cells in stored}
         records = [record for record in table.held if by_file.get(record.cells["file"]) != record.cells]
         intact = table.size - len(records) == size
         new = replace(table, size=len(records), scan=records.__iter__)
     else:
-        intact = size <= table.size and all(
-            cells == own.cells for cells, own in zip(stored, table.scan(), strict=False)
-        )
+        pairs = zip(stored, table.scan(), strict=False)
+        intact = size <= table.size and all(_same_row(cells, record.cells, table) for cells, record in pairs)
         new = replace(table, size=table.size - size, scan=lambda: islice(table.scan(), size, None))
-    if not own_sources or not intact:
+    if not namesakes or not intact:
         raise InputError(
             f"{path} is not the file that the project {store.folder} was made from, or its rows have been edited. "
             f"Run `tutelage label {store.folder}` to go on with the stored texts, or rename the file to start afresh."
         )
     if new.size:
-        add_sheets(store, [TextTable(replace(new, digest=lambda: table.identity), sheet.text_column)], reporter)
+        add_tables(store, [replace(text_table, table=replace(new, digest=lambda: table.identity))], reporter)
     else:
         recognise(store, table.identity)  # Saved again in another encoding, say.
+
+
+def _same_row(stored: Cells, read: Cells, table: Table) -> bool:
+    """Columns of one name are joined only once they hold a question's answers, so they may have been stored apart."""
+    if stored == read:
+        return True
+    repeated = {*table.repeats, *chain.from_iterable(table.repeats.values())}
+    differing = {name for name in stored | read if stored.get(name) != read.get(name)}
+    return stored.keys() != read.keys() and bool(repeated) and differing <= repeated
 
 
 def change_text_column(store: Store, names: str, reporter: Reporter) -> None:
@@ -163,13 +233,13 @@ def change_text_column(store: Store, names: str, reporter: Reporter) -> None:
             raise InputError(
                 f"{store.folder} has answers for its texts already. Make another project with `tutelage init`."
             )
-        sheets = []
-        for source, stored in zip(store.corpus.sources(), stored_sheets(store).values(), strict=True):
+        tables = []
+        for source, stored in zip(store.corpus.sources(), stored_tables(store).values(), strict=True):
             columns = text_columns(source.columns, names) or [require_column(stored.table, names, "--text")]
             table = replace(stored.table, scan=stored.table.held.__iter__, digest=partial(str, source.digest))
-            sheets.append(TextTable(table, "+".join(columns)))
+            tables.append(replace(stored, table=table, text_column="+".join(columns)))
         store.corpus.clear()
-        add_sheets(store, sheets, reporter)
+        add_tables(store, tables, reporter)
         if not store.corpus.size():
             raise InputError(f"The column {quote(names)} is empty. Choose another.")
 
@@ -190,7 +260,7 @@ def declare_question(store: Store, question: Question, reporter: Reporter) -> No
         reporter.note(f"Added the question {quote(str(question), 150)}.")
         _take_stored_answers(store, question, reporter)
         return
-    edited = any(own.edited and own.question == stored for own in store.catalogue.stored())
+    edited = any(asked.edited and asked.question == stored for asked in store.catalogue.stored())
     if edited and isinstance(stored, LabelQuestion) and isinstance(question, type(stored)):
         # The command that began a project must go on resuming it, whatever has become of its labels.
         more = (label for label in question.labels if label_key(label) not in stored.names)
@@ -210,7 +280,7 @@ def declare_question(store: Store, question: Question, reporter: Reporter) -> No
         reporter.note(f"Added {listing(new)} to the labels of {quote(question.name)}.")
 
 
-def stored_sheets(store: Store) -> dict[int, TextTable]:
+def stored_tables(store: Store) -> dict[int, TextTable]:
     """Each imported file as it was, by its id."""
 
     def scan(source: Source) -> Iterator[Record]:
@@ -218,32 +288,24 @@ def stored_sheets(store: Store) -> dict[int, TextTable]:
 
     sizes = store.corpus.row_counts()
     return {
-        own.id: TextTable(
-            Table(Path(own.name), own.columns, sizes[own.id], partial(scan, own), unit="row"), own.text_column
+        source.id: TextTable(
+            Table(Path(source.name), source.columns, sizes[source.id], partial(scan, source), unit="row"),
+            source.text_column,
+            missing=_missing(store),
         )
-        for own in store.corpus.sources()
+        for source in store.corpus.sources()
     }
 
 
 def _take_stored_answers(store: Store, question: Question, reporter: Reporter) -> None:
-    sheets = stored_sheets(store)
+    tables = stored_tables(store)
     for source in store.corpus.sources():
-        if sheets[source.id].answer_column(question.name):
-            votes = Votes(sheets[source.id], question)
+        if tables[source.id].answer_column(question.name):
+            votes = Votes(tables[source.id], question)
             for number, row in enumerate(store.corpus.rows(source), 1):
                 votes.add([Record(number, row.cells)], [row.text_id])
             votes.log(store, Turns())
             votes.report(reporter)
 
 
-def _check_ids(store: Store, tables: Sequence[Table], name: str) -> None:
-    stored = {source.id: column_named(source.columns, name) or name for source in store.corpus.sources()}
-    seen = {cell_text(row.cells.get(stored[row.source.id])) for row in store.corpus.rows()}
-    for table in tables:
-        column = require_column(table, name, "--id")
-        for record in table.scan():
-            row_id = "" if record.cells.get(column) is None else cell_text(record.cells[column])
-            if not row_id or row_id in seen:
-                problem = f"the id {quote(row_id)} is used twice" if row_id else "the id is blank"
-                raise table.problem(record.line, f"{problem}. Give each row its own {quote(column)}.")
-            seen.add(row_id)
+add_sheets, stored_sheets = add_tables, stored_tables

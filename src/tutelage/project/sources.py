@@ -5,7 +5,8 @@ from typing import Any
 
 from tutelage.data.examples import Examples, read_examples
 from tutelage.data.formats import File
-from tutelage.data.text_table import TextOption
+from tutelage.data.formats.source import missing_values
+from tutelage.data.text_table import Missing, TextOption
 from tutelage.errors import InputError, quote
 from tutelage.progress import Reporter
 from tutelage.project.project import Project, is_project
@@ -29,11 +30,14 @@ def read_source(
     questions: Iterable[str],
     targets: Iterable[str],
     reporter: Reporter,
+    missing: Missing = None,
 ) -> tuple[Examples, str]:
     """The examples, and the encoder to use unless another is named."""
     targets = [targets] if isinstance(targets, str) else list(targets)
     if not is_project(source):
-        return read_examples(source, text, declare(labels, questions), targets, reporter), "auto"
+        return read_examples(source, text, declare(labels, questions), targets, reporter, missing), "auto"
+    if missing_values(missing):
+        raise InputError("A project has read its answers already. Leave out --missing.")
     with open_project(source, text, labels, questions, reporter) as project:
         examples = (training := project.training(targets)).examples
         if not examples.questions:

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from tutelage.errors import InputError, quote
+from tutelage.questions.cells import is_blank
 
 Answer = str | list[str] | float
 
@@ -37,7 +38,17 @@ class Question(ABC):
         return answer
 
     def is_blank(self, cell: object) -> bool:
-        return cell is None or (isinstance(cell, str) and not cell.strip())
+        return self.literal_answer(cell) is None
+
+    def literal_answer(self, cell: object) -> Answer | None:
+        """The answer, if the cell spells it out. A blank, a mark of a missing value or a former name does not."""
+        try:
+            return None if is_blank(cell) else self.read_cell(cell)
+        except InputError:
+            return None
+
+    def has_label(self, text: str) -> bool:
+        return False
 
     def write_cell(self, answer: Answer) -> object:
         """The answer for a format that has no lists."""

@@ -12,6 +12,7 @@ from tutelage.questions.labels import Choice, Multi
 from tutelage.questions.rating import Rating
 
 DEFAULT_NAME = "label"
+_COMMAS, _RARER_COMMAS = "[,\N{FULLWIDTH COMMA}]", "[\N{IDEOGRAPHIC COMMA}\N{ARABIC COMMA}]"
 _SPEC_HELP = "Write NAME=choice:a,b,c or NAME=multi:a,b,c or NAME=rating:0..5."
 
 
@@ -28,7 +29,9 @@ def parse_question(spec: str) -> Question:
         raise InputError(f"Cannot read the question {quote(spec)}. {_SPEC_HELP}")
     name, kind, rest = match[1].strip(), match[2], match[3]
     if kind != Rating.kind:
-        return from_json(name, {"kind": kind, "labels": [label.strip() for label in rest.split(",")]})
+        # The two rarer commas also occur inside labels, so they separate only where no other does.
+        labels = re.split(_COMMAS if re.search(_COMMAS, rest) else _RARER_COMMAS, rest)
+        return from_json(name, {"kind": kind, "labels": [label.strip() for label in labels]})
     bounds = [read_number(bound) for bound in rest.split("..")]
     if len(bounds) != 2 or None in bounds:
         raise InputError(f"Cannot read the range in {quote(spec)}. Write it as in {name}=rating:0..5.")

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,7 +15,19 @@ import numpy as np
 from tutelage import limits
 from tutelage.errors import InputError, listing, quote
 from tutelage.questions.base import Answer, Question, is_name, ratio
-from tutelage.questions.cells import as_label, cell_text, label_key, split_labels
+from tutelage.questions.cells import cell_text, label_key, read_vector, split_labels, unwrapped, value_key
+
+# Tried in turn. Any of these may also be part of a name, so they separate only labels that the question has.
+_SEPARATORS = (
+    "[,|\n\N{FULLWIDTH COMMA}\N{IDEOGRAPHIC COMMA}\N{ARABIC COMMA}]+",
+    "/",
+    "#",
+    r"\+",
+    "&",
+    r",? and |,",
+    r"\s+",
+)
+_MOST_PIECES = 12  # Of one label.
 
 
 @dataclass(frozen=True)
@@ -48,9 +61,12 @@ class LabelQuestion(Question):
     @cached_property
     def names(self) -> dict[str, str]:
         """By the key of any name that a label has had."""
-        return {
-            label_key(old): new for old, new in (*self.former, *((own, own) for own in self.retired))
-        } | self._by_key
+        former = {label_key(old): new for old, new in self.former}
+        return former | {label_key(label): label for label in self.retired} | self._by_key
+
+    @cached_property
+    def _by_value(self) -> dict[str, str]:
+        return {value_key(key): label for key, label in self.names.items()}
 
     @cached_property
     def _index(self) -> dict[str, int]:
@@ -61,10 +77,62 @@ class LabelQuestion(Question):
             return [label for label in answer if label not in self.retired]
         return None if answer in self.retired else answer
 
+    def _named(self, text: str) -> str | None:
+        return self.names.get(label_key(text)) or self._by_value.get(value_key(text))
+
+    def has_label(self, text: str) -> bool:
+        return self._named(text) is not None
+
     def _known(self, label: object) -> str:
-        if isinstance(label, str) and label_key(label) in self.names:
-            return self.names[label_key(label)]
+        if isinstance(label, str) and (known := self._named(label)):
+            return known
         raise InputError(f"{quote(label)} is not a label of {quote(self.name)}. Use one of {listing(self.labels)}.")
+
+    def _labels_in(self, cell: object) -> list[str]:
+        """As they are spelt in the cell. Some may be no labels of this question."""
+        if not isinstance(cell, list) and self.has_label(text := cell_text(cell)):
+            return [text]
+        if vector := self.vector_in(cell):
+            labels = self.labels[: self.own_labels]
+            if len(vector) != len(labels):
+                raise InputError(
+                    f"{quote(cell)} marks labels by position, but has {len(vector)} positions where {quote(self.name)} "
+                    f"has {len(labels)} labels. Name one label for each position with --question."
+                )
+            return list(compress(labels, vector))
+        return [label for text in split_labels(cell) for label in self._separated(text)]
+
+    def vector_in(self, cell: object) -> list[bool] | None:
+        """Which positions a cell such as [1, 0, 0] sets, unless it lists labels that are called 0 and 1."""
+        values = [value_key(value) for value in split_labels(cell)]
+        lists_labels = len(set(values)) == len(values) and all(map(self.has_label, values))
+        return None if lists_labels else read_vector(cell)
+
+    def _separated(self, text: str) -> list[str]:
+        for name in (text, unwrapped(text)):
+            if self.has_label(name):
+                return [name]
+        splits = (self._split_at(separator, unwrapped(text)) for separator in _SEPARATORS)
+        return next(filter(None, splits), None) or [text]
+
+    def _split_at(self, separator: str, text: str) -> list[str] | None:
+        """Into labels of this question, each as long as can be, since one may hold the separator."""
+        pieces, labels, start = re.split(f"({separator})", text.strip(",| ")), [], 0
+        while start < len(pieces):
+            for end in range(min(len(pieces), start + 2 * _MOST_PIECES - 1), start, -2):
+                if self.has_label(label := "".join(pieces[start:end]).strip(" '\"")):
+                    break
+            else:
+                return None
+            labels.append(label)
+            start = end + 1
+        return labels
+
+    def literal_answer(self, cell: object) -> Answer | None:
+        if (answer := super().literal_answer(cell)) is None or (answer == cell and not self.former):
+            return answer
+        former = {value_key(old) for old, _ in self.former}
+        return None if self.vector_in(cell) or former & set(map(value_key, self._labels_in(cell))) else answer
 
     def offered(self, label: object) -> str:
         if (known := self._known(label)) in self.retired:
@@ -76,11 +144,10 @@ class LabelQuestion(Question):
         """One boolean column per label."""
 
     def widened(self, cells: Sequence[object]) -> Question:
-        return self.admitting([label for cell in cells for label in split_labels(cell)])
+        return self.admitting([label for cell in cells for label in self._labels_in(cell)])
 
     def admitting(self, labels: Sequence[str]) -> Self:
-        found = {label_key(label): label for label in labels}
-        more = [found[key] for key in found if key not in self._by_key]
+        more = {value_key(label): label for label in labels if not self.has_label(label)}.values()
         return replace(self, labels=(*self.labels, *more), own_labels=self.own_labels or len(self.labels))
 
     def probabilities(self, outputs: np.ndarray) -> np.ndarray:
@@ -91,7 +158,7 @@ class LabelQuestion(Question):
         return [self.labels[index] for index in np.flatnonzero(self.indicators(answers).sum(axis=0) == 0)]
 
     def summarise(self, answers: Sequence[Any]) -> dict[str, Any]:
-        answers = [own for own in map(self.current, answers) if own is not None]
+        answers = [answer for answer in map(self.current, answers) if answer is not None]
         return {"counts": dict(zip(self.labels, self.indicators(answers).sum(axis=0).tolist(), strict=True))}
 
     def to_json(self) -> dict[str, Any]:
@@ -146,9 +213,13 @@ class Choice(LabelQuestion):
         return self._known(answer)
 
     def read_cell(self, cell: object) -> str:
-        if isinstance(cell, list) and len(cell) == 1:
-            cell = cell[0]
-        return self._known(as_label(cell, self.names))
+        labels = self._labels_in(cell)
+        if len(labels) > 1 and all(map(self.has_label, labels)):
+            raise InputError(
+                f"{quote(cell)} holds several labels, but {quote(self.name)} takes one. "
+                f"Keep one, or ask it as in --question {self.name}=multi:a,b,c."
+            )
+        return self._known(labels[0] if len(labels) == 1 else cell_text(cell))
 
     def indicators(self, answers: Sequence[Any]) -> np.ndarray:
         return np.eye(len(self.labels), dtype=bool)[[self._index[answer] for answer in answers]]
@@ -165,9 +236,9 @@ class Choice(LabelQuestion):
     @property
     def yes(self) -> str | None:
         """The positive label, if this is a yes/no question or was one before it admitted stray labels."""
-        own = set(list(self._by_key)[: self.own_labels])
+        labels = {value_key(label): label for label in self.labels[: self.own_labels]}
         pairs = (("1", "0"), ("yes", "no"), ("true", "false"))
-        return next((self._by_key[yes] for yes, no in pairs if own == {yes, no}), None)
+        return next((labels[yes] for yes, no in pairs if labels.keys() == {yes, no}), None)
 
 
 @dataclass(frozen=True)
@@ -183,18 +254,18 @@ class Multi(LabelQuestion):
             raise InputError(f"{quote(self.name)} takes a list of labels, not {quote(answer)}. Put it in a list.")
         return sorted({self._known(label) for label in answer}, key=self._index.__getitem__)
 
+    def _named(self, text: str) -> str | None:
+        """Here 2,0 is two labels, not a number."""
+        return self.names.get(label_key(text)) if "," in text else super()._named(text)
+
     def read_cell(self, cell: object) -> list[str]:
-        if label_key(cell_text(cell)) in self.names:
-            return self.validate([cell_text(cell)])
-        labels = split_labels(cell)
-        # Commas and bars separate only declared labels: when labels are inferred, they may be part of a name.
-        pieces = [[label] if label_key(label) in self.names else re.split("[,|]", label) for label in labels]
-        return self.validate([as_label(label, self.names) for piece in pieces for label in piece])
+        return self.validate(self._labels_in(cell))
 
     def write_cell(self, answer: Answer) -> str:
         assert isinstance(answer, list)
         joined = ";".join(answer)
-        return joined if answer and split_labels(joined) == answer else json.dumps(answer, ensure_ascii=False)
+        reads_back = split_labels(joined) == answer and (len(answer) == 1 or not self.has_label(joined))
+        return joined if answer and reads_back else json.dumps(answer, ensure_ascii=False)
 
     def indicators(self, answers: Sequence[Any]) -> np.ndarray:
         marks = np.zeros((len(answers), len(self.labels)), dtype=bool)

@@ -10,7 +10,7 @@ import numpy as np
 
 from tutelage.errors import InputError, quote
 from tutelage.questions.base import Question, ratio
-from tutelage.questions.cells import marks_missing, read_either_way, read_number, tidy
+from tutelage.questions.cells import read_either_way, read_number, tidy
 
 
 @dataclass(frozen=True)
@@ -45,12 +45,9 @@ class Rating(Question):
             )
         return tidy(float(answer))
 
-    def is_blank(self, cell: object) -> bool:
-        return super().is_blank(cell) or marks_missing(cell)
-
     def read_cell(self, cell: object) -> float:
         number = read_number(cell)
-        fitting = [own for own in read_either_way(cell) or () if self.low <= own <= self.high]
+        fitting = [reading for reading in read_either_way(cell) or () if self.low <= reading <= self.high]
         if number is None and len(fitting) == 1:
             number = fitting[0]
         return self.validate(cell if number is None else number)

@@ -1,12 +1,20 @@
 """From rows of cells, in a delimited file or a sheet, to a table with named columns."""
 
+import re
 from collections.abc import Callable, Iterator
-from itertools import dropwhile, islice
+from itertools import dropwhile, islice, zip_longest
 from pathlib import Path
 from typing import Any
 
-from tutelage.data.formats.header import count_titles, is_header, name_columns
-from tutelage.data.formats.table import Places, Record, Table, bad_line, check_width
+from tutelage.data.formats.header import (
+    count_subheaders,
+    count_titles,
+    has_row_names,
+    is_header,
+    name_columns,
+    usual_names,
+)
+from tutelage.data.formats.table import EmptyFileError, Places, Record, Table, bad_line, check_width
 from tutelage.errors import InputError, counted, listing
 
 Row = tuple[int, list[Any]]  # The line where it starts, and its cells.
@@ -26,7 +34,7 @@ def as_table(path: Path, rows: Rows, header_at: int | None, unit: str = "line", 
 
     # Spreadsheets save cells that were only ever formatted as columns with no name and no content.
     unused = {at for at, name in enumerate(header) if not name}
-    size, width, short, repeats = 0, len(header), Places(unit), Places(unit)
+    size, width, short, again = 0, len(header), Places(unit), Places(unit)
     for line, cells in body():
         size += 1
         if len(cells) < width:
@@ -38,16 +46,16 @@ def as_table(path: Path, rows: Rows, header_at: int | None, unit: str = "line", 
             )
             raise bad_line(path, line, problem, unit)
         elif cells == names and any(names):
-            repeats.add(line)
+            again.add(line)
         if unused:
             unused -= {at for at in unused if at < len(cells) and _as_text(cells[at]).strip()}
     if not size:
-        raise InputError(
+        raise EmptyFileError(
             f"Cannot read {path}: it has a header ({listing(header)}) but no rows. Add the texts below it, "
             "or give --header 0 if those are texts."
         )
-    if repeats:
-        notes.append(f"The header comes again ({repeats}) and was kept as a row.")
+    if again:
+        notes.append(f"The header comes again ({again}) and was kept as a row.")
     if short:
         notes.append(f"Some rows have too few cells ({short}). The missing cells are empty.")
     kept = {at: name for at, name in enumerate(header) if at not in unused}
@@ -59,7 +67,16 @@ def as_table(path: Path, rows: Rows, header_at: int | None, unit: str = "line", 
                 cells = [cells[at] if at < len(cells) else blank for at in kept]
             yield Record(line, dict(zip(columns, cells)))  # noqa: B905 (the keyword costs a tenth of the whole pass)
 
-    return Table(path, columns, size, scan, notes, unit=unit)
+    return Table(path, columns, size, scan, notes, unit=unit, repeats=_repeats(list(kept.values()), columns))
+
+
+def _repeats(header: list[str], columns: list[str]) -> dict[str, list[str]]:
+    """Also where pandas has numbered them, as in `Labels.1`."""
+    groups: dict[str, list[str]] = {}
+    for name, column in zip(header, columns, strict=True):
+        stem = re.sub(r"\.\d+$", "", name)
+        groups.setdefault((stem if stem in groups else name), []).append(column)
+    return {first: later for name, (first, *later) in groups.items() if name and later}
 
 
 def _as_text(cell: object) -> str:
@@ -79,21 +96,30 @@ def _head(path: Path, rows: Iterator[Row]) -> Iterator[tuple[int, list[str]]]:
 
 def _find_header(path: Path, rows: Rows, header_at: int | None, unit: str, notes: list[str]) -> tuple[list[str], int]:
     """The column names, all empty if the file gives none, and the first line that can hold a row."""
-    if header_at:
-        line, cells = next((row for row in rows() if row[0] >= header_at), (0, []))
-        if line != header_at:
-            raise InputError(f"{path} has no cells in {unit} {header_at}. Give --header another number, or 0 for none.")
-        return list(map(_as_text, cells)), line + 1
-    head = list(islice(_head(path, rows()), _HEAD_ROWS))
+    from_header = dropwhile(lambda row: row[0] < (header_at or 0), rows())
+    head = list(islice(_head(path, from_header), _HEAD_ROWS))
+    if header_at and (not head or head[0][0] != header_at):
+        raise InputError(f"{path} has no cells in {unit} {header_at}. Give --header another number, or 0 for none.")
     if not head:
-        raise InputError(f"Cannot read {path}: all its cells are empty. Choose a file that holds texts.")
+        raise EmptyFileError(f"Cannot read {path}: all its cells are empty. Choose a file that holds texts.")
+    lines, texts = [line for line, _ in head], [cells for _, cells in head]
     if header_at == 0:
-        return [""] * max(len(cells) for _, cells in head), head[0][0]
-    if titles := count_titles([cells for _, cells in head[:200]]):
-        shown = listing((" ".join(cells).strip() for _, cells in head[:titles]), 3)
+        return [""] * max(map(len, texts)), lines[0]
+    if has_row_names(texts[0], texts[1:]) and (header_at or usual_names(texts[0]) or len(texts[0]) > 1):
+        notes.append("The header is one cell short, as R writes it, so the first column is called 'row'.")
+        return ["row", *texts[0]], lines[0] + 1
+    if titles := 0 if header_at else count_titles(texts[:200]):
+        shown = listing((" ".join(cells).strip() for cells in texts[:titles]), 3)
         notes.append(f"Skipped {counted(titles, 'title row')} above the header: {shown}. --header overrides that.")
-    (line, first), *rest = head[titles:]
-    verdict, place = is_header(first, [cells for _, cells in rest]), f"{unit.capitalize()} {line}"
+    line, (first, *rest) = lines[titles], texts[titles:]
+    if extra := count_subheaders(first, rest, guess=not header_at):
+        shown = listing(filter(None, map(str.strip, rest[0])), 3)
+        way_out = "" if header_at else f" If they are data, give --header {line}."
+        notes.append(f"Skipped {counted(extra, 'more header row')}, beginning {shown}.{way_out}")
+        return [name.strip() or below for name, below in zip_longest(first, rest[0], fillvalue="")], lines[
+            titles + extra
+        ] + 1
+    verdict, place = bool(header_at) or is_header(first, rest), f"{unit.capitalize()} {line}"
     if verdict is False:
         notes.append(
             f"{place} looks like data, not a header, so the columns are numbered from 'column1'. "

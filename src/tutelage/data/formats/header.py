@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from tutelage.errors import quote
+from tutelage.questions.cells import marks_missing, may_mark_missing
 
 Cells = Sequence[str]
 
@@ -17,6 +18,8 @@ _USUAL_NAME = re.compile(
 _NUMBER_OR_DATE = re.compile(r"[-+]?[.,]?\d[\d.,:/TZ +-]*(e[-+]?\d+)?%?")
 _NO_VALUE = {"", "na", "n/a", "nan", "null", "none", "-"}
 _PROMPT = re.compile(r"\?|:$|^(Q?\d+[a-z]?[.):] |Q\d|(please )?(describe|explain|tell us|rate|share|list)\b)", re.I)
+_QUESTION_CODE = re.compile(r"(Q|QID|V)\d\w*(\.\w+)*")
+_SURVEY_MARK = re.compile(r"""\{["']ImportId["']:.*|Open-Ended Response""", re.DOTALL)  # Qualtrics, SurveyMonkey.
 _SENTENCE = re.compile(r"\s\S*[.!?]$|^(\S+\s+){5}")
 
 
@@ -53,9 +56,7 @@ def is_header(first: Cells, rest: Sequence[Cells]) -> bool | None:
         return True
     rest = [row for row in rest[:2000] if row != first]  # Joined files repeat their header.
     columns = [
-        (cell.strip(), Counter(value for row in rest if at < len(row) and (value := row[at].strip())))
-        for at, cell in enumerate(first)
-        if cell.strip().lower() not in _NO_VALUE
+        (cell.strip(), _values(rest, at)) for at, cell in enumerate(first) if cell.strip().lower() not in _NO_VALUE
     ]
     # A usual name that comes again below is a value, such as the label "question".
     if any(usual_names([top]) and below[top] < (3 if top in ("id", "text", "label") else 1) for top, below in columns):
@@ -71,6 +72,52 @@ def is_header(first: Cells, rest: Sequence[Cells]) -> bool | None:
     if any(_PROMPT.search(top) and _share(_PROMPT.search, below) < 0.3 for top, below in columns):
         return None  # A survey's question, or else a text that happens to ask something.
     return False if any(_SENTENCE.search(top[:1000]) for top, _ in columns) else None
+
+
+def count_subheaders(header: Cells, rest: Sequence[Cells], *, guess: bool) -> int:
+    """How many more header rows follow, as survey tools write them. Without `guess`, only those that say so."""
+    marked = [at + 1 for at, row in enumerate(rest[:2]) if any(map(_SURVEY_MARK.fullmatch, row))]
+    count = max(marked, default=0)
+    while guess and not marked and count < min(2, len(rest) - 1) and _describes(header, rest[count], rest[count + 1 :]):
+        count += 1
+    return count
+
+
+def _describes(header: Cells, row: Cells, rest: Sequence[Cells]) -> bool:
+    """Whether at least two cells of the row say what their column holds, and none is like the values below it."""
+    signs = 0
+    for at, (name, cell) in enumerate(zip(header, map(str.strip, row), strict=False)):
+        if not cell or marks_missing(cell) or may_mark_missing(cell):
+            continue
+        below = _values(rest[:200], at)
+        if cell in below or _NUMBER_OR_DATE.fullmatch(cell):
+            return False
+        signs += bool(
+            re.sub(r"[\W_]", "", cell).casefold() == re.sub(r"[\W_]", "", name).casefold()
+            or (_share(_NUMBER_OR_DATE.fullmatch, below) > 0.9 and below.total() > 1)
+            or (_QUESTION_CODE.fullmatch(name) and _PROMPT.search(cell) and _share(_PROMPT.search, below) < 0.3)
+            or cell in ("Response", "Other (please specify)")
+        )
+    return signs >= 2 and row != header
+
+
+def has_row_names(header: Cells, rest: Sequence[Cells]) -> bool:
+    """R's write.table starts each row with its name, for which the header has no cell."""
+    if not rest or any(len(row) != len(header) + 1 for row in rest):
+        return False
+    names = {row[0] for row in rest}
+    identifiers = all(re.fullmatch(r"[\w.-]*\d[\w.-]*", name) for name in names)
+    # Otherwise each row ends in a separator, or has one inside its text.
+    return (
+        len(names) == len(rest)
+        and identifiers
+        and any(row[-1].strip() for row in rest)
+        and not any(map(is_prose, rest))
+    )
+
+
+def _values(rows: Sequence[Cells], at: int) -> Counter[str]:
+    return Counter(value for row in rows if at < len(row) and (value := row[at].strip()))
 
 
 def _share(matches: Callable[[str], object], values: Counter[str]) -> float:

@@ -9,10 +9,11 @@ import tempfile
 import weakref
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
+from numbers import Real
 from pathlib import Path
 from typing import IO, Any
 
@@ -23,12 +24,15 @@ from tutelage.files import digest
 STANDARD_INPUT = Path("-")
 _CHUNK = 2**20
 
+Missing = Sequence[str | int | float] | str | int | float | None
+
 
 @dataclass(frozen=True)
 class File:
     """A path, with whatever Tutelage should not guess about it. It can stand wherever a file of texts is named.
 
     `header` is the number of the line or row that names the columns, or 0 if none does.
+    `missing` are cells that mean "unanswered", besides the usual marks such as NA.
     """
 
     path: str | os.PathLike[str]
@@ -38,6 +42,10 @@ class File:
     encoding: str | None = None
     separator: str | None = None
     header: int | None = None
+    missing: Missing = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "missing", missing_values(self.missing) or None)
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)
@@ -46,20 +54,34 @@ class File:
         return os.fspath(self.path)
 
     def _arguments(self) -> list[str]:
-        """The same as options of a command."""
-        given = {"from" if name == "format" else name: own for name, own in vars(self).items() if name != "path"}
-        return [f"--{name}={own}" for name, own in given.items() if own is not None]
+        return as_options(self)
+
+
+def as_options(file: File) -> list[str]:
+    """What a command needs to read the file in the same way."""
+    single = {"from": file.format} | {
+        name: getattr(file, name) for name in ("sheet", "encoding", "separator", "header")
+    }
+    given = [*single.items(), *(("missing", value) for value in missing_values(file.missing))]
+    return [f"--{name}={value}" for name, value in given if value is not None]
+
+
+def missing_values(missing: Missing) -> tuple[str, ...]:
+    values = [missing] if isinstance(missing, str | Real) else () if missing is None else missing
+    return tuple(str(value) for value in values)
 
 
 @dataclass
 class Blob:
-    """`path` is its name in messages."""
+    """Bytes that can be read again and again: a file, a copy of a pipe, or a member of an archive.
+
+    `path` is only its name in messages.
+    """
 
     path: Path
     opener: Callable[[], AbstractContextManager[Any]]
     digest: Callable[[], str] | None = None
     most: int | None = None  # Bytes, if it is unpacked while it is read.
-    has_endless_line: bool = False  # As a JSON document may.
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
