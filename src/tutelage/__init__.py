@@ -8,7 +8,7 @@ from tutelage.errors import InputError
 if TYPE_CHECKING:
     from tutelage.data.formats import File
     from tutelage.learner import ActiveLearner
-    from tutelage.models.saving.saved import load
+    from tutelage.models.model import load
     from tutelage.project import Project
     from tutelage.quality.evaluation.evaluate import evaluate
     from tutelage.research.search.tune import tune
@@ -22,7 +22,7 @@ _HOMES = {
     "File": "tutelage.data.formats",
     "Project": "tutelage.project",
     "evaluate": "tutelage.quality.evaluation.evaluate",
-    "load": "tutelage.models.saving.saved",
+    "load": "tutelage.models.model",
     "simulate": "tutelage.research.simulation.simulate",
     "tune": "tutelage.research.search.tune",
 }

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from tutelage.cli import backup, evaluation, exporting, labelling, models, projects, quality, simulation, team, tuning
+from tutelage.cli import backup, evaluation, exporting, labelling, models, projects, quality, research, team
 from tutelage.cli.terminal import terminal
 from tutelage.errors import InputError, explain_os_error
 
@@ -31,8 +31,8 @@ for command in (
     models.serve,
     models.convert,
     evaluation.evaluate,
-    simulation.simulate,
-    tuning.tune,
+    research.simulate,
+    research.tune,
 ):
     app.command()(command)
 

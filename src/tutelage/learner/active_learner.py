@@ -15,13 +15,11 @@ from tutelage.features.vectors import open_vectors
 from tutelage.learner.audit_policy import AuditPolicy, AuditProgress
 from tutelage.learner.chooser import Chooser
 from tutelage.learner.proposal import Proposal
-from tutelage.models.fast.predictor import FastPredictor
+from tutelage.models.efforts import find_effort
 from tutelage.models.model import Model
 from tutelage.models.recipes import find_model
-from tutelage.models.slow.blend import blended
-from tutelage.models.slow.efforts import find_effort
-from tutelage.models.slow.training import train_slow
-from tutelage.models.trainer import Trainer, start_trainer
+from tutelage.models.trainer import Trainer
+from tutelage.models.training import Fit, start_trainer
 from tutelage.progress import Reporter
 from tutelage.questions import DEFAULT_NAME, Answer, LabelQuestion, Question, declare, find
 from tutelage.stopping import Rule, find_rule
@@ -148,11 +146,8 @@ class ActiveLearner:
     def train(self, effort: str | None = None, *, _reporter: Reporter | None = None) -> Model:
         """The best model for the answers so far. For `auto` that adds the slow model, which takes minutes."""
         recipe = self._recipe if effort is None else replace(self._recipe, effort=find_effort(effort))
-        predictor = self._trained().predictor()
-        if recipe.slow and isinstance(predictor, FastPredictor):
-            slow = train_slow(recipe, self._pool, predictor, self._answers, _reporter or Reporter())
-            predictor = blended(predictor, slow)
-        return Model(predictor)
+        fit = Fit(self._trained().predictor(), recipe, self._pool, self._answers, _reporter or Reporter())
+        return fit.model(fit.train_slow())
 
     @property
     def labelled(self) -> list[int]:

@@ -8,7 +8,8 @@ from tutelage.features.pool import Pool
 from tutelage.learner.audit_policy import AuditPolicy
 from tutelage.learner.proposal import Proposal
 from tutelage.models.recipes import Recipe
-from tutelage.models.trainer import Answers, Trainer, start_trainer
+from tutelage.models.trainer import Answers, Trainer
+from tutelage.models.training import start_trainer
 from tutelage.progress import Reporter
 from tutelage.questions import Answer, Question
 from tutelage.strategies.auto import Auto

@@ -18,7 +18,7 @@ from tutelage.live.process import WorkerProcess
 from tutelage.progress import Reporter
 from tutelage.project import assessment_cache
 from tutelage.store import Store
-from tutelage.store.log import Entry
+from tutelage.store.entries import Entry
 
 _QUEUE_LENGTH = 20
 _NEW_LIST_SECONDS, _NEW_HUNT_SECONDS = 2, 10
