@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import subprocess
 import sys
 from contextlib import redirect_stdout
@@ -13,8 +14,8 @@ import pytest
 import xlsxwriter
 from support import many_texts, read_csv, write_csv
 
-import tutelage
 from tutelage import InputError, Project
+from tutelage.data.formats import read_table
 from tutelage.project import exporting
 
 TABLE = "text,city\nthe app crashes,Oslo\nI was charged twice,Rome\n"
@@ -77,7 +78,7 @@ def test_a_plain_source_takes_its_answers_again_and_again(run, name):
         for label in ("bug", "billing"):
             project.answer(1, {"label": label})
             project.export(name)
-            assert tutelage.data.formats.read_table(name).rows[0] == OBJECTS[0] | {"label": label}
+            assert read_table(name).rows[0] == OBJECTS[0] | {"label": label}
 
 
 @pytest.mark.parametrize("name", HOLDING_MORE)
@@ -132,6 +133,7 @@ def test_predictions_join_their_input_only_in_a_format_that_keeps_its_columns(ru
     before = read_csv("test.csv")
     run("predict model test.csv -o test.csv")
     assert [row.items() < after.items() for row, after in zip(before, read_csv("test.csv"), strict=True)] == [True] * 80
+    assert "'label_predicted'" in refused(run, "predict model test.csv -o test.csv")
 
 
 @pytest.mark.parametrize(
@@ -178,7 +180,7 @@ def test_nothing_is_written_over_an_input_or_into_a_project(run, command):
     Path("linked").symlink_to("p/models")
     for name in ("train.html", "results/summary.csv", "results/trials.csv", "data/train.csv"):
         Path(name).symlink_to(Path("train.csv").absolute())
-    assert "another" in refused(run, command).replace("a new", "another")
+    assert re.search("would destroy|of the project|is a project|keeps its answers|earlier model", refused(run, command))
 
 
 def test_other_files_are_replaced_as_ever(run):
@@ -205,8 +207,8 @@ def test_a_dash_is_standard_output(run):
 def test_a_pipe_takes_any_format_and_may_close_early(run, format):
     run(f"init p {write_csv(Path('many.csv'), ['text'], [[text] for text in many_texts(5000)])}")
     command = [sys.executable, "-m", "tutelage", "export", "p", "-o", "-", "--format", format]
-    write("piped", subprocess.run(command, capture_output=True, check=True).stdout)
-    assert tutelage.data.formats.read_table("piped").size == 5000
+    write(f"piped.{format}", subprocess.run(command, capture_output=True, check=True).stdout)
+    assert read_table(f"piped.{format}").size == 5000
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)

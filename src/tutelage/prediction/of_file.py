@@ -7,6 +7,7 @@ from tutelage.data.formats.output import Output
 from tutelage.data.formats.table import Layout, Outgoing
 from tutelage.data.text_table import TextOption, read_text_table
 from tutelage.destinations import is_input
+from tutelage.errors import InputError, listing
 from tutelage.models.saving import saved
 from tutelage.prediction.options import PredictionOptions
 from tutelage.prediction.rows import Predictions, RowToPredict
@@ -27,10 +28,14 @@ def predict_file(
     model = saved.read(folder, reporter, remember=False)
     with reporter.holding():
         source = read_text_table(file, text, reporter, usual=model.text_column, taken=model.questions)
-        table = source.table
+        table, predict = source.table, partial(how.outputs, model, (text for _, text in source.scan()), reporter)
+        predictions = Predictions(model.predictor.questions, predict)
         if output.is_file and is_input(path, file):
             output.check_replacing(record.cells for record in table.scan())
-    predict = partial(how.outputs, model, (text for _, text in source.scan()), reporter)
+            if stale := [column for column in predictions.columns if column in table.columns]:
+                raise InputError(
+                    f"Writing over {path} would lose what it has in {listing(stale)}. Choose another name."
+                )
     rows = (RowToPredict(Outgoing(record.cells, text), text, {}) for record, text in source.scan())
     layout = Layout(table.columns, source.text_column, types=table.types)
-    return Predictions(model.predictor.questions, predict).write(output, layout, rows, table.size, reporter)
+    return predictions.write(output, layout, rows, table.size, reporter)

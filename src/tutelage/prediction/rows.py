@@ -41,8 +41,12 @@ class Predictions:
     conditions: Mapping[str, Condition | None] = field(default_factory=dict)
     remember: bool = False  # To predict each text once. Otherwise only a few batches are in memory at a time.
 
+    @property
+    def columns(self) -> list[str]:
+        return [f"{question.name}_{part}" for question in self.questions for part in ("predicted", "confidence")]
+
     def write(self, output: Output, layout: Layout, rows: Iterable[RowToPredict], size: int, reporter: Reporter) -> int:
-        names = [f"{question.name}_{part}" for question in self.questions for part in ("predicted", "confidence")]
+        names = self.columns
         if stale := [name for name in names if name in layout.columns]:
             reporter.warn(f"The rows already had {listing(stale)}; the output holds the new predictions there.")
         predicted = {f"{question.name}_predicted": question for question in self.questions}
