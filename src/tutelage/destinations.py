@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tutelage.errors import InputError
-from tutelage.files import check_creatable
+from tutelage.files import check_creatable, check_replaceable
 
 _DATABASE = "project.db"
 _PROJECT_PARTS = re.compile(r"project\.db.*|.*\.lock|models|cache", re.IGNORECASE)
@@ -32,8 +32,7 @@ def check_place(path: Path) -> None:
 def check_file(path: Path, inputs: Iterable[object] = ()) -> None:
     """For a file that replaces any earlier one. `inputs` are the files and folders that it is made from."""
     check_place(path)
-    if path.exists() and not path.is_file():
-        raise InputError(f"Cannot write {path}: it is not an ordinary file. Name a file.")
+    check_replaceable(path)
     for source in inputs:
         if is_input(path, source):
             raise InputError(f"Writing {path} would destroy what is read from {source}. Choose another name.")

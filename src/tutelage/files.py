@@ -24,11 +24,7 @@ def check_creatable(path: Path) -> None:
         raise InputError(f"Cannot write {path}: the folder {path.parent} is read-only. Choose another place.")
 
 
-check_destination = check_creatable
-
-
-def check_file_destination(path: Path) -> None:
-    check_creatable(path)
+def check_replaceable(path: Path) -> None:
     if path.exists() and not path.is_file():
         raise InputError(f"Cannot write {path}: it is not an ordinary file. Name a file.")
 
@@ -36,7 +32,7 @@ def check_file_destination(path: Path) -> None:
 @contextmanager
 def new_file(path: Path) -> Iterator[BinaryIO]:
     """Yield a file that replaces `path` once the block ends without an error."""
-    check_file_destination(path)
+    check_replaceable(path)
     path = path.resolve() if path.is_symlink() else path
     with _draft(path) as draft:
         with draft.open("xb") as stream:

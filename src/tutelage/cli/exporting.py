@@ -11,6 +11,7 @@ from tutelage.reports.cells import METRICS, figure
 
 def models(project: options.ProjectFolder, json: options.Json = False) -> None:
     """List the slow models that were trained on a project, with their scores."""
+    from tutelage.models.slow.verdicts import how_held_out, what_scores_mean
     from tutelage.project import Project
 
     with Project(project) as opened:
@@ -24,16 +25,19 @@ def models(project: options.ProjectFolder, json: options.Json = False) -> None:
             model["path"] + (" (served)" if model["served"] else ""),
             model["effort"],
             name,
-            METRICS[scores["metric"]],
-            f"{scores['answers']:,}",
-            figure(scores["fast"]),
-            figure(scores["blend"]) if scores["kept"] else "left out",
+            METRICS[verdict["metric"]],
+            f"{verdict['answers']:,}",
+            figure(verdict["fast"]),
+            figure(verdict["blend"]) if verdict["kept"] else "left out",
+            f"{verdict['held_out']:,}, {how_held_out(verdict)}",
         ]
         for model in kept
-        for name, scores in model["questions"].items()
+        for name, verdict in model["questions"].items()
     ]
-    print_table(["model", "effort", "question", "measure", "answers", "fast", "blend"], rows, text_columns=4)
-    return print_line("Scores are on held-out answers. Those are to the hardest texts, so others will score better.")
+    print_table(
+        ["model", "effort", "question", "measure", "answers", "fast", "blend", "held out"], rows, text_columns=4
+    )
+    return print_line(what_scores_mean(verdict for model in kept for verdict in model["questions"].values()))
 
 
 def export(

@@ -31,7 +31,7 @@ def train(
     from tutelage.data.examples import Examples, read_examples
     from tutelage.models import training
     from tutelage.models.recipes import Recipe, find_model
-    from tutelage.models.saving.saved import check_model_destination
+    from tutelage.models.saving.folder import check_model_destination
     from tutelage.models.settings import read_settings
     from tutelage.project.project import is_project
     from tutelage.project.sources import open_project
@@ -85,14 +85,15 @@ def predict(
 
 def serve(model: options.ModelFolder, port: options.Port = None, host: options.Host = "127.0.0.1") -> None:
     """Predict over HTTP, also as a Label Studio ML backend."""
-    from tutelage.models.saving import saved
+    from tutelage.models.model import read_model
+    from tutelage.models.saving.folder import version_of
     from tutelage.web import server
     from tutelage.web.serving.app import create_app
 
     token = server.choose_token()
     with server.listen(port, host, usual=9090) as listener:
-        loaded = saved.read(model, terminal, remember=False)
-        app = create_app(loaded, saved.version_of(model), token, terminal, loopback=server.is_loopback(host))
+        loaded = read_model(model, terminal, remember=False)
+        app = create_app(loaded, version_of(model), token, terminal, loopback=server.is_loopback(host))
         terminal.note(
             f"Predicting {listing(loaded.questions)} at {server.address(listener, host)}/api/predict\n"
             f"  Token: {token}\n"
@@ -109,7 +110,7 @@ def convert(
     target: Annotated[str | None, Option(metavar="NAME", help="The question, if the model has several.")] = None,
 ) -> None:
     """Write a model's fine-tuned transformer for use without Tutelage."""
-    from tutelage.models.convert.converting import convert
-    from tutelage.models.saving import saved
+    from tutelage.models.convert.conversion import convert
+    from tutelage.models.model import read_model
 
-    convert(saved.read(model, terminal, remember=False), output, to, target, terminal)
+    convert(read_model(model, terminal, remember=False).predictor, output, to, target, terminal)

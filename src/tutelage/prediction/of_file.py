@@ -8,7 +8,7 @@ from tutelage.data.formats.table import Layout, Outgoing
 from tutelage.data.text_table import TextOption, read_text_table
 from tutelage.destinations import is_input
 from tutelage.errors import InputError, listing
-from tutelage.models.saving import saved
+from tutelage.models.model import read_model
 from tutelage.prediction.options import PredictionOptions
 from tutelage.prediction.rows import Predictions, RowToPredict
 from tutelage.progress import Reporter
@@ -25,7 +25,7 @@ def predict_file(
 ) -> int:
     """Write its rows to `path` with the predictions of the model in `folder`, and return their number."""
     output = Output(path, format, [folder, file] if Path(file).is_dir() else [folder])
-    model = saved.read(folder, reporter, remember=False)
+    model = read_model(folder, reporter, remember=False)
     with reporter.holding():
         source = read_text_table(file, text, reporter, usual=model.text_column, taken=model.questions)
         table, predict = source.table, partial(how.outputs, model, (text for _, text in source.scan()), reporter)

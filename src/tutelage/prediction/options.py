@@ -10,7 +10,6 @@ from tutelage.errors import InputError
 from tutelage.models.cascade.distilling import DISAGREEMENT, FEWEST_UNASKED, check_disagreement, distil
 from tutelage.models.cascade.predictor import CascadePredictor
 from tutelage.models.model import Model
-from tutelage.models.passing import storing_nothing
 from tutelage.models.workers import Workers
 from tutelage.prediction.packed_model import remote_workers
 from tutelage.progress import Reporter
@@ -50,6 +49,6 @@ class PredictionOptions:
     def prepared(self, model: Model, texts: list[str]) -> Model:
         """For a project's model: few texts are added to its cache, which makes the next export quick. Many are not."""
         if len(texts) >= FEWEST_UNASKED or self.cascade or self.placement.on_ray:
-            return Model(storing_nothing(model.predictor))
+            return Model(model.predictor.storing_nothing())
         model.predictor.prepare(texts)
         return model

@@ -9,11 +9,10 @@ from typing import Self
 from tutelage.compute.executor import Executor
 from tutelage.compute.ray_cluster import environment
 from tutelage.compute.transfer import Files, pack_files, received_folder, unpack_files
-from tutelage.models.cascade.distilling import cost_of
-from tutelage.models.fast.predictor import FastPredictor
+from tutelage.models import encoder_folder
 from tutelage.models.interfaces import Predictor
-from tutelage.models.model import Model
-from tutelage.models.saving import saved, saved_encoders
+from tutelage.models.model import Model, read_model
+from tutelage.models.saving.folder import version_of
 from tutelage.models.workers import Workers
 from tutelage.progress import Reporter
 
@@ -21,7 +20,7 @@ _latest: dict[tuple[str, str | None], Predictor] = {}  # In a worker: the model 
 
 
 def remote_workers(model: Model, executor: Executor) -> Workers:
-    if cost_of(model.predictor):  # An encoder keeps all cores busy, and one copy of it per node is enough.
+    if model.predictor.cost:  # An encoder keeps all cores busy, and one copy of it per node is enough.
         executor = executor.for_whole_machines()
     packed = _PackedModel.pack(model, same_runtime=not executor.gpus)
     return Workers(model.predictor, executor, executor.share(packed.unpack))
@@ -37,15 +36,9 @@ class _PackedModel:
     @classmethod
     def pack(cls, model: Model, same_runtime: bool) -> Self:
         with tempfile.TemporaryDirectory() as temporary:
-            saved.save(model, folder := Path(temporary, "model"))
-            files, encoders = pack_files(folder, "*"), pack_files(folder, f"{saved_encoders.FOLDER}/*/*")
-            fast = getattr(model.predictor, "fast", model.predictor)
-            return cls(
-                saved.version_of(folder),
-                files,
-                encoders,
-                fast.runtime if isinstance(fast, FastPredictor) and same_runtime else None,
-            )
+            model.save(folder := Path(temporary, "model"))
+            files, encoders = pack_files(folder, "*"), pack_files(folder, f"{encoder_folder.FOLDER}/*/*")
+            return cls(version_of(folder), files, encoders, model.predictor.runtime if same_runtime else None)
 
     def unpack(self) -> Predictor:
         """Only the encoders stay on the node's disk. They are public, and the same for most models."""
@@ -55,5 +48,5 @@ class _PackedModel:
             runtime = os.environ.get("TUTELAGE_RUNTIME", self.runtime)
             with tempfile.TemporaryDirectory() as folder, environment({"TUTELAGE_RUNTIME": runtime} if runtime else {}):
                 unpack_files(self.files, Path(folder))
-                _latest[key] = saved.read(Path(folder), Reporter(), remember=False, encoders_in=home).predictor
+                _latest[key] = read_model(Path(folder), Reporter(), remember=False, encoders_in=home).predictor
         return _latest[key]

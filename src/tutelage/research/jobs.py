@@ -19,6 +19,7 @@ from tutelage.features.pool import Pool
 from tutelage.features.vectors import open_vectors
 from tutelage.files import digest
 from tutelage.machine import cores
+from tutelage.models.estimators.transformer import check_depth
 from tutelage.models.fast.priors import name_texts
 from tutelage.models.networks import word_vectors
 from tutelage.models.recipes import NEURAL, Recipe
@@ -114,7 +115,7 @@ def pin_files(data: Dataset, recipe: Recipe, reporter: Reporter) -> tuple[str | 
         return None, digest(Path(vectors))
     files = fetch_encoder(str(estimator.encoder), data.texts, reporter)
     if recipe.name == "transformer":
-        estimator._check_depth(files)
+        check_depth(estimator, files)
     return files.name, files.revision
 
 

@@ -9,7 +9,7 @@ from tutelage.errors import InputError, counted, quote
 from tutelage.features.pool import Pool
 from tutelage.features.vectors import VectorSource, open_vectors
 from tutelage.models.recipes import find_model
-from tutelage.models.trainer import start_trainer
+from tutelage.models.training import start_trainer
 from tutelage.progress import Reporter
 from tutelage.questions import Choice
 from tutelage.research.jobs import Dataset, Job, direction, threads_for

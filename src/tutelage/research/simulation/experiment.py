@@ -13,7 +13,7 @@ from tutelage.data.formats import File
 from tutelage.data.formats.frames import is_frame
 from tutelage.errors import InputError, counted, quote
 from tutelage.files import read_toml, with_home
-from tutelage.models.slow.efforts import FEWEST_ANSWERS
+from tutelage.models.efforts import FEWEST_ANSWERS
 from tutelage.specs import Count, Whole
 
 PRESETS = {"study": Path(__file__).with_name("study.toml")}
