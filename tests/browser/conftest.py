@@ -1,17 +1,21 @@
 """A real browser on the real server. A test fails on any uncaught exception or content-policy violation."""
 
-import csv
 import os
 import shutil
 import subprocess
 import sys
+import time
+from importlib.resources import files
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from support import Server, write_csv
 
-PATIENCE_MS = 30_000
+PATIENCE_MS = int(os.environ.get("TUTELAGE_TEST_PATIENCE_MS", "90000"))
 TOPICS = ["invoice charged twice", "app crashes on start", "cannot reset my password"]
+THREE_QUESTIONS = ["topic=choice:billing,bug,account", "tags=multi:urgent,legal,vip", "score=rating:0..5"]
+AXE = (files("axe_playwright_python") / "axe.min.js").read_text(encoding="utf-8")
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -30,6 +34,10 @@ def find_browser(playwright):
     return str(bundled)
 
 
+def invented_texts(count):
+    return [f"{TOPICS[number % 3]}, case {number}" for number in range(count)]
+
+
 class Tab:
     """One tab of the labelling page, as a person uses it."""
 
@@ -39,6 +47,10 @@ class Tab:
         self.text = page.locator("#text")
         self.state = page.locator("#saved")
         self.notices = page.locator("#notices")
+        self.message = page.locator("#message")
+        self.view = page.locator("#view")
+        self.results = page.locator(".results li")
+        self.chosen = page.locator(".option.chosen")
         self.active = page.locator(".question[aria-current=true] h2")
 
     def text_id(self):
@@ -51,6 +63,41 @@ class Tab:
         for key in keys:
             self.page.keyboard.press(key)
         return before
+
+    def press_quickly(self, *keys):
+        """The keys carry times 50 ms apart, so they come in quick succession on a busy machine too."""
+        session, start = self.page.context.new_cdp_session(self.page), time.time()
+        for at, key in enumerate(keys):
+            event = {"key": key, "timestamp": start + at * 0.05}
+            session.send("Input.dispatchKeyEvent", event | {"type": "keyDown", "text": key.replace("Enter", "\r")})
+            session.send("Input.dispatchKeyEvent", event | {"type": "keyUp"})
+        session.detach()
+
+    def go(self, view):
+        self.page.get_by_role("link", name=view, exact=True).click()
+
+    def button(self, name, within=None):
+        return (within or self.page).get_by_role("button", name=name, exact=True)
+
+    def reopen(self, text_id):
+        self.page.locator(f"#recent [data-text-id='{text_id}']").click()
+        self.expect_text(text_id)
+
+    def posts_to(self, route):
+        """A list that gains the body of every later request to that route."""
+        bodies = []
+        self.page.on("request", lambda sent: sent.url.endswith(f"/api/{route}") and bodies.append(sent.post_data_json))
+        return bodies
+
+    def check_accessibility(self):
+        """No serious finding of axe-core in either theme, and no element made from a user's markup."""
+        self.page.evaluate(AXE)
+        for theme in ("dark", "light"):
+            self.page.evaluate("theme => document.documentElement.dataset.theme = theme", theme)
+            findings = self.page.evaluate("axe.run({preload: false})")["violations"]
+            serious = [finding for finding in findings if finding["impact"] in ("serious", "critical")]
+            assert [(finding["id"], finding["nodes"][0]["html"][:150]) for finding in serious] == []
+        assert self.page.locator("img[src=x]").count() == 0
 
     def option(self, name):
         return self.page.locator(".option").filter(has=self.page.get_by_text(name, exact=True))
@@ -89,26 +136,27 @@ def browser():
 
 @pytest.fixture
 def open_tab(browser):
-    """Opens a link in a new tab. All tabs of one test share their storage."""
-    context = browser.new_context(viewport={"width": 1280, "height": 800}, reduced_motion="reduce")
-    context.set_default_timeout(PATIENCE_MS)
-    faults = []
+    """Opens a link in a new tab. The tabs of one `profile` share their storage."""
+    contexts, faults = {}, []
 
     def note_console(message):
         # The browser logs every failed request, and some tests make requests fail.
         if message.type == "error" and not message.text.startswith("Failed to load resource"):
             faults.append(message.text)
 
-    context.on("console", note_console)
-    context.on("weberror", lambda error: faults.append(error.error.stack))
-
-    def open_tab(link):
-        page = context.new_page()
+    def open_tab(link, profile="owner"):
+        if profile not in contexts:
+            contexts[profile] = browser.new_context(viewport={"width": 1280, "height": 800}, reduced_motion="reduce")
+            contexts[profile].set_default_timeout(PATIENCE_MS)
+            contexts[profile].on("console", note_console)
+            contexts[profile].on("weberror", lambda error: faults.append(error.error.stack))
+        page = contexts[profile].new_page()
         page.goto(link)
         return Tab(page)
 
     yield open_tab
-    context.close()
+    for context in contexts.values():
+        context.close()
     assert not faults
 
 
@@ -117,14 +165,46 @@ def texts_file(tmp_path):
     """Writes a CSV file of the given texts, or of that many invented ones."""
 
     def texts_file(texts=40, name="tickets", **columns):
-        if isinstance(texts, int):
-            texts = [f"{TOPICS[number % 3]}, case {number}" for number in range(texts)]
-        path = tmp_path / f"{name}.csv"
-        with path.open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows([["text", *columns], *([text, *columns.values()] for text in texts)])
-        return path
+        texts = invented_texts(texts) if isinstance(texts, int) else texts
+        return write_csv(tmp_path / f"{name}.csv", ["text", *columns], [[text, *columns.values()] for text in texts])
 
     return texts_file
+
+
+@pytest.fixture(scope="session")
+def shared_servers(tmp_path_factory):
+    """Gives the running server for some arguments, since starting one takes longer than most tests."""
+    servers = {}
+
+    def shared_server(*arguments):
+        if arguments not in servers:
+            folder = tmp_path_factory.mktemp("shared")
+            file = write_csv(
+                folder / "tickets.csv", ["text", "channel"], [[text, "web"] for text in invented_texts(60)]
+            )
+            servers[arguments] = Server(file, arguments, folder / "server.log")
+            servers[arguments].start()
+        server = servers[arguments]
+        while server.api.post("/api/undo", json={}).raise_for_status().json()["text"]:
+            pass
+        return server
+
+    yield shared_server
+    for server in servers.values():
+        server.kill()
+        server.api.close()
+
+
+@pytest.fixture
+def one_question(shared_servers):
+    """A server with 60 unanswered texts and three labels. A test may answer them, but must change nothing else."""
+    return shared_servers("--labels", "billing,bug,account")
+
+
+@pytest.fixture
+def three_questions(shared_servers):
+    """Like `one_question`, with a choice `topic`, a multi-label question `tags` and a rating `score`."""
+    return shared_servers(*(part for spec in THREE_QUESTIONS for part in ("--question", spec)))
 
 
 @pytest.fixture

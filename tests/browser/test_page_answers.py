@@ -1,13 +1,11 @@
 """Answering, undoing and changing answers."""
 
 from playwright.sync_api import expect
+from support import eventually
 
-LABELS = ("--labels", "billing,bug,account")
 
-
-def test_a_key_or_a_click_answers_and_advances(serve, texts_file, open_tab, stored):
-    server = serve(texts_file(), *LABELS)
-    tab = open_tab(server.link)
+def test_a_key_or_a_click_answers_and_advances(one_question, open_tab, stored):
+    tab = open_tab(one_question.link)
     tab.text_id()
     place = tab.option("bug").bounding_box()
     with tab.page.expect_request("**/api/answers") as sent:
@@ -28,15 +26,14 @@ def test_a_key_or_a_click_answers_and_advances(serve, texts_file, open_tab, stor
     tab.expect_saved()
     tab.expect_text(untouched)
     given = {first: "billing", numpad: "bug", french: "account", clicked: "bug", held: "billing"}
-    assert stored(server) == {text_id: {"label": label} for text_id, label in given.items()}
+    assert stored(one_question) == {text_id: {"label": label} for text_id, label in given.items()}
     assert tab.option("bug").bounding_box() == place
-    expect(tab.page.locator("#overall")).to_contain_text("5 of 40 texts answered")
+    expect(tab.page.locator("#overall")).to_contain_text("5 of 60 texts answered")
     expect(tab.page.locator("#counts li")).to_have_text(["billing2", "bug2", "account1"])
 
 
-def test_undo_repeats_and_works_after_a_reload(serve, texts_file, open_tab, stored):
-    server = serve(texts_file(), *LABELS)
-    tab = open_tab(server.link)
+def test_undo_repeats_and_works_after_a_reload(one_question, open_tab, stored):
+    tab = open_tab(one_question.link)
     first, second, third, skipped = (tab.press(key) for key in "123s")
     waiting = tab.press("u")
     tab.expect_text(skipped)
@@ -51,12 +48,11 @@ def test_undo_repeats_and_works_after_a_reload(serve, texts_file, open_tab, stor
         tab.press("u")
         tab.expect_text(text_id)
     tab.expect_saved()
-    assert stored(server) == {first: {"label": "billing"}}
+    assert stored(one_question) == {first: {"label": "billing"}}
 
 
-def test_a_recent_answer_is_changed_by_keyboard(serve, texts_file, open_tab, stored):
-    server = serve(texts_file(), *LABELS)
-    tab = open_tab(server.link)
+def test_a_recent_answer_is_changed_by_keyboard(one_question, open_tab, stored):
+    tab = open_tab(one_question.link)
     first, second = tab.press("1"), tab.press("2")
     waiting = tab.press("r", "ArrowDown", "Enter")
     tab.expect_text(first)
@@ -66,17 +62,17 @@ def test_a_recent_answer_is_changed_by_keyboard(serve, texts_file, open_tab, sto
     tab.press("r", "Enter", "Escape")
     tab.expect_text(waiting)
     tab.expect_saved()
-    assert stored(server) == {first: {"label": "account"}, second: {"label": "bug"}}
+    assert stored(one_question) == {first: {"label": "account"}, second: {"label": "bug"}}
 
-    # Undoing the change uncovers the answer that it replaced, which a fresh page can only learn from the server.
+    # Undoing the change uncovers the answer that it replaced, which a fresh page can only learn from the one_question.
     tab.page.reload()
     tab.press("u")
     expect(tab.option("billing")).to_have_attribute("aria-pressed", "true")
-    assert stored(server)[first] == {"label": "billing"}
+    assert stored(one_question)[first] == {"label": "billing"}
 
 
-def test_the_recent_list_follows_answers_changes_and_undos(serve, texts_file, open_tab):
-    tab = open_tab(serve(texts_file(), *LABELS).link)
+def test_the_recent_list_follows_answers_changes_and_undos(one_question, open_tab):
+    tab = open_tab(one_question.link)
     chips = tab.page.locator("#recent .chip")
     tab.press("1", "2", "1")
     expect(chips).to_have_text(["billing", "bug", "billing"])
@@ -91,8 +87,7 @@ def test_several_questions_are_saved_in_one_request(serve, texts_file, open_tab,
     specs = ["topic=choice:billing,bug", "tags=multi:angry,vip,new", "stars=rating:1..10", "tone=rating:-1..1"]
     server = serve(texts_file(), *(part for spec in specs for part in ("--question", spec)))
     tab = open_tab(server.link)
-    posts = []
-    tab.page.on("request", lambda request: request.method == "POST" and posts.append(request.url))
+    posts = tab.posts_to("answers")
 
     first = tab.press("1", "ArrowUp", "2", "1", "2", "3", "2", "Enter", "0", "7", "Enter")
     expect(tab.page.get_by_text("Enter a number from -1 to 1.")).to_be_visible()
@@ -105,19 +100,18 @@ def test_several_questions_are_saved_in_one_request(serve, texts_file, open_tab,
     assert stored(server) == {first: expected, second: {"tags": [], "stars": 2.5}}
     assert sorted(stored(server, "not_applicable")[second]) == ["tone", "topic"]
 
-    # Undo takes back the whole save, and returns to the last question with the others still filled in.
+    # Undo returns to the last question, and the answers to the others stay.
     tab.press("u")
     tab.expect_text(second)
     expect(tab.active).to_have_text("tone")
-    tab.expect_saved()
-    assert stored(server) == {first: expected}
     tab.press("s")
     tab.expect_saved()
     assert stored(server)[second] == {"tags": [], "stars": 2.5}
     assert stored(server, "skipped")[second]
     tab.press("u")
     tab.expect_saved()
-    assert stored(server) == {first: expected}
+    assert stored(server)[second] == {"tags": [], "stars": 2.5}
+    assert not stored(server, "skipped")[second]
 
 
 def test_stored_answers_are_filled_in(serve, texts_file, open_tab, stored):
@@ -149,6 +143,19 @@ def test_many_labels_are_filtered_by_typing(serve, texts_file, open_tab, stored)
     # After a click on the text, letters still spell a label: "s" must not skip.
     tab.text.click()
     assert tab.press(*"statement", "Enter") == undone
+
     tab.expect_saved()
-    given = {tenth: "card_problem_j", typed: "top_up_problem_c", undone: "statement_problem_a"}
+    eventually(lambda: server.next()[0]["suggestions"])
+    tab.page.reload()
+    joined = tab.press(*"topup")
+    expect(tab.page.get_by_role("option")).to_have_count(11)
+    # A second Enter would take the model's suggestion for the next text.
+    tab.press_quickly("Enter", "Enter")
+    tab.expect_saved()
+    given = {
+        tenth: "card_problem_j",
+        typed: "top_up_problem_c",
+        undone: "statement_problem_a",
+        joined: "top_up_problem_a",
+    }
     assert stored(server) == {skipped: {}} | {text_id: {"label": label} for text_id, label in given.items()}

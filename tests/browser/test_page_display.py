@@ -64,12 +64,13 @@ def test_the_finished_page_names_the_next_commands_and_notices_new_texts(serve, 
     expect(tab.text).to_have_text("a late arrival")
 
 
-def test_suggestions_help_and_theme(serve, texts_file, open_tab):
-    server = serve(texts_file(), *LABELS)
-    for text in server.api.get("/api/next", params={"count": 12}).json()["texts"]:
+def test_suggestions_help_and_theme(one_question, open_tab):
+    for text in one_question.api.get("/api/next", params={"count": 12}).json()["texts"]:
         label = {"i": "billing", "a": "bug", "c": "account"}[text["text"][0]]
-        server.api.post("/api/answers", json={"text_id": text["id"], "answers": {"label": label}}).raise_for_status()
-    tab = open_tab(server.link)
+        one_question.api.post(
+            "/api/answers", json={"text_id": text["id"], "answers": {"label": label}}
+        ).raise_for_status()
+    tab = open_tab(one_question.link)
     expect(tab.page.locator("#learning")).to_contain_text("Model has learnt from 12 texts")
     tab.page.reload()
     expect(tab.page.locator(".suggestion")).to_contain_text("%")
@@ -111,3 +112,28 @@ def test_the_page_says_what_the_slow_model_is_doing(serve, texts_file, open_tab,
     ):
         status["slow"] = slow
         expect(page.locator("#learning")).to_contain_text(words)
+
+
+def test_direction_blank_lines_and_room_on_a_phone(serve, texts_file, open_tab):
+    arabic = "لم تصل البطاقة الجديدة حتى الآن"
+    directions = {
+        f"@support {arabic}": "rtl",
+        f"Subject: Card order\n{arabic}": "rtl",
+        "شكرا is all that the customer wrote to us": "ltr",
+        "\n" * 40 + "a long complaint " * 200: "ltr",
+    }
+    specs = ["topic=choice:billing,bug,account", "tags=multi:urgent,legal,vip", "score=rating:0..5"]
+    server = serve(texts_file(list(directions)), *(part for spec in specs for part in ("--question", spec)))
+    tab = open_tab(server.link)
+    tab.page.set_viewport_size({"width": 360, "height": 640})
+    for at, direction in enumerate(directions.values()):
+        tab.go("Texts")
+        expect(tab.results.nth(at).locator(".passage")).to_have_css("direction", direction)
+        tab.button("Open", tab.results.nth(at)).click()
+        tab.expect_text(at + 1)
+        expect(tab.text).to_have_css("direction", direction)
+    assert tab.text.text_content().startswith("a long complaint")
+    line = float(tab.text.evaluate("node => parseFloat(getComputedStyle(node).lineHeight)"))
+    assert tab.page.locator("#reader").bounding_box()["height"] > 8 * line
+    tab.press("1", "Enter")
+    expect(tab.page.locator(".scale")).to_be_in_viewport(ratio=1)

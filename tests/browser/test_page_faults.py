@@ -26,10 +26,6 @@ def expect_as_text(page, *values, within="body"):
     assert page.locator("x-hurt").count() == 0
 
 
-def go(tab, view):
-    tab.page.get_by_role("link", name=view, exact=True).click()
-
-
 def test_markup_stays_text_in_every_view_and_the_projects_report(serve, tmp_path, open_tab):
     file = write_csv(tmp_path / "<x-hurt>.csv", ["text", COLUMN], [row[::2] for row in TABLE])
     with Project.create(tmp_path / "<x-hurt>", file, encoder="none") as project:
@@ -64,7 +60,7 @@ def test_markup_stays_text_in_every_view_and_the_projects_report(serve, tmp_path
     }
     assert set(page.locator("#tabs a").all_text_contents()) == {"Label", *shown}
     for view, values in shown.items():
-        go(tab, view)
+        tab.go(view)
         expect(page.locator("#view-title")).to_have_text(view)
         expect_as_text(page, *values, within="#view")
     page.get_by_label("Split by").select_option(COLUMN)
@@ -88,7 +84,7 @@ def test_markup_stays_text_in_the_reports_of_commands(run, tmp_path, open_tab):
         expect_as_text(open_tab((tmp_path / report).as_uri()).page, *values)
 
 
-def test_what_others_overrule_is_not_called_saved_or_undone(serve, texts_file, open_tab):
+def test_what_others_overrule_is_not_called_saved(serve, texts_file, open_tab):
     server = serve(texts_file(3), "--labels", "billing,bug")
     server.api.post("/api/team/overlap", json={"annotators": 3}).raise_for_status()
     token = server.api.post("/api/team/invite", json={"name": "guest"}).json()["token"]
@@ -99,13 +95,16 @@ def test_what_others_overrule_is_not_called_saved_or_undone(serve, texts_file, o
         with Project(server.project, annotator=name) as other:
             other.answer(first, {"label": "billing"})
     page.keyboard.press("Control+z")
-    expect(page.locator("#hint")).to_have_text("Not undone: someone else has answered this text")
+    expect(tab.card).to_contain_text("Undone: bug")
+    tab.expect_saved()
+    with Project(server.project) as project:
+        assert {entry.annotator for entry in project.store.log.opinions(first)} == {"second", "third"}
 
-    go(tab, "Texts")
+    tab.go("Texts")
     page.get_by_label("Select all").check()
-    page.locator("#view").get_by_role("button", name="bug", exact=True).click()
-    expect(page.locator("#view")).to_contain_text("other people’s answers overrule it on 1 of 3 texts")
-    expect(page.locator("#view")).not_to_contain_text("Saved")
+    tab.view.get_by_role("button", name="bug", exact=True).click()
+    expect(tab.view).to_contain_text("other people’s answers overrule it on 1 of 3 texts")
+    expect(tab.view).not_to_contain_text("Saved")
     assert server.status()["questions"]["label"]["counts"] == {"billing": 1, "bug": 2}
 
     full = {"status": 503, "body": json.dumps({"error": "Check that the disk has room."})}
@@ -113,7 +112,7 @@ def test_what_others_overrule_is_not_called_saved_or_undone(serve, texts_file, o
     failed = server.status() | {"you": {"name": "guest", "role": "annotator", "invited": True}}
     failed["model"] |= {"state": "failed", "message": "It ran out of luck."}
     page.route("**/api/status", lambda route: route.fulfill(json=failed))
-    page.locator("#view").get_by_role("button", name="Open", exact=True).first.click()
+    tab.view.get_by_role("button", name="Open", exact=True).first.click()
     tab.press("1")
     for words in ("1 change not saved yet", "the disk has room", "The model failed", "It ran out of luck."):
         expect(tab.notices).to_contain_text(words)

@@ -5,20 +5,19 @@ from playwright.sync_api import expect
 LABELS = ("--labels", "billing,bug,account")
 
 
-def test_labelling_goes_on_while_saves_hang(serve, texts_file, open_tab, stored):
-    server = serve(texts_file(), *LABELS)
-    tab = open_tab(server.link)
+def test_labelling_goes_on_while_saves_hang(one_question, open_tab, stored):
+    tab = open_tab(one_question.link)
     release = tab.hold("**/api/answers")
     answered = [tab.press("1") for _ in range(10)]
     on_screen = tab.text_id()
     expect(tab.state).to_have_text("Saving")
-    assert stored(server) == {}
+    assert stored(one_question) == {}
 
     release()
     tab.expect_saved()
-    expect(tab.page.locator("#overall")).to_contain_text("10 of 40")
+    expect(tab.page.locator("#overall")).to_contain_text("10 of 60")
     tab.expect_text(on_screen)
-    assert list(stored(server)) == answered
+    assert list(stored(one_question)) == answered
 
 
 def test_a_stale_queue_does_not_bring_answered_texts_back(serve, texts_file, open_tab):
@@ -68,9 +67,8 @@ def test_answers_from_two_tabs_outlive_a_crash_and_the_tabs(serve, texts_file, o
     assert stored(server) == {text_id: {"label": label} for text_id, label in given.items()}
 
 
-def test_a_lost_reply_is_retried_without_acting_twice(serve, texts_file, open_tab, stored):
-    server = serve(texts_file(), *LABELS)
-    tab = open_tab(server.link)
+def test_a_lost_reply_is_retried_without_acting_twice(one_question, open_tab, stored):
+    tab = open_tab(one_question.link)
     changed = tab.press("1", "r", "Enter", "2")
     tab.expect_saved()
 
@@ -87,12 +85,11 @@ def test_a_lost_reply_is_retried_without_acting_twice(serve, texts_file, open_ta
     tab.page.unroute_all(behavior="wait")
     tab.expect_saved()
     expect(tab.notices).to_be_empty()
-    assert stored(server) == {changed: {"label": "billing"}}
+    assert stored(one_question) == {changed: {"label": "billing"}}
 
 
-def test_a_refused_answer_is_shown_and_does_not_block_the_rest(serve, texts_file, open_tab, stored):
-    server = serve(texts_file(), *LABELS)
-    tab = open_tab(server.link)
+def test_a_refused_answer_is_shown_and_does_not_block_the_rest(one_question, open_tab, stored):
+    tab = open_tab(one_question.link)
     kept = tab.press("1")
     tab.expect_saved()
     tab.page.route(
@@ -107,27 +104,26 @@ def test_a_refused_answer_is_shown_and_does_not_block_the_rest(serve, texts_file
 
     expect(tab.state).to_have_text("1 refused")
     expect(tab.notices).to_contain_text("gone")
-    assert stored(server) == {kept: {"label": "billing"}, skipped: {}, later: {"label": "account"}}
+    assert stored(one_question) == {kept: {"label": "billing"}, skipped: {}, later: {"label": "account"}}
     tab.page.get_by_role("button", name="Dismiss").click()
     expect(tab.notices).to_be_empty()
 
 
-def test_the_token_leaves_the_address_bar_and_revives_old_tabs(serve, texts_file, open_tab, stored):
-    server = serve(texts_file(), *LABELS)
-    tab = open_tab(server.url)
+def test_the_token_leaves_the_address_bar_and_revives_old_tabs(one_question, open_tab, stored):
+    tab = open_tab(one_question.url)
     expect(tab.page.get_by_role("heading", name="Open the link from the terminal")).to_be_visible()
-    tab.page.goto(server.link)
+    tab.page.goto(one_question.link)
     tab.text_id()
     assert "token" not in tab.page.url
 
-    tab.page.goto(server.link + "-expired")
+    tab.page.goto(one_question.link + "-expired")
     expect(tab.notices).to_contain_text("Open the link printed in the terminal")
     answered = tab.press("2")
     expect(tab.state).to_have_text("1 not saved")
-    open_tab(server.link)
+    open_tab(one_question.link)
     expect(tab.notices).to_be_empty()
-    expect(tab.page.locator("#overall")).to_contain_text("1 of 40")
-    assert stored(server) == {answered: {"label": "bug"}}
+    expect(tab.page.locator("#overall")).to_contain_text("1 of 60")
+    assert stored(one_question) == {answered: {"label": "bug"}}
 
 
 def test_answers_are_never_sent_to_another_project_on_the_same_port(serve, texts_file, open_tab, stored):

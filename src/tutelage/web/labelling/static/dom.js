@@ -1,6 +1,7 @@
 // Building elements. Strings only ever become text nodes.
 
 const HUES = [255, 25, 155, 305, 75, 200, 350, 120, 50, 280];
+const RIGHT_TO_LEFT = /[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}]/u;
 
 export const byId = (id) => document.getElementById(id);
 
@@ -24,8 +25,18 @@ export function fill(node, ...children) {
   node.replaceChildren(...children.flat(2).filter(Boolean));
 }
 
-/** The user's own words, which may run in either direction. */
-export const userText = (text, selector = "span") => el(selector, { dir: "auto" }, text);
+/** A browser goes by the first letter, which in an Arabic message is often that of a Latin name or subject line. */
+export function direction(text) {
+  if (!RIGHT_TO_LEFT.test(text)) return "auto";
+  const words = text
+    .slice(0, 2000)
+    .split(/\s+/)
+    .filter((word) => /^[^@/]*\p{L}[^@/]*$/u.test(word));
+  return words.filter((word) => RIGHT_TO_LEFT.test(word)).length >= 0.4 * words.length ? "rtl" : "ltr";
+}
+
+/** Words that came from a user, which may run in either direction. */
+export const userText = (text, selector = "span") => el(selector, { dir: direction(text ?? "") }, text);
 
 /** A key cap. Screen readers get `aria-keyshortcuts` on the control instead. */
 export const keyCap = (key, selector = "kbd") => el(selector, { "aria-hidden": "true" }, key);
@@ -57,6 +68,19 @@ export function refill(node, inputs, build) {
   fill(node, build());
   return true;
 }
+
+/** Makes `nodes` the children of `parent`. Those that are in place stay untouched, and so keep the focus. */
+export function arrange(parent, nodes) {
+  for (const child of [...parent.children]) if (!nodes.includes(child)) child.remove();
+  nodes.forEach((node, index) => {
+    if (parent.children[index] !== node) parent.insertBefore(node, parent.children[index] ?? null);
+  });
+}
+
+/** A map with an entry for each of `keys`: the one in `known` if there is one, and otherwise what `build` makes. */
+export const reuse = (known, keys, build) => new Map(keys.map((key, at) => [key, known.get(key) ?? build(key, at)]));
+
+export const prefersStillness = () => matchMedia("(prefers-reduced-motion: reduce)").matches;
 
 /** Scrolls `box`, and nothing around it, until `node` is in view. */
 export function reveal(node, box) {

@@ -1,7 +1,6 @@
 // The dialog that downloads the labelled file.
 
-import { download } from "./server/api.js";
-import { byId, el, fill, userText } from "./dom.js";
+import { byId, fill } from "./dom.js";
 import { percent } from "./words.js";
 import { Outcome, field, form, precisionInput, select, submit } from "./controls.js";
 
@@ -29,13 +28,18 @@ export class ExportDialog {
   #outcome = new Outcome();
   #busy = false;
 
-  constructor(server, saves) {
+  constructor(server, saves, labelling) {
     const format = select(FORMATS, "xlsx");
     const precision = precisionInput();
-    const sure = Object.assign(field("Precision wanted, %", precision), { hidden: true });
-    const content = select(CONTENTS, "auto", { onchange: () => (sure.hidden = content.value !== "sure") });
+    const sure = field("Precision wanted, %", precision);
+    const content = select(CONTENTS, "auto");
+    const adapt = () => {
+      // A field that is only hidden would still stop the form with a value that is out of range.
+      sure.hidden = precision.disabled = content.value !== "sure";
+      if (!this.#busy) this.#outcome.say();
+    };
     const start = async () => {
-      if (this.#busy) return;
+      labelling.save();
       await saves.send();
       if (saves.pending.length) return this.#outcome.say("Some answers are not saved yet. Try again once they are.");
       const body = {
@@ -45,19 +49,15 @@ export class ExportDialog {
         precision: content.value === "sure" ? precision.valueAsNumber / 100 : null,
       };
       this.#busy = true;
-      const messages = await this.#outcome.run(() => download("export", body, server.status.name), "Preparing the file…");
+      await this.#outcome.download("export", body, server.status.name, "Preparing the file…");
       this.#busy = false;
-      if (messages)
-        this.#outcome.say(
-          el(
-            "div",
-            el("p", "Downloaded."),
-            messages.map((message) => userText(message, "p.note")),
-          ),
-        );
     };
-    const go = submit("Download", "button.primary");
-    fill(byId("download"), form(start, field("Format", format), field("With", content), sure, go), this.#outcome.node);
+    const fields = [field("Format", format), field("With", content), sure];
+    const choices = form(start, fields, submit("Download", "button.primary"));
+    choices.addEventListener("input", adapt);
+    byId("export-dialog").addEventListener("close", adapt);
+    adapt();
+    fill(byId("download"), choices, this.#outcome.node);
   }
 
   show({ export: progress }) {

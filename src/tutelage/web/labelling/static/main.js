@@ -8,8 +8,8 @@ import { ServerState } from "./server/server-state.js";
 import { listenToKeys } from "./label/keys.js";
 import { Marks } from "./label/marks.js";
 import { Navigation } from "./navigation.js";
-import { showNotices } from "./notices.js";
-import { once } from "./label/option.js";
+import { showMessage, showNotices, showSaveState } from "./notices.js";
+import { ignoreDoublePresses } from "./presses.js";
 import { SaveQueue } from "./server/save-queue.js";
 import { showProgress } from "./label/progress.js";
 import { QuestionList } from "./label/question-list.js";
@@ -25,15 +25,14 @@ const server = new ServerState(saves);
 const labelling = new Labelling(server, saves);
 const questions = new QuestionList(labelling);
 const recent = new Recent((text) => {
-  labelling.review(text);
+  labelling.open(text);
   questions.focus();
 });
 const navigation = new Navigation(server, labelling, saves, () => questions.focus());
 const marks = new Marks(labelling, saves, navigation);
-const exporting = new ExportDialog(server, saves);
+const exporting = new ExportDialog(server, saves, labelling);
 
 let news = "";
-let remark = "";
 let spokenId = null;
 let connected = true;
 
@@ -52,16 +51,19 @@ function announce() {
 }
 
 function showActions({ draft, canUndo }) {
-  const unsaved = draft?.changes.size > 0;
   byId("undo").setAttribute("aria-disabled", !canUndo);
-  byId("skip").hidden = !draft || draft.reviewing;
-  byId("keep").hidden = !draft?.reviewing;
-  setText(byId("hint"), remark || (unsaved ? "This text is not saved yet" : ""));
+  byId("skip").hidden = !draft || draft.revisited;
+  byId("keep").hidden = !draft?.revisited;
+  setText(byId("keep-words"), draft?.unsaved ? "Save and go back" : draft?.stepCount ? "Go back" : "Leave as it is");
+  setText(byId("hint"), draft?.unsaved ? "This text is not saved yet" : "");
 }
 
+const unsavedOnScreen = () => Boolean(labelling.draft?.unsaved || document.querySelector("#view .unsaved"));
+
 function render() {
-  labelling.fill();
-  showScreen(server, saves, Boolean(labelling.draft));
+  labelling.update(navigation.current === "label" && !server.locked && server.questions.length > 0);
+  showScreen(server, saves, labelling);
+  showMessage(labelling.message);
   showNotices(server, saves, retry);
   if (!server.status) return;
   document.body.dataset.role = server.status.you.role;
@@ -73,21 +75,25 @@ function render() {
   recent.show(server.recent, server.questions, labelling.draft?.text.id);
   questions.show(); // It measures the page, so it follows the other changes and one layout serves them all.
   navigation.show();
+  showSaveState(saves, unsavedOnScreen());
   announce();
 }
 
-labelling.onChange = () => {
-  remark = "";
-  render();
-};
-labelling.onRemark = (words) => {
-  news = remark = words;
-  render();
-};
+labelling.onChange = render;
 labelling.onNews = (sentence) => (news = sentence);
+navigation.onChange = render;
 saves.onChange = render;
 saves.onSettle = (entry, reply) => labelling.settle(entry, reply);
+saves.onOtherTab = (entry) => labelling.leaveToOtherTab(entry);
 server.showing = () => labelling.draft?.text.id;
+server.wantsTexts = () => navigation.current === "label";
+server.onShownText = (text) => labelling.follow(text);
+// The server still takes the former names of questions and labels, but the screen will not show them.
+server.beforeNewQuestions = () => labelling.save();
+server.onFirstStatus = () => {
+  saves.open(server.scope);
+  labelling.resume();
+};
 server.onChange = () => {
   if (!connected && !server.problem) saves.send();
   connected = !server.problem;
@@ -95,11 +101,9 @@ server.onChange = () => {
 };
 
 byId("undo").addEventListener("click", () => labelling.undo());
-byId("skip").addEventListener(
-  "click",
-  once(() => labelling.skip()),
-);
-byId("keep").addEventListener("click", () => labelling.leaveReview());
+for (const id of ["skip", "keep"]) byId(id).addEventListener("click", () => labelling.skip());
+for (const type of ["input", "saved"])
+  byId("view").addEventListener(type, () => showSaveState(saves, unsavedOnScreen()));
 for (const id of ["help", "export", "guidelines"])
   byId(id).addEventListener("click", () => byId(`${id}-dialog`).showModal());
 for (const dialog of document.querySelectorAll("dialog")) {
@@ -108,8 +112,20 @@ for (const dialog of document.querySelectorAll("dialog")) {
 if (navigator.platform.startsWith("Mac"))
   for (const key of document.querySelectorAll(".undo-key")) key.textContent = "⌘Z";
 
-addEventListener("beforeunload", (event) => saves.pending.length > 0 && event.preventDefault());
-document.addEventListener("visibilitychange", () => document.hidden || retry());
+// A page may be closed without notice once it is hidden, so what it shows is saved then.
+function saveScreen() {
+  labelling.save();
+  marks.saveNote();
+  render();
+}
+
+document.addEventListener("visibilitychange", () => (document.hidden ? saveScreen() : retry()));
+addEventListener("beforeunload", (event) => {
+  saveScreen();
+  if (saves.pending.length || unsavedOnScreen()) event.preventDefault();
+});
+addEventListener("pagehide", () => labelling.suspend());
+ignoreDoublePresses();
 listenToKeys(labelling, questions, recent);
 followToken(retry);
 server.refresh();

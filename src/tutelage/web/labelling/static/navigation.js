@@ -1,19 +1,33 @@
 // Which view is on screen. The address holds its name, so that Back and reloading work.
+//
+// A view has a `title` and a `node`. Its `show` is called when it comes up, and its `update`, if it has one, whenever
+// there may be news from the server.
 
-import { request } from "./server/api.js";
 import { byId, el, fill, refill, setText } from "./dom.js";
-import { EditingView } from "./views/editing.js";
+import { request } from "./server/api.js";
 import { QualityView } from "./views/quality.js";
+import { QuestionsView } from "./views/questions.js";
 import { ReviewView } from "./views/review.js";
 import { SetupView } from "./views/setup.js";
 import { TeamView } from "./views/team.js";
 import { TextsView } from "./views/texts.js";
 
+const VIEWS = {
+  texts: TextsView,
+  quality: QualityView,
+  review: ReviewView,
+  questions: QuestionsView,
+  team: TeamView,
+  setup: SetupView,
+};
+
 export class Navigation {
+  onChange = () => {};
+
   #views;
   #shown = null;
-  /** Whether another view has changed something, and so perhaps answered the text on screen. */
-  #changed = false;
+  /** What to do in place of the next view's `show`, when coming back to it from one of its texts. */
+  #onReturn = null;
   #labelling;
   #saves;
   #focus;
@@ -24,82 +38,88 @@ export class Navigation {
     this.#labelling = labelling;
     this.#saves = saves;
     this.#focus = focus;
-    const kinds = {
-      texts: TextsView,
-      quality: QualityView,
-      review: ReviewView,
-      questions: EditingView,
-      team: TeamView,
-      setup: SetupView,
-    };
-    this.#views = new Map(Object.entries(kinds).map(([name, View]) => [name, new View(this)]));
-    addEventListener("hashchange", () => this.show());
+    this.#views = new Map(Object.entries(VIEWS).map(([name, View]) => [name, new View(this)]));
+    addEventListener("hashchange", () => this.onChange());
+  }
+
+  /** The name of the view that belongs on screen. */
+  get current() {
+    const { status, questions, locked } = this.server;
+    if (!questions.length && status?.you.role === "owner" && !locked) return "setup";
+    return this.#offered.find((name) => location.hash === `#${name}`) ?? "label";
   }
 
   get #offered() {
-    if (!this.server.questions.length) return [];
-    return this.server.status.you.role === "owner" ? ["texts", "quality", "review", "questions", "team"] : ["texts"];
+    const { status, questions, locked } = this.server;
+    if (!questions.length || locked) return [];
+    return status.you.role === "owner"
+      ? ["label", "texts", "quality", "review", "questions", "team"]
+      : ["label", "texts"];
   }
 
   show() {
-    const { status, questions } = this.server;
-    if (!status) return;
-    const offered = this.#offered;
-    const unset = !questions.length && status.you.role === "owner";
-    const name = unset ? "setup" : offered.includes(location.hash.slice(1)) ? location.hash.slice(1) : "label";
+    const name = this.current;
     const link = (each) => el("a", { href: `#${each}` }, this.#views.get(each)?.title ?? "Label");
-    refill(byId("tabs"), offered, () => offered.length > 0 && ["label", ...offered].map(link));
+    refill(byId("tabs"), this.#offered, () => this.#offered.map(link));
     for (const tab of byId("tabs").children) tab.setAttribute("aria-current", tab.hash === `#${name}` && "page");
     const view = this.#views.get(name);
     if (name === this.#shown) return view?.update?.();
     const first = this.#shown === null;
-    const stale = this.#changed;
-    if (!view) this.#changed = false;
     this.#shown = document.body.dataset.view = name;
     // Whatever has gone wrong with saving must stay in sight.
-    (view ? byId("view") : byId("label-view")).prepend(byId("notices"));
+    byId(view ? "view" : "label-view").prepend(byId("notices"), byId("message"));
     fill(byId("view-body"), view?.node);
     setText(byId("view-title"), view?.title ?? "");
-    if (!view && stale) this.#labelling.dropUntouched();
-    if (!view) return first || this.#focus();
-    byId("view").focus({ preventScroll: true });
-    for (const scroller of [window, byId("view")]) scroller.scrollTo({ top: 0 });
-    this.#saves
-      .send()
-      .then(() => this.server.refresh())
-      .then(() => name === this.#shown && view.show());
+    if (view) this.#enter(view);
+    else if (!first) {
+      this.server.refresh();
+      this.#focus();
+    }
+  }
+
+  go(name) {
+    location.hash = name;
+    this.onChange();
   }
 
   /** Sends a change after the answers that are still waiting, and returns once the page knows what came of it. */
   async change(route, body) {
     await this.#saves.send();
     const reply = await request(route, body, { patient: true });
-    await this.server.reload();
     this.#labelling.forgetUndo();
-    this.#changed = this.#shown !== "label";
+    await this.server.reload();
     return reply;
   }
 
-  backToLabelling() {
-    this.#labelling.dropUntouched();
-    this.#go("label");
-  }
-
-  async open(id, reason = "manual") {
+  /** Opens a listed text for labelling. With `onReturn` the list comes back afterwards, and it gets the text's draft. */
+  async open(id, { reason = "manual", question, onReturn } = {}) {
     const { text } = await request(`texts/${id}`);
-    if (this.#changed) this.#labelling.dropUntouched();
-    this.#changed = false;
-    this.#labelling.open({ ...text, reason });
-    this.#go("label");
+    const draft = this.#labelling.open({ ...text, reason, listed: true });
+    const list = this.#shown;
+    if (question) draft.activate({ name: question });
+    if (onReturn)
+      draft.onFinish = () => {
+        this.#onReturn = () => onReturn(draft);
+        this.go(list);
+      };
+    this.go("label");
   }
 
   moreLike(text) {
     this.#views.get("texts").moreLike(text);
-    this.#go("texts");
+    this.go("texts");
   }
 
-  #go(name) {
-    location.hash = name;
-    this.show();
+  async #enter(view) {
+    const [name, onReturn] = [this.#shown, this.#onReturn];
+    this.#onReturn = null;
+    if (onReturn) onReturn();
+    else {
+      byId("view").focus({ preventScroll: true });
+      for (const scroller of [window, byId("view")]) scroller.scrollTo({ top: 0 });
+    }
+    await this.#saves.send();
+    await this.server.refresh();
+    if (name === this.#shown && !onReturn) view.show();
   }
 }

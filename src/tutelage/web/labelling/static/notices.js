@@ -12,10 +12,11 @@ function notice(tone, title, details, ...buttons) {
   return el(`div.notice.${tone}`, el("div", el("strong", title), details), buttons);
 }
 
-function saveState({ pending, refused, problem, acknowledged }) {
+function saveState({ pending, refused, problem, acknowledged }, unsavedOnScreen) {
   if (pending.length && problem) return ["failed", `${number(pending.length)} not saved`];
   if (pending.length) return ["saving", "Saving"];
   if (refused.length) return ["failed", `${number(refused.length)} refused`];
+  if (unsavedOnScreen) return ["unsaved", "Not saved yet"];
   return acknowledged ? ["saved", "Saved"] : ["idle", "No changes"];
 }
 
@@ -58,13 +59,23 @@ function failures(status) {
     .filter(({ key }) => !dismissed.has(key));
 }
 
-export function showNotices(server, saves, retry) {
-  const [state, words] = saveState(saves);
+/** `unsavedOnScreen` says that something shows as chosen or typed, but is not on its way to the server yet. */
+export function showSaveState(saves, unsavedOnScreen) {
+  const [state, words] = saveState(saves, unsavedOnScreen);
   byId("saved").dataset.state = state;
   setText(byId("saved"), words);
+}
 
-  // Before the first contact the whole page explains the problem.
-  const problem = server.status && (saves.problem ?? server.problem);
+export function showMessage(message) {
+  refill(byId("message"), message, () => {
+    if (!message) return null;
+    return el("div.notice.mode", el("div", userText(message.words)), message.redo && button("Redo", message.redo));
+  });
+}
+
+export function showNotices(server, saves, retry) {
+  // Before the first contact, and when it is locked, the whole page explains the problem.
+  const problem = server.status && !server.locked && (saves.problem ?? server.problem);
   const inputs = problem && [problem.message, saves.pending.length, saves.durable];
   refill(byId("connection"), inputs, () => problem && connection(problem, saves, retry));
   refill(byId("refusals"), saves.refused, () => saves.refused.length > 0 && refusals(saves));

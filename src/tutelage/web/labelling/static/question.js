@@ -3,11 +3,14 @@
 /** Stands where an answer would, for a question that does not apply to the text. */
 export const NOT_APPLICABLE = Symbol("not applicable");
 
+const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)$/;
+
 export function readQuestions(byName) {
   const questions = Object.entries(byName ?? {}).map(([name, question]) => ({
     ...question,
     name,
     counts: new Map(Object.entries(question.counts ?? {})),
+    retiredCounts: new Map(Object.entries(question.retired_counts ?? {})),
     descriptions: new Map(Object.entries(question.descriptions ?? {})),
   }));
   // An object puts keys that look like numbers first.
@@ -42,6 +45,21 @@ export function suggestionFor(text, question) {
 export function sameAnswer(a, b) {
   if (Array.isArray(a) && Array.isArray(b)) return a.length === b.length && a.every((label) => b.includes(label));
   return a === b;
+}
+
+export function sameStored(a, b) {
+  const [first, second] = [a, b].map(storedAnswers);
+  const same = ([name, value]) => sameAnswer(value, second.get(name));
+  return a.skipped === b.skipped && first.size === second.size && [...first].every(same);
+}
+
+/** Whether a text has been dealt with: it was skipped, or every question has an answer. */
+export const isClosed = (text, questions) => text.skipped || storedAnswers(text).size >= questions.length;
+
+/** The rating that typed characters stand for, if they are a number in its range. */
+export function readRating({ low, high }, characters = "") {
+  const plain = characters.normalize("NFKC").trim().replace(",", ".").replace("−", "-");
+  return NUMBER.test(plain) && Number(plain) >= low && Number(plain) <= high ? Number(plain) : undefined;
 }
 
 /** The whole values of a rating that a digit key each can give; none if the range does not fit the keys. */

@@ -13,12 +13,7 @@ const REASONS = new Map([
   ["audit", "Picked at random to measure the model, so there is no suggestion"],
   ["hunt", "It may have the label that you are hunting for"],
   ["overlap", "Someone else has answered this one too"],
-  ["review", ""],
-  ["settled", ""],
-  ["list", ""],
-  ["condition", ""],
-  ["manual", ""],
-  ["import", ""],
+  ...["review", "settled", "list", "condition", "manual", "import"].map((unspoken) => [unspoken, ""]),
 ]);
 
 const NUMBERS = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
@@ -35,12 +30,17 @@ export const points = (share) =>
 
 export const range = ({ low, high }, format) => (low === null ? "" : `${format(low)} to ${format(high)}`);
 
+export const ratingRange = ({ low, high }) => `a number from ${low} to ${high}`;
+
 /** The figure that says most about a question's model. */
 export function headline({ accuracy, rmse, micro_f1: f1 }) {
   if (rmse) return { title: "typical error (RMSE)", interval: rmse, format: number };
   const defined = typeof f1?.estimate === "number";
   return { title: defined ? "F1" : "accuracy", interval: defined ? f1 : accuracy, format: points };
 }
+
+/** The first line keeps its indentation. */
+export const withoutBlankEnds = (text) => text.replace(/^\s*\n/, "").trimEnd();
 
 export function excerpt(text, length = 120) {
   const characters = Array.from(

@@ -1,7 +1,8 @@
 // The text on screen, with why it was asked and the rest of its row.
 
-import { byId, el, fill, userText, setText } from "../dom.js";
-import { describeReason, number } from "../words.js";
+import { byId, direction, el, fill, prefersStillness, userText, setText } from "../dom.js";
+import { columnCells } from "../controls.js";
+import { describeReason, number, withoutBlankEnds } from "../words.js";
 
 let shown = null;
 
@@ -13,12 +14,7 @@ function size(text) {
 
 function why(draft) {
   if (draft.undone) return ["Undone: ", userText(draft.undone, "s")];
-  return draft.reviewing ? "Changing an earlier answer" : describeReason(draft.text.reason);
-}
-
-function column([name, value]) {
-  const words = typeof value === "object" ? JSON.stringify(value) : String(value);
-  return el("div", userText(name, "dt"), userText(words, "dd"));
+  return draft.revisited ? "Changing an earlier answer" : describeReason(draft.text.reason);
 }
 
 export function showCard(draft) {
@@ -31,23 +27,20 @@ export function showCard(draft) {
   const card = byId("card");
   const body = byId("text");
   card.dataset.textId = draft?.text.id ?? "";
-  card.classList.toggle("revisited", Boolean(draft?.undone || draft?.reviewing));
+  card.classList.toggle("revisited", Boolean(draft?.undone || draft?.revisited));
   fill(byId("why"), draft && why(draft));
   if (sameText) return;
 
-  const { text = "", columns, copies } = draft?.text ?? {};
+  const { columns, copies } = draft?.text ?? {};
+  const text = withoutBlankEnds(draft?.text.text ?? "");
   body.textContent = text;
+  body.dir = direction(text);
   body.dataset.size = size(text);
   const facts = [copies > 1 && `${number(copies)} copies`, text.length > 2000 && `${number(text.length)} characters`];
   setText(byId("facts"), facts.filter(Boolean).join(" · "));
-  fill(
-    byId("columns"),
-    Object.entries(columns ?? {})
-      .filter(([, value]) => value != null && value !== "")
-      .map(column),
-  );
+  fill(byId("columns"), columnCells(columns));
   // Two texts can look alike, so the change itself has to be visible.
-  if (!matchMedia("(prefers-reduced-motion: reduce)").matches) {
+  if (!prefersStillness()) {
     body.animate({ opacity: [0.45, 1], translate: ["0 4px", "0 0"] }, { duration: 110, easing: "ease-out" });
   }
 }

@@ -18,7 +18,9 @@ function rank(name, query) {
   if (name.startsWith(query)) return 1;
   const words = query.split(" ");
   if (words.every((word) => ` ${name}`.includes(` ${word}`))) return 2;
-  return words.every((word) => name.includes(word)) ? 3 : null;
+  if (words.every((word) => name.includes(word))) return 3;
+  // "topup" finds "top_up".
+  return words.every((word) => name.replaceAll(" ", "").includes(word)) ? 4 : null;
 }
 
 export class Filter {

@@ -4,6 +4,8 @@ import { scrollText } from "./card.js";
 import { byId } from "../dom.js";
 import { NOT_APPLICABLE } from "../question.js";
 
+/** A point this soon after the digit of a rating belongs to the same number. */
+const SAME_NUMBER_MS = 600;
 const SCROLL = new Map([
   ["PageDown", 1],
   ["PageUp", -1],
@@ -24,11 +26,13 @@ function letterOf(event) {
 }
 
 export function listenToKeys(labelling, questions, recent) {
+  /** The previous key, if it was a digit that gave a rating. */
+  let rated = null;
   const letters = new Map([
     ["u", () => labelling.undo()],
     ["z", () => labelling.undo()],
     ["s", () => labelling.skip()],
-    ["n", () => labelling.questions.length > 1 && labelling.answer(labelling.active, NOT_APPLICABLE)],
+    ["n", () => labelling.questions.length > 1 && labelling.answer(labelling.draft?.active, NOT_APPLICABLE)],
     ["r", () => recent.focus()],
     ["e", () => byId("export").checkVisibility() && byId("export").click()],
     ["f", () => byId("flag").click()],
@@ -55,7 +59,7 @@ export function listenToKeys(labelling, questions, recent) {
   function escape(target, typing) {
     if (typing && target.value && target.matches("[role=combobox]")) questions.control.reset();
     else if (target.closest("aside")) questions.focus();
-    else if (labelling.draft?.reviewing) labelling.leaveReview();
+    else if (labelling.draft?.revisited) labelling.skip();
     else if (labelling.draft) questions.leaveField();
   }
 
@@ -71,13 +75,15 @@ export function listenToKeys(labelling, questions, recent) {
       const native = target.matches("button:not([role=checkbox], [role=option]), summary, a");
       return control && !native && (() => control.enter());
     }
-    if (!typing && control?.field && "/.,".includes(key) && !digitOf(event)) return () => control.field.focus();
+    if (!typing && control?.field && key === "/" && !digitOf(event)) return () => control.field.focus();
     return !spelling && letters.get(letterOf(event));
   }
 
   function handle(event) {
     const { target } = event;
     const typing = target.matches("input");
+    const previous = rated;
+    if (event.key !== "Shift") rated = null;
     if (event.ctrlKey || event.metaKey || event.altKey) {
       if (event.altKey || event.shiftKey || letterOf(event) !== "z") return false;
       if (event.repeat) return true;
@@ -87,7 +93,17 @@ export function listenToKeys(labelling, questions, recent) {
     }
 
     const digit = digitOf(event, typing);
-    if (digit && !(typing && target.value) && (event.repeat || questions.control?.digit(digit))) return true;
+    const isRating = labelling.draft?.active.kind === "rating";
+    if (digit && !(typing && target.value) && (event.repeat || questions.control?.digit(digit))) {
+      if (isRating && !event.repeat) rated = { digit, at: event.timeStamp };
+      return true;
+    }
+    // Whoever types "4.5" has given a 4 and moved on before the point comes.
+    if (!digit && ".,".includes(event.key) && event.timeStamp - previous?.at < SAME_NUMBER_MS) {
+      labelling.undo();
+      questions.control.continueNumber(`${previous.digit}.`);
+      return true;
+    }
     // Typing goes to the field even after a click elsewhere. Only Escape, which focuses the question, frees the letters.
     if (!typing && event.key.length === 1 && questions.control?.takes(event.key)) {
       if (!target.matches(".question") || !letterOf(event)) {
@@ -98,8 +114,7 @@ export function listenToKeys(labelling, questions, recent) {
     if (recent.key(event) || navigate(event, typing)) return true;
     const command = commandFor(event, typing);
     if (command && !event.repeat) command();
-    // A held Enter would click a focused label again and again.
-    return Boolean(command) || (event.repeat && event.key === "Enter");
+    return Boolean(command);
   }
 
   document.addEventListener("keydown", (event) => {
@@ -111,8 +126,9 @@ export function listenToKeys(labelling, questions, recent) {
     event.preventDefault();
   });
 
-  // A clicked button must not keep the focus, or the next Enter or Space would click it again.
   document.addEventListener("mousedown", (event) => {
+    rated = null;
+    // A clicked button must not keep the focus, or the next Enter or Space would click it again.
     if (event.target.closest("button") && !event.target.closest("dialog, #view")) event.preventDefault();
   });
 }

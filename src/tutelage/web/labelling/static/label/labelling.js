@@ -1,23 +1,29 @@
-// The text on screen and all that can be done to it. No action waits for the server.
+// Which text is on screen, and all that can be done to it. No action waits for the server.
+//
+// Every choice is a step of the text's draft, and Undo takes back the latest step. A draft is saved whenever it leaves
+// the screen, for whatever reason, so nothing that showed as chosen is dropped.
 
+import { isClosed, isRuledOut, sameStored, storedAnswers } from "../question.js";
+import { forget, load, store } from "../server/storage.js";
+import { describeText, excerpt, plural, ratingRange } from "../words.js";
 import { Draft } from "./draft.js";
-import { answerFields, isRuledOut, storedAnswers } from "../question.js";
-import { describeText, excerpt } from "../words.js";
 
-const UNDO_DEPTH = 500;
+const UNDO_DEPTH = 2000;
 
 export class Labelling {
   draft = null;
+  /** `{ words, redo }` about the last action, if it needs explaining. `redo` is a function, if there is a way back. */
+  message = null;
   onChange = () => {};
   /** Called with a sentence about what has just happened. */
   onNews = () => {};
-  /** Called with the reason why an action did nothing. */
-  onRemark = () => {};
 
   #server;
   #saves;
-  /** Drafts that an undo or a review pushed off the screen; the last comes back first. */
+  #visible = false;
+  /** Drafts that were pushed off the screen; the last comes back first. */
   #waiting = [];
+  /** The draft of each step. */
   #history = [];
 
   constructor(server, saves) {
@@ -29,31 +35,47 @@ export class Labelling {
     return this.#server.questions;
   }
 
-  get active() {
-    return this.draft?.active(this.questions);
-  }
-
   get canUndo() {
-    return Boolean(this.#history.length || this.#server.recent.length || (this.draft && !this.draft.untouched));
+    return this.#history.length > 0 || this.#server.recent.length > 0;
   }
 
-  /** Puts the next text on screen, if the screen is empty. */
-  fill() {
-    if (this.draft || !this.questions.length) return;
+  /** Whether the server has yet to say which answer it has taken back. No other text may be answered meanwhile. */
+  get undoing() {
+    return this.#saves.pending.some(({ route, body }) => route === "undo" && !body.text_id);
+  }
+
+  /** Puts the next text on an empty screen, if the view is `visible`. */
+  update(visible) {
+    if (this.#visible && !visible) this.#dropUnbegun();
+    this.#visible = visible;
+    if (!visible || this.draft || this.undoing) return;
     const text = this.#server.best();
-    this.draft = this.#waiting.pop() ?? (text ? new Draft(text) : null);
+    this.draft = this.#waiting.pop() ?? (text ? new Draft(text, this.#server) : null);
   }
 
   answer(question, value) {
-    if (!this.draft) return;
-    if (this.draft.answer(this.questions, question, value)) this.#finish({ skip: false });
-    this.onChange();
+    this.#choose((draft) => {
+      draft.answer(question, value);
+      if (!draft.open.length) this.#finish();
+      // With skipped questions left, no later answer would come to save this one.
+      else if (draft.revisited) this.save();
+    });
   }
 
   toggle(question, label) {
-    this.draft?.activate(question);
-    this.draft?.toggle(question, label);
-    this.onChange();
+    this.#choose((draft) => draft.toggle(question, label));
+  }
+
+  type(question, characters) {
+    this.#choose((draft) => draft.type(question, characters));
+  }
+
+  /** Saves what is chosen and moves on. Open questions are skipped, except in a revisited text, where they stay as is. */
+  skip() {
+    this.#choose((draft) => {
+      if (!draft.revisited) draft.skip();
+      this.#finish({ skip: !draft.revisited });
+    });
   }
 
   activate(question) {
@@ -63,134 +85,188 @@ export class Labelling {
 
   /** Moves to the question before (-1) or after (1) the active one. */
   move(step) {
-    const asked = this.questions.filter((each) => this.draft && !isRuledOut(each, this.draft.answers));
-    const question = asked[asked.indexOf(this.active) + step];
+    const asked = this.questions.filter((each) => !isRuledOut(each, this.draft.answers));
+    const question = asked[asked.indexOf(this.draft.active) + step];
     if (question) this.activate(question);
   }
 
-  /** Skips the open questions; those already answered are saved. */
-  skip() {
-    if (!this.draft) return;
-    this.#finish({ skip: !this.draft.reviewing && this.draft.open(this.questions).length > 0 });
-    this.onChange();
-  }
-
-  review(text) {
-    if (text.id !== this.draft?.text.id) this.#show(new Draft(text, true));
-    this.onChange();
-  }
-
-  /** Brings up a text from a list. */
+  /** Brings up a text from a list, and returns its draft. */
   open(text) {
-    const reviewing = text.skipped || storedAnswers(text).size >= this.questions.length;
-    this.#show(new Draft(text, reviewing));
+    this.message = null;
+    if (text.id !== this.draft?.text.id) this.#show(new Draft(text, this.#server, isClosed(text, this.questions)));
+    this.onChange();
+    return this.draft;
+  }
+
+  undo() {
+    if (!this.#visible) return;
+    this.message = null;
+    if (this.#history.length) this.#undoStep(this.#history.pop());
+    else if (this.#saves.problem) this.#say("Undo has to wait for the earlier saves.");
+    else {
+      // Only the server knows what was done before this page was opened, or in another view.
+      this.#putAside();
+      this.#saves.add("undo", {}, "Undo");
+    }
     this.onChange();
   }
 
-  /** After a change elsewhere, the texts at hand may no longer be the ones to ask. */
-  dropUntouched() {
-    this.#waiting = this.#waiting.filter((draft) => !draft.untouched);
-    if (this.draft?.untouched) this.draft = null;
+  /** Asks anew after a change to the way in which texts are chosen. */
+  restart() {
+    this.#dropUnbegun();
     this.onChange();
   }
 
-  /** A change in another view comes between the answers given here and their undoing. */
+  /** A change in another view comes between the steps taken here and their undoing. */
   forgetUndo() {
     this.#history = [];
+    this.message = null;
   }
 
-  leaveReview() {
-    if (!this.draft?.reviewing) return;
-    this.draft = null;
-    this.fill();
-    this.onChange();
-  }
-
-  async undo() {
-    if (this.draft?.stepBack()) this.onNews("Undone.");
-    else if (this.#history.length) this.#undoOwn(this.#history.pop());
-    else {
-      if (!this.#server.upToDate) await this.#saves.send().then(() => this.#server.refresh());
-      const [latest] = this.#server.recent;
-      if (!this.#server.upToDate) return this.onRemark("Undo has to wait for the earlier saves");
-      if (!latest) return this.onRemark("Nothing to undo");
-      this.#undoStored(latest);
-    }
-    this.onChange();
-  }
-
-  /** Hears from the saves that a change was stored or refused. */
-  settle(entry, reply) {
-    if (entry.refusal) {
-      for (const action of this.#history) action.requests = action.requests.filter((id) => id !== entry.id);
-      this.#history = this.#history.filter((action) => action.requests.length);
-    }
-    if (entry.route === "undo" && reply?.text) this.#reconcile(reply.text);
-    if (entry.route === "undo" && reply?.text === null)
-      this.onRemark("Not undone: someone else has answered this text");
-    if (entry.route !== "mark") this.#server.noteSettled(entry.body.text_id);
-  }
-
-  #finish({ skip }) {
+  /** Queues what is chosen on screen for saving. The options are those of `Draft.save`. */
+  save(options = {}) {
     const { draft } = this;
-    const { text, changes } = draft;
-    const requests = [];
-    const asked = { text_id: text.id, reason: text.reason ?? undefined };
-    const note = { excerpt: excerpt(text.text) };
-    if (changes.size) requests.push(this.#saves.add("answers", { ...asked, ...answerFields(changes) }, note));
-    if (skip) requests.push(this.#saves.add("skip", asked, note));
-    if (requests.length) {
-      const result = { ...text, ...answerFields(draft.answers), skipped: draft.open(this.questions).length > 0 };
-      this.#server.noteChange(text.id, result);
-      this.#history.push({ draft, result, requests });
-      if (this.#history.length > UNDO_DEPTH) this.#history.shift();
-      this.onNews(`${describeText(result)}.`);
-    }
+    const send = (route, body) => this.#saves.add(route, body, excerpt(draft.text.text));
+    if (!draft?.save(send, options)) return;
+    this.#server.noteChange(draft.text.id, { ...draft.text });
+    this.onNews(`${describeText(draft.text)}.`);
+  }
+
+  /** Leaves a half-answered text for the next page to `resume`. */
+  suspend() {
+    this.save();
+    if (this.draft?.revisited === false && storedAnswers(this.draft.text).size) store(this.#resumeKey, this.draft.text);
+  }
+
+  resume() {
+    const text = load(this.#resumeKey);
+    forget(this.#resumeKey);
+    if (text) this.#waiting.push(new Draft(text, this.#server));
+  }
+
+  /** Hears that the server has stored or refused a change. `reply` is null unless this tab received one. */
+  settle({ id, route, body }, reply) {
+    if (route === "undo" && !body.text_id && reply) this.#showUndone(id, reply);
+    this.#server.noteSettled(body.text_id ?? reply?.text?.id);
+  }
+
+  /** Hears that another tab is saving a text, which this one must not ask about again. */
+  leaveToOtherTab({ route, body: { text_id: id } }) {
+    if (route === "mark" || !id) return;
+    this.#forgetSteps(id);
+    this.#waiting = this.#waiting.filter(({ text }) => text.id !== id);
+    this.#server.noteSettled(id);
+    if (this.draft?.text.id !== id || this.draft.unsaved || this.draft.revisited) return;
     this.draft = null;
-    this.fill();
+    this.#say("That text was answered in another tab, so this is the next one.");
   }
 
-  #undoOwn({ draft, result, requests }) {
-    for (const id of [...requests].reverse()) this.#sendUndo(result, id);
-    if (!draft.open(this.questions).length) draft.stepBack();
-    this.#showUndone(draft, result);
+  /** Hears what is stored for the text on screen, which another browser or person may have changed. */
+  follow(text) {
+    const { draft } = this;
+    if (draft?.text.id !== text.id) return;
+    const { flagged, note, others_notes } = text;
+    Object.assign(draft.text, { flagged, note, others_notes });
+    // With second opinions the server shows a person only their answers, but an owner's lists show those that stand.
+    if (sameStored(draft.text, text) || (draft.text.listed && this.#server.status.overlap > 1)) return;
+    this.#forgetSteps(text.id);
+    draft.rebase(text);
+    const closed = isClosed(text, this.questions);
+    if (closed && !draft.unsaved && !draft.undone && !draft.revisited) {
+      this.draft = null;
+      this.#say("That text was answered elsewhere, so this is the next one.");
+    } else {
+      draft.revisited ||= closed;
+      this.#say("This text’s answers were changed elsewhere. It now shows what is stored.");
+    }
   }
 
-  /** Undoes an answer from before this page was opened. If it had replaced another, the reply will tell. */
-  #undoStored(text) {
-    this.#sendUndo(text);
-    this.#showUndone(new Draft({ ...text, answers: {}, not_applicable: [], skipped: false }), text);
+  get #resumeKey() {
+    return `unfinished:${this.#server.scope}`;
   }
 
-  #sendUndo(text, undoes) {
-    this.#saves.add("undo", { text_id: text.id }, { excerpt: excerpt(text.text), undoes });
-    this.#server.noteChange(text.id, null);
+  #choose(action) {
+    const { draft } = this;
+    if (!draft) return;
+    const steps = draft.stepCount;
+    this.message = null;
+    action(draft);
+    if (draft.stepCount > steps) this.#history.push(draft);
+    if (this.#history.length > UNDO_DEPTH) this.#history.shift();
+    this.onChange();
   }
 
-  #showUndone(draft, before) {
-    draft.undone = describeText(before);
-    this.#show(draft);
-    this.onNews(`Undone: ${draft.undone}.`);
+  #say(words, redo) {
+    this.message = { words, redo };
+    this.onNews(words);
+  }
+
+  #forgetSteps(id) {
+    this.#history = this.#history.filter(({ text }) => text.id !== id);
+  }
+
+  #clearScreen(options) {
+    const { draft } = this;
+    this.save(options);
+    this.draft = null;
+    for (const question of draft?.mistyped ?? [])
+      this.#say(`“${draft.typed(question)}” was not saved: ${question.name} takes ${ratingRange(question)}.`);
+    return draft;
+  }
+
+  #finish(options) {
+    const draft = this.#clearScreen(options);
+    const { onFinish } = draft;
+    draft.onFinish = null;
+    onFinish?.();
+  }
+
+  #putAside() {
+    const draft = this.#clearScreen();
+    if (draft && !draft.revisited) this.#waiting.push(draft);
+  }
+
+  #dropUnbegun() {
+    this.#putAside();
+    this.#waiting = this.#waiting.filter((draft) => draft.stepCount > 0);
   }
 
   #show(draft) {
-    if (this.draft && !this.draft.reviewing) this.#waiting.push(this.draft);
+    if (draft !== this.draft) this.#putAside();
     this.#waiting = this.#waiting.filter(({ text }) => text.id !== draft.text.id);
     this.draft = draft;
   }
 
-  /** Shows the answers that an undo uncovered. */
-  #reconcile(text) {
-    if (this.#saves.pending.some((entry) => entry.body.text_id === text.id)) return;
-    const done = text.skipped || storedAnswers(text).size >= this.questions.length;
-    if (done) this.#waiting = this.#waiting.filter((draft) => draft.text.id !== text.id);
-    if (this.draft?.text.id !== text.id || !this.draft.untouched) return;
-    const { undone } = this.draft;
-    const shown = new Draft(
-      { ...text, reason: this.draft.text.reason, suggestions: this.draft.text.suggestions },
-      done,
-    );
-    if (this.draft.reviewing === done && describeText(this.draft.text) === describeText(text)) return;
-    this.draft = Object.assign(shown, { undone });
+  #undoStep(draft) {
+    const { id, text } = draft.text;
+    const before = describeText(draft.text);
+    this.#show(draft);
+    const requests = draft.stepBack();
+    for (const request of requests) this.#saves.add("undo", { text_id: id, of_request: request }, excerpt(text));
+    if (!requests.length) return this.onNews("Undone.");
+    this.#server.noteChange(id, null);
+    // The server undoes whole requests, so the answers from earlier steps are saved again.
+    this.save({ confirmedOnly: true });
+    draft.undone = storedAnswers(draft.text).size && !draft.revisited ? "the last step" : before;
+    this.onNews(`Undone: ${draft.undone}.`);
+  }
+
+  #showUndone(request, { text, count }) {
+    if (!text) return this.#say("There is nothing to undo.");
+    if (count > 1) {
+      const redo = () => {
+        this.#saves.add("redo", { of_request: request }, "Redo");
+        this.#say(`The answers to ${plural(count, "text")} are back.`);
+        this.onChange();
+      };
+      return this.#say(`Undone: the answers that you gave to ${plural(count, "text")} at once.`, redo);
+    }
+    const before = this.#server.recent.find(({ id }) => id === text.id);
+    const draft = new Draft({ ...text, reason: (before ?? text).reason }, this.#server, isClosed(text, this.questions));
+    draft.undone = before ? describeText(before) : "your last answer";
+    this.#show(draft);
+    // Further undos may be on their way, and their texts come first.
+    if (this.undoing) this.#putAside();
+    this.onNews(`Undone: ${draft.undone}.`);
   }
 }

@@ -2,7 +2,7 @@
 
 import { el, keyCap, tint } from "../dom.js";
 import { Filter } from "./filter.js";
-import { flash, markOption, once, optionButton } from "./option.js";
+import { flash, markOption, optionButton } from "./option.js";
 import { NOT_APPLICABLE, suggestionFor } from "../question.js";
 import { plural } from "../words.js";
 
@@ -45,7 +45,7 @@ export class Labels {
     this.wantsField = many;
     this.nodes = [this.#filter?.node ?? list];
     this.enterTakesSuggestion = many && !this.#multi;
-    const confirm = { type: "button", "aria-keyshortcuts": "Enter", onclick: once(() => this.enter(false)) };
+    const confirm = { type: "button", "aria-keyshortcuts": "Enter", onclick: () => this.enter(false) };
     this.action = this.#multi && el("button.confirm", confirm, this.#confirmWords, keyCap("Enter"));
   }
 

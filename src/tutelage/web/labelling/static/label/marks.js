@@ -2,12 +2,17 @@
 
 import { byId, el, userText, refill } from "../dom.js";
 import { excerpt, plural } from "../words.js";
-import { button } from "../controls.js";
+import { Outcome, button, remark } from "../controls.js";
 
 function guidance({ name, guidelines, descriptions }) {
   if (!guidelines && !descriptions.size) return null;
   const labels = [...descriptions].map(([label, description]) => [userText(label, "dt"), userText(description, "dd")]);
-  return el("section", userText(name, "h3"), guidelines && userText(guidelines, "p"), labels.length > 0 && el("dl", labels));
+  return el(
+    "section",
+    userText(name, "h3"),
+    guidelines && userText(guidelines, "p"),
+    labels.length > 0 && el("dl", labels),
+  );
 }
 
 export class Marks {
@@ -38,43 +43,60 @@ export class Marks {
     });
     // However the dialog closes, what was typed is kept.
     byId("note-dialog").addEventListener("close", () => {
-      const note = byId("note-text").value.trim();
-      if (note !== (this.#noted.note ?? "")) this.#mark(this.#noted, { note });
+      this.saveNote();
+      this.#noted = null;
     });
+  }
+
+  saveNote() {
+    const note = byId("note-text").value.trim();
+    if (this.#noted && note !== this.#noted.note) this.#mark(this.#noted, { note });
   }
 
   #mark(text, change) {
     Object.assign(text, change);
-    this.#saves.add("mark", { text_id: text.id, ...change }, { excerpt: excerpt(text.text) });
+    this.#send(text, change);
+  }
+
+  #send(text, change) {
+    this.#saves.add("mark", { text_id: text.id, ...change }, excerpt(text.text));
     this.#labelling.onChange();
+  }
+
+  #teammatesRemark(text, mark) {
+    const { annotator } = mark;
+    const clear = () => {
+      text.others_notes = text.others_notes.filter((other) => other.annotator !== annotator);
+      this.#send(text, { annotator, flagged: false, note: "" });
+    };
+    const clearing = button("Clear", clear, { "aria-label": `Clear the flag and note of ${annotator}` });
+    return el("div.notice.warning", el("div", remark(mark)), clearing);
   }
 
   show(status, questions) {
     const text = this.#labelling.draft?.text;
     byId("flag").setAttribute("aria-pressed", Boolean(text?.flagged));
     byId("note").classList.toggle("filled", Boolean(text?.note));
+    const remarks = (text?.others_notes ?? []).filter(({ flagged, note }) => flagged || note);
+    refill(byId("remarks"), [text?.id, remarks], () => remarks.map((mark) => this.#teammatesRemark(text, mark)));
     const guides = questions.map(({ name, guidelines, descriptions }) => [name, guidelines, [...descriptions]]);
     refill(byId("guides"), guides, () => questions.map(guidance));
     byId("guidelines").hidden = !byId("guides").firstChild;
 
     const { hunt, audits_asked_for: audits, you } = status;
+    const outcome = new Outcome();
     const stop = (route, body) =>
       you.role === "owner" &&
       button("Back to the usual questions", async () => {
-        await this.#navigation.change(route, body).catch(() => this.#labelling.onRemark("That did not reach the server"));
-        this.#navigation.backToLabelling();
+        if (await outcome.run(() => this.#navigation.change(route, body))) this.#labelling.restart();
       });
     refill(byId("mode"), [hunt, audits], () => {
-      if (hunt)
-        return el(
-          "div.notice.mode",
-          el("div", "Hunting for ", userText(hunt.label, "strong")),
-          stop("hunt", { label: null }),
-        );
-      return (
-        audits > 0 &&
-        el("div.notice.mode", el("div", `${plural(audits, "audit question")} to go`), stop("audit", { count: 0 }))
-      );
+      if (!hunt && !audits) return null;
+      const words = hunt
+        ? ["Hunting for ", userText(hunt.label, "strong")]
+        : `${plural(audits, "audit question")} to go`;
+      const ending = hunt ? stop("hunt", { label: null }) : stop("audit", { count: 0 });
+      return el("div.notice.mode", el("div", words, outcome.node), ending);
     });
   }
 }

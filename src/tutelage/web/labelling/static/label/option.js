@@ -1,22 +1,9 @@
 // The button for one answer, shared by every kind of question.
 
-import { el, keyCap, userText } from "../dom.js";
-
-const DOUBLE_CLICK_MS = 250;
-
-let lastClick = 0;
-
-/** Wraps a click handler so that a double click does not answer the next text too. */
-export function once(action) {
-  return (event) => {
-    const bounced = event.detail > 1 && event.timeStamp - lastClick < DOUBLE_CLICK_MS;
-    lastClick = event.timeStamp;
-    if (!bounced) action();
-  };
-}
+import { el, keyCap, prefersStillness, userText } from "../dom.js";
 
 export function optionButton(name, key, action) {
-  const attributes = { type: "button", "aria-keyshortcuts": key, onclick: once(action) };
+  const attributes = { type: "button", "aria-keyshortcuts": key, onclick: action };
   return el("button.option", attributes, key == null ? el("span.dot") : keyCap(key), userText(name, "span.name"));
 }
 
@@ -31,6 +18,6 @@ export function markOption(button, chosen, confidence) {
 
 /** Lights an option for a moment, since the text that it answered is already gone. */
 export function flash(button) {
-  if (matchMedia("(prefers-reduced-motion: reduce)").matches) return;
+  if (prefersStillness()) return;
   button.animate({ opacity: [1, 0] }, { duration: 320, easing: "ease-out", pseudoElement: "::before" });
 }

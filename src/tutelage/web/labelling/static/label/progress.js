@@ -3,32 +3,43 @@
 import { byId, el, meter, userText, refill, setText, tint } from "../dom.js";
 import { headline, number, percent, plural, range } from "../words.js";
 
-function overall({ texts, answered, skipped, remaining }) {
+function overall({ texts, skipped, remaining, begun }) {
   const done = texts - remaining;
   const bar = { role: "progressbar", "aria-label": "Texts done", "aria-valuemax": texts, "aria-valuenow": done };
   return [
-    el("p.total", el("b", number(answered)), ` of ${plural(texts, "text")} answered`),
+    el("p.total", el("b", number(done)), ` of ${plural(texts, "text")} ${skipped > 0 ? "done" : "answered"}`),
     el("div", bar, meter(texts ? done / texts : 0)),
-    el("p.note", `${number(remaining)} left`, skipped > 0 && ` · ${number(skipped)} skipped`),
+    el(
+      "p.note",
+      skipped > 0 && `${number(skipped)} skipped · `,
+      `${number(remaining)} left`,
+      begun > 0 && `, ${number(begun)} of them begun`,
+    ),
   ];
 }
 
-function standing(question, _, all) {
-  const name = all.length > 1 && userText(`${question.name}: `);
-  if (question.audit.message) return el("p.note", name, question.audit.message);
+function standing(question, named) {
+  const { audit, audit_sample: sample, baseline, caveats, advice } = question;
+  const name = named && userText(`${question.name}: `);
+  if (audit.message) return el("p.note", name, audit.message);
   const { title, interval, format } = headline(question);
+  const scope = sample.rows && ` for the first ${plural(sample.rows, "row")}`;
+  const bounds = el("span.note", `(${range(interval, format)})`);
   return el(
     "div",
-    el("p", name, el("b", format(interval.estimate)), ` ${title} `, el("span.note", `(${range(interval, format)})`)),
-    question.advice && el("p.note", question.advice.message),
+    el("p", name, el("b", format(interval.estimate)), ` ${title} `, bounds, scope),
+    [baseline?.message, ...caveats, advice?.message].map((sentence) => sentence && el("p.note", sentence)),
   );
 }
 
-function labelCounts({ name, labels, counts }) {
-  const most = [...counts.values()].reduce((a, b) => Math.max(a, b), 1);
-  const unseen = labels.filter((label) => !counts.get(label)).length;
-  const rows = labels.map((label, index) => {
-    const count = counts.get(label) ?? 0;
+function labelCounts({ name, labels, counts, retiredCounts }) {
+  const retired = [...retiredCounts]
+    .filter(([, count]) => count)
+    .map(([label, count]) => [`${label} (retired)`, count]);
+  const listed = [...labels.map((label) => [label, counts.get(label) ?? 0]), ...retired];
+  const most = listed.reduce((largest, [, count]) => Math.max(largest, count), 1);
+  const unseen = listed.filter(([, count]) => !count).length;
+  const rows = listed.map(([label, count], index) => {
     const amount = count ? [meter(count / most), el("span.count", number(count))] : el("span.unseen", "no example yet");
     return tint(el("li", el("span.dot"), userText(label, "span.name"), amount), index);
   });
@@ -71,7 +82,9 @@ function slowWords({ state, task, progress, served }) {
   if (!served) return "Slow model follows from 50 answers";
   const verdicts = Object.values(served.questions);
   const answers = plural(Math.max(...verdicts.map((verdict) => verdict.answers)), "answer");
-  return verdicts.some((verdict) => verdict.kept) ? `Slow model ready, from ${answers}` : `Slow model no better at ${answers}`;
+  return verdicts.some((verdict) => verdict.kept)
+    ? `Slow model ready, from ${answers}`
+    : `Slow model no better at ${answers}`;
 }
 
 function part(source, words, explained = source.state !== "failed") {
@@ -88,19 +101,17 @@ function part(source, words, explained = source.state !== "failed") {
 }
 
 export function showProgress(status, questions) {
-  const { name, texts, answered, skipped, remaining, model, encoder, slow } = status;
+  const { name, texts, begun, skipped, remaining, model, encoder, slow } = status;
   document.title = `${name} · Tutelage`;
   setText(byId("project"), name);
   byId("bar").style.setProperty("--share", texts ? 1 - remaining / texts : 0);
-  refill(byId("overall"), [texts, answered, skipped, remaining], () => overall(status));
+  refill(byId("overall"), [texts, begun, skipped, remaining], () => overall(status));
 
   // One line is enough to say that it is too early.
   const measured = questions.filter(({ audit }) => !audit.message);
   const shown = measured.length ? measured : questions.slice(0, 1);
-  const figures = shown.map((each) => [each.name, each.audit, each.curve, each.advice]);
-  refill(byId("standing"), figures, () =>
-    shown.map((each, at) => standing(each, at, measured.length ? questions : shown)),
-  );
+  const named = measured.length > 0 && questions.length > 1;
+  refill(byId("standing"), [shown, named], () => shown.map((question) => standing(question, named)));
 
   const lists = () => [...byId("counts").querySelectorAll(".counts")];
   let places = [];

@@ -2,7 +2,6 @@
 
 import { byId, el, fill, keyCap, userText, refill, reveal } from "../dom.js";
 import { Labels } from "./labels.js";
-import { once } from "./option.js";
 import { NOT_APPLICABLE, isRuledOut, suggestionFor } from "../question.js";
 import { Rating } from "./rating.js";
 import { describeAnswer, number, percent } from "../words.js";
@@ -32,7 +31,7 @@ export class QuestionList {
   }
 
   show() {
-    const { draft, questions, active } = this.#labelling;
+    const { draft, questions } = this.#labelling;
     const shapes = questions.map((each) => [
       each.name,
       each.kind,
@@ -52,11 +51,11 @@ export class QuestionList {
       return;
     }
 
-    const current = this.#rows[questions.indexOf(active)];
+    const current = this.#rows[questions.indexOf(draft.active)];
     const moved = draft !== this.#draft || current !== this.#row;
     for (const row of this.#rows) {
-      this.#mark(row, draft, row === current);
       if (draft !== this.#draft) row.control.reset();
+      this.#mark(row, draft, row === current);
     }
     this.#draft = draft;
     this.#row = current;
@@ -87,7 +86,7 @@ export class QuestionList {
     const labelling = this.#labelling;
     const control = new (question.kind === "rating" ? Rating : Labels)(question, labelling, id);
     const suggestion = el("p.suggestion");
-    const onclick = once(() => labelling.answer(question, NOT_APPLICABLE));
+    const onclick = () => labelling.answer(question, NOT_APPLICABLE);
     const attributes = { type: "button", "aria-label": "Not applicable", "aria-keyshortcuts": "N", onclick };
     const words = [el("span.wide", "Not applicable"), el("span.narrow", "N/A")];
     const inapplicable = several && el("button.quiet.inapplicable", attributes, words, keyCap("N"));
@@ -98,7 +97,7 @@ export class QuestionList {
     fill(node, el("header", title, suggestion, inapplicable), control.nodes, control.action);
     // Keys go to the active question, so it follows the focus.
     node.addEventListener("focusin", (event) => {
-      if (labelling.active?.name === question.name || !labelling.draft) return;
+      if (!labelling.draft || labelling.draft.active.name === question.name) return;
       labelling.activate(question);
       event.target.focus({ preventScroll: true });
     });
@@ -120,7 +119,7 @@ export class QuestionList {
     refill(suggestion, [guess, takeable, named], () => {
       if (named.length) return [el("span", "Chosen"), userText(named.join(", "), "b")];
       if (!guess || !takeable) return guess && suggestionWords(guess);
-      const onclick = once(() => this.#labelling.answer(question, guess.value));
+      const onclick = () => this.#labelling.answer(question, guess.value);
       return el("button", { type: "button", tabindex: -1, onclick }, suggestionWords(guess), keyCap("Enter"));
     });
   }

@@ -1,10 +1,9 @@
 // A rating: a button for each whole value where digits can reach them, and a field for any number in the range.
 
-import { el, keyCap } from "../dom.js";
-import { flash, markOption, once } from "./option.js";
+import { el, keyCap, setText } from "../dom.js";
 import { digitScale, suggestionFor } from "../question.js";
-
-const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)$/;
+import { ratingRange } from "../words.js";
+import { flash, markOption } from "./option.js";
 
 export class Rating {
   #question;
@@ -12,18 +11,16 @@ export class Rating {
   #scale;
   #buttons;
   #complaint;
-  #shown;
 
   constructor(question, labelling, id) {
     this.#question = question;
     this.#labelling = labelling;
     this.#scale = digitScale(question);
     this.#buttons = this.#scale.map((value) => {
-      const attributes = { type: "button", "aria-keyshortcuts": value % 10, onclick: once(() => this.#pick(value)) };
+      const attributes = { type: "button", "aria-keyshortcuts": value % 10, onclick: () => this.#pick(value) };
       return el("button.option.step", attributes, String(value), value === 10 && keyCap("0"));
     });
     this.#complaint = el("p.complaint", { id: `${id}-complaint`, role: "alert" });
-    const range = `${question.low} to ${question.high}`;
     this.wantsField = !this.#scale.length;
     this.field = el("input.field.number", {
       type: "text",
@@ -31,43 +28,48 @@ export class Rating {
       inputmode: question.low < 0 ? "text" : "decimal",
       enterkeyhint: "done",
       autocomplete: "off",
-      placeholder: this.wantsField ? range : "#.#",
+      placeholder: this.wantsField ? `${question.low} to ${question.high}` : "#.#",
       title: this.wantsField ? null : "A rating with decimals (.)",
-      "aria-label": `${question.name}: a number from ${range}`,
+      "aria-label": `${question.name}: ${ratingRange(question)}`,
       "aria-describedby": this.#complaint.id,
       onfocus: () => this.field.select(),
-      oninput: () => this.#complain(""),
+      // A point also opens the field, so in ".2.5" the first one is no part of the number.
+      oninput: () => this.#type(this.field.value.replace(/^[.,](?=\d+[.,])/, "")),
     });
-    const confirm = el(
-      "button.confirm",
-      { type: "button", onclick: once(() => this.enter()) },
-      "Confirm",
-      keyCap("Enter"),
-    );
+    const confirm = el("button.confirm", { type: "button", onclick: () => this.enter() }, "Confirm", keyCap("Enter"));
     const scale = !this.wantsField && el("div.scale", this.#buttons);
     this.nodes = [el("div.rating", scale, this.field, this.wantsField && confirm, this.#complaint)];
   }
 
   reset() {
-    const value = this.#shown;
-    this.field.value = typeof value === "number" && !this.#scale.includes(value) ? String(value) : "";
-    this.#complain("");
+    this.#complain(false);
   }
 
   takes(character) {
-    return this.wantsField && /[\d.,+-]/.test(character);
+    return (this.wantsField ? /[\d.,+-]/ : /[.,]/).test(character);
+  }
+
+  /** Goes on typing a number that begins with these characters. */
+  continueNumber(characters) {
+    this.field.focus();
+    this.#type(characters);
   }
 
   show(draft) {
-    const value = draft.answers.get(this.#question.name);
-    const guess = suggestionFor(draft.text, this.#question);
+    const question = this.#question;
+    const value = draft.answers.get(question.name);
+    const guess = suggestionFor(draft.text, question);
     this.#scale.forEach((step, index) => {
       const suggested = guess && Math.round(guess.value) === step;
       markOption(this.#buttons[index], value === step, suggested ? (guess.confidence ?? 1) : null);
     });
-    if (value === this.#shown) return;
-    this.#shown = value;
-    this.reset();
+    const needsField = typeof value === "number" && !this.#scale.includes(value);
+    const characters = draft.typed(question) ?? (needsField ? String(value) : "");
+    if (this.field.value !== characters) {
+      this.field.value = characters;
+      this.#complain(false);
+    }
+    if (draft.isMistyped(question) && draft.unconfirmed !== question.name) this.#complain(true);
   }
 
   digit(digit) {
@@ -82,13 +84,18 @@ export class Rating {
   }
 
   enter() {
-    const { name, low, high } = this.#question;
-    const typed = this.field.value.normalize("NFKC").trim().replace(",", ".").replace("−", "-");
-    const given = this.#labelling.draft.answers.get(name);
-    if (!typed && given !== undefined) this.#labelling.answer(this.#question, given);
-    else if (NUMBER.test(typed) && Number(typed) >= low && Number(typed) <= high) this.#pick(Number(typed));
-    else if (typed || this.wantsField) this.#complain(`Enter a number from ${low} to ${high}.`);
+    const { draft } = this.#labelling;
+    const value = draft.answers.get(this.#question.name);
+    if (draft.isMistyped(this.#question) || (value === undefined && this.wantsField)) {
+      this.#complain(true);
+      this.field.select();
+    } else if (value !== undefined) this.#pick(value);
     return true;
+  }
+
+  #type(characters) {
+    this.#complain(false);
+    this.#labelling.type(this.#question, characters);
   }
 
   #pick(value) {
@@ -97,9 +104,8 @@ export class Rating {
     this.#labelling.answer(this.#question, value);
   }
 
-  #complain(message) {
-    this.#complaint.textContent = message;
-    this.field.setAttribute("aria-invalid", Boolean(message));
-    if (message) this.field.select();
+  #complain(invalid) {
+    setText(this.#complaint, invalid ? `Enter ${ratingRange(this.#question)}.` : "");
+    this.field.setAttribute("aria-invalid", invalid);
   }
 }

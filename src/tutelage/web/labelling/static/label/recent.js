@@ -1,6 +1,6 @@
 // The list of recent answers. It is one tab stop; arrows move within it.
 
-import { byId, el, userText } from "../dom.js";
+import { arrange, byId, el, reuse, userText } from "../dom.js";
 import { chips } from "../controls.js";
 import { excerpt } from "../words.js";
 
@@ -50,17 +50,11 @@ export class Recent {
   #update(texts, questions) {
     const labels = JSON.stringify(questions.map((question) => [question.name, question.labels]));
     const known = labels === this.#labels ? this.#items : new Map();
-    const entries = texts.map((text) => {
-      const key = JSON.stringify([text.id, text.answers, text.not_applicable, text.skipped]);
-      return [key, known.get(key) ?? this.#item(text, questions)];
-    });
-    [this.#labels, this.#items] = [labels, new Map(entries)];
+    const keys = texts.map((text) => JSON.stringify([text.id, text.answers, text.not_applicable, text.skipped]));
+    [this.#labels, this.#items] = [labels, reuse(known, keys, (_, at) => this.#item(texts[at], questions))];
     const items = [...this.#items.values()];
     const before = [...this.#list.children];
-    for (const item of before) if (!items.includes(item)) item.remove();
-    items.forEach((item, index) => {
-      if (this.#list.children[index] !== item) this.#list.insertBefore(item, this.#list.children[index] ?? null);
-    });
+    arrange(this.#list, items);
     return before.length !== items.length || before.some((item, index) => item !== items[index]);
   }
 

@@ -38,6 +38,8 @@ const SCREENS = {
       " printed, or your personal one, here or in another tab.",
     ),
   ],
+  revoked: ({ problem }) => [el("h2", "This link no longer works"), el("p", problem.message)],
+  undoing: () => el("p", "Undoing…"),
   unreachable: ({ problem }) => [
     el("h2", "Not connected"),
     el("p", problem.message, " Check that ", el("code", "tutelage label"), " is running. This page keeps trying."),
@@ -64,15 +66,18 @@ const SCREENS = {
   ],
 };
 
-function screenFor({ status, problem, questions, complete, held }) {
+function screenFor({ status, problem, questions, complete, held, locked }, { draft, undoing }) {
+  if (locked) return "revoked";
+  if (draft) return "labelling";
   if (!status) return problem ? (problem.kind === "unauthorised" ? "locked" : "unreachable") : "loading";
   if (!questions.length) return "unasked";
+  if (undoing) return "undoing";
   if (held) return "held";
   return complete ? "finished" : "waiting";
 }
 
 export function showScreen(server, saves, labelling) {
-  const screen = labelling ? "labelling" : screenFor(server);
+  const screen = screenFor(server, labelling);
   const { status, problem } = server;
   const unsaved = saves.pending.length > 0;
   document.body.dataset.screen = screen;

@@ -4,12 +4,17 @@ import { token } from "./token.js";
 
 const TIMEOUT_MS = 15_000;
 const CONFIRMED_FOR_MS = 1000;
+const NO_TOKEN = "This page has no valid token.";
 
-/** `kind` is "unreachable", "unauthorised", "other-project", "failed" or "refused". Only a refusal is final. */
+/**
+ * `kind` is "unreachable", "unauthorised", "other-project" or "failed", which may pass, or "refused" or "revoked", which
+ * are final. `reply` is the body that the server sent.
+ */
 export class ApiError extends Error {
-  constructor(kind, message) {
+  constructor(kind, message, reply = {}) {
     super(message);
     this.kind = kind;
+    this.reply = reply;
   }
 }
 
@@ -23,7 +28,7 @@ function headers(secret) {
   } catch {
     // A mangled link can hold characters that no header may.
   }
-  throw new ApiError("unauthorised", "This page has no valid token.");
+  throw new ApiError("unauthorised", NO_TOKEN);
 }
 
 export function newId() {
@@ -47,10 +52,11 @@ async function exchange(route, secret, body, { patient = false, read = (response
     throw new ApiError("unreachable", slow ? "The server is not answering." : "The server cannot be reached.");
   }
   const { status } = response;
-  const reply = await response.json().catch(() => null);
-  const message = typeof reply?.error === "string" ? reply.error : `The server replied with status ${status}.`;
-  if (status === 401) throw new ApiError("unauthorised", "This page has no valid token.");
-  throw new ApiError(status >= 500 || status === 408 || status === 429 ? "failed" : "refused", message);
+  const reply = (await response.json().catch(() => null)) ?? {};
+  const message = typeof reply.error === "string" ? reply.error : `The server replied with status ${status}.`;
+  if (reply.revoked) throw new ApiError("revoked", message);
+  if (status === 401) throw new ApiError("unauthorised", reply.replaced ? message : NO_TOKEN, reply);
+  throw new ApiError(status >= 500 || status === 408 || status === 429 ? "failed" : "refused", message, reply);
 }
 
 export async function getStatus(secret = token()) {

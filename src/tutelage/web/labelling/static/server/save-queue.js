@@ -18,6 +18,8 @@ export class SaveQueue {
   onChange = () => {};
   /** Called with an entry that has left the queue, and the server's reply if this tab received one. */
   onSettle = () => {};
+  /** Called with an entry that another tab has queued. */
+  onOtherTab = () => {};
 
   #prefix = null;
   #entries = new Map();
@@ -28,10 +30,11 @@ export class SaveQueue {
   #round = Promise.resolve();
   #timer = null;
 
-  /** Takes over whatever earlier pages left unsent for this project. */
-  open(uid) {
-    this.#prefix = `outbox:${uid}:`;
-    watch(this.#prefix, () => {
+  /** Takes over whatever earlier pages left unsent for this project and person. */
+  open(scope) {
+    this.#prefix = `outbox:${scope}:`;
+    watch(this.#prefix, (entry) => {
+      if (entry && !entry.refusal) this.onOtherTab(entry);
       this.#readStorage();
       if (!this.problem) this.#sendAfter(OTHER_TAB_GRACE_MS);
       this.onChange();
@@ -53,10 +56,10 @@ export class SaveQueue {
     return this.pending.every((entry) => !this.#unstored.has(entry.id));
   }
 
-  /** Queues a POST and returns its id. `undoes` is the id of the entry that it takes back, if that is known. */
-  add(route, body, { excerpt, undoes }) {
+  /** Queues a POST and returns its request id. `excerpt` tells a person what it was about, should it be refused. */
+  add(route, body, excerpt) {
     this.#order = Math.max(Date.now(), this.#order + 1);
-    const entry = { id: newId(), order: this.#order, route, body, excerpt, undoes };
+    const entry = { id: newId(), order: this.#order, route, body, excerpt };
     this.#keep(entry);
     if (!this.problem) this.send();
     return entry.id;
@@ -105,11 +108,9 @@ export class SaveQueue {
       this.acknowledged = true;
       this.#drop(entry);
     } catch (error) {
-      if (error.kind !== "refused") throw error;
+      if (!["refused", "revoked"].includes(error.kind)) throw error;
       entry.refusal = error.message;
       this.#keep(entry);
-      // Undoing what was never stored would take back an older answer instead.
-      for (const later of this.pending) if (later.undoes === entry.id) this.#drop(later);
     }
     this.onSettle(entry, reply);
   }

@@ -8,6 +8,8 @@ const RECENT_LENGTH = 30;
 const POLL_MS = { learning: 250, assessing: 1000, busy: 2000, idle: 5000 };
 const QUICK_POLLS = 8;
 
+const namesIn = (questions) => JSON.stringify(questions.map(({ name, labels }) => [name, labels]));
+
 export class ServerState {
   status = null;
   questions = [];
@@ -18,8 +20,14 @@ export class ServerState {
   /** How many open texts other people have on their screens, when there are no more for this one. */
   held = 0;
   onChange = () => {};
+  onFirstStatus = () => {};
+  beforeNewQuestions = () => {};
+  /** Called with the text on screen as it is stored, unless a change to it is on its way. */
+  onShownText = () => {};
   /** Gives the id of the text on screen, which the server keeps from other people. */
   showing = () => undefined;
+  /** Tells whether texts are being labelled here. If not, none are kept from other people. */
+  wantsTexts = () => true;
 
   #saves;
   #queue = [];
@@ -31,6 +39,7 @@ export class ServerState {
   #round = 0;
   #forced = 0;
   #seen = null;
+  #holding = true;
   #running = null;
   #again = false;
   #quickPolls = 0;
@@ -45,9 +54,15 @@ export class ServerState {
     return [...local, ...this.#recent.filter((text) => !this.#local.has(text.id))].slice(0, RECENT_LENGTH);
   }
 
-  /** Whether `recent` accounts for every change, including those that an earlier page left unsent. */
-  get upToDate() {
-    return [...this.#changing()].every((id) => this.#local.has(id));
+  /** The project and the person, as a key for storage. What was left under a revoked link is not theirs any more. */
+  get scope() {
+    const { uid, you } = this.status;
+    return you.invited ? `${uid}@${encodeURIComponent(you.name)}${you.revocations ? `#${you.revocations}` : ""}` : uid;
+  }
+
+  /** Whether a personal link has been taken away. The owner's link only lapses until the next one is opened. */
+  get locked() {
+    return this.problem?.kind === "revoked" || Boolean(this.problem?.reply?.replaced);
   }
 
   /** The best text to ask now, if one is at hand. */
@@ -101,14 +116,27 @@ export class ServerState {
   async #fetch() {
     const round = ++this.#round;
     const status = await getStatus();
-    if (!this.status)
-      this.#saves.open(status.you.invited ? `${status.uid}@${encodeURIComponent(status.you.name)}` : status.uid);
+    const scope = this.status && this.scope;
     this.status = status;
-    this.questions = readQuestions(status.questions);
+    const questions = readQuestions(status.questions);
+    if (namesIn(questions) !== namesIn(this.questions)) this.beforeNewQuestions();
+    this.questions = questions;
+    if (!scope) this.onFirstStatus();
+    else if (scope !== this.scope) location.reload();
+    await (this.wantsTexts() ? this.#fetchTexts(round) : this.#releaseTexts());
+  }
 
+  async #releaseTexts() {
+    [this.#queue, this.#seen, this.complete, this.held] = [[], null, false, 0];
+    if (this.#holding) await request("next?count=0");
+    this.#holding = false;
+  }
+
+  async #fetchTexts(round) {
+    const { status } = this;
     const seen = JSON.stringify([
       status.remaining,
-      status.skipped,
+      status.revision,
       status.questions,
       status.model,
       status.encoder?.state,
@@ -120,6 +148,7 @@ export class ServerState {
     const current = seen === this.#seen && round > this.#forced && !this.#settled.size && !this.held;
     if (current && (this.best() || (this.complete && status.overlap === 1))) return;
     const count = Math.min(1000, QUEUE_LENGTH + this.#saves.pending.length);
+    this.#holding = true;
     const [next, recent] = await Promise.all([
       request(`next?count=${count}${this.showing() ? `&showing=${this.showing()}` : ""}`),
       request(`recent?count=${RECENT_LENGTH}`),
@@ -133,11 +162,11 @@ export class ServerState {
     for (const [id, during] of this.#settled) if (during < round) this.#settled.delete(id);
     const changing = this.#changing();
     for (const id of this.#local.keys()) if (!changing.has(id)) this.#local.delete(id);
+    if (next.showing && !changing.has(next.showing.id)) this.onShownText(next.showing);
   }
 
   #changing() {
-    const answers = this.#saves.pending.filter((entry) => entry.route !== "mark");
-    return new Set([...answers.map((entry) => entry.body.text_id), ...this.#settled.keys()]);
+    return new Set([...this.#saves.pending.map((entry) => entry.body.text_id), ...this.#settled.keys()]);
   }
 
   #pollDelay() {

@@ -38,9 +38,9 @@ export function keysUnder(start) {
   }
 }
 
-/** Calls `listener` when another tab changes a key that begins with `start`. */
+/** Calls `listener` with the new value when another tab changes a key that begins with `start`. */
 export function watch(start, listener) {
-  addEventListener("storage", (event) => {
-    if (event.key?.startsWith(PREFIX + start)) listener();
+  addEventListener("storage", ({ key, newValue }) => {
+    if (key?.startsWith(PREFIX + start)) listener(JSON.parse(newValue));
   });
 }

@@ -1,7 +1,8 @@
 // The fields that describe a new question.
 
-import { el } from "../dom.js";
-import { field, input, select } from "../controls.js";
+import { el, fill } from "../dom.js";
+import { ApiError } from "../server/api.js";
+import { checkbox, field, input, select, tick } from "../controls.js";
 
 const KINDS = [
   ["choice", "One label"],
@@ -9,8 +10,17 @@ const KINDS = [
   ["rating", "A rating"],
 ];
 
+/** Latin, Chinese, Japanese and Arabic commas. */
+const COMMAS = /[,，、،]/;
+
 export function newQuestion(usualName = "") {
-  const name = input(usualName, { required: "" });
+  const useColumn = checkbox(false);
+  const ofColumn = el("div");
+  const forgetColumn = () => {
+    useColumn.checked = false;
+    fill(ofColumn);
+  };
+  const name = input(usualName, { required: "", oninput: forgetColumn });
   const kind = select(KINDS, "choice", { onchange: adapt });
   const labels = el("textarea", { rows: 4, dir: "auto", required: "", placeholder: "billing\nlate delivery\nother" });
   const [low, high] = [1, 5].map((value) => input(value, { type: "number", step: "any", required: "" }));
@@ -26,19 +36,37 @@ export function newQuestion(usualName = "") {
 
   adapt();
   const listed = () =>
-    labels.value.split(labels.value.trim().includes("\n") ? "\n" : ",").filter((label) => label.trim());
+    labels.value.split(labels.value.trim().includes("\n") ? "\n" : COMMAS).filter((label) => label.trim());
   return {
     node: el(
       "div.new-question",
       el("div.controls", field("Question’s name", name), field("The answer is", kind)),
+      ofColumn,
       ofLabels,
       ofRating,
     ),
     focus: () => name.focus(),
+    /** Offers the column that a refusal names, if it is about this question. */
+    offerColumn({ question, column }) {
+      if (!column || question !== name.value.trim()) return;
+      fill(ofColumn, tick(`Take the values in the column “${column}” as answers to this question`, useColumn));
+      name.focus();
+    },
     value: () => ({
       name: name.value,
+      use_column: useColumn.checked,
       kind: kind.value,
       ...(kind.value === "rating" ? { low: low.valueAsNumber, high: high.valueAsNumber } : { labels: listed() }),
     }),
   };
+}
+
+/** Waits for the request that adds these questions. If one is named like a column of the file, it asks what is meant. */
+export async function askingAboutColumns(questions, adding) {
+  try {
+    return await adding;
+  } catch (error) {
+    if (error instanceof ApiError) for (const question of questions) question.offerColumn(error.reply);
+    throw error;
+  }
 }

@@ -1,7 +1,7 @@
 // How good the model is, whether to go on, and what the corpus holds.
 
-import { download, request } from "../server/api.js";
-import { el, fill, userText, refill } from "../dom.js";
+import { request } from "../server/api.js";
+import { arrange, el, fill, refill, reuse, userText } from "../dom.js";
 import { headline, number, plural, points, range } from "../words.js";
 import { curve } from "./curve.js";
 import { Outcome, button, field, form, precisionInput, same, select, submit, table } from "../controls.js";
@@ -21,6 +21,7 @@ function scores(question) {
       "div",
       el("p.figure", el("b", format(interval.estimate)), ` ${title}`),
       el("p", `95% interval: ${range(interval, format)}, from ${plural(question.audit.answers, "audit answer")}.`),
+      question.baseline && el("p", question.baseline.message),
       question.advice && el("p.advice", question.advice.message),
       el(
         "p.note",
@@ -65,9 +66,8 @@ function sharesTable(question, by, groups) {
   return table(title, [by, "Rows", "Audited", ...names], rows);
 }
 
-function thresholdWords({ wanted, confidence, precision, covered, covered_with_answers: all }) {
-  if (confidence === null)
-    return `The audit cannot vouch for any predictions at ${points(wanted)} yet. Answer more, or ask for less.`;
+function thresholdWords({ message, confidence, precision, covered, covered_with_answers: all }) {
+  if (confidence === null) return message;
   return (
     `Predictions with a confidence of ${points(confidence)} or more are right ${points(precision.estimate)} of the time ` +
     `(${range(precision, points)}). That covers ${points(covered)} of the unanswered texts, and with your answers ${points(all)} of all.`
@@ -75,7 +75,7 @@ function thresholdWords({ wanted, confidence, precision, covered, covered_with_a
 }
 
 /** One question's part of the view. Its controls outlive new figures. */
-class Section {
+class QuestionQuality {
   node = el("section.panel");
   #scores = el("div");
   #details = el("div");
@@ -98,11 +98,7 @@ class Section {
       this.#sharesOutcome.node,
       this.#shares,
       el("h4", "Sure predictions"),
-      form(
-        () => this.#loadThreshold(),
-        field("Precision wanted, %", this.precision),
-        submit("Find the threshold"),
-      ),
+      form(() => this.#loadThreshold(), field("Precision wanted, %", this.precision), submit("Find the threshold")),
       this.#threshold.node,
     );
     fill(this.node, userText(question.name, "h3"), this.#scores, this.#details);
@@ -110,11 +106,14 @@ class Section {
 
   show(question) {
     this.#question = question;
-    const { audit } = question;
+    const { audit, caveats } = question;
     this.#details.hidden = Boolean(audit.message);
-    const build = () =>
-      audit.message ? el("p", audit.message) : [scores(question), question.by_label && byLabel(question)];
-    if (refill(this.#scores, [audit, question.curve, question.by_label], build) && !audit.message) {
+    const build = () => [
+      audit.message ? el("p", audit.message) : scores(question),
+      caveats.map((sentence) => el("p.caveat", sentence)),
+      !audit.message && question.by_label && byLabel(question),
+    ];
+    if (refill(this.#scores, question, build) && !audit.message) {
       this.#loadShares();
       this.#loadThreshold();
     }
@@ -133,6 +132,7 @@ class Section {
   }
 
   async #loadThreshold() {
+    if (!this.precision.validity.valid) return;
     const reply = await this.#threshold.run(() =>
       this.#ask("threshold", { precision: this.precision.valueAsNumber / 100 }),
     );
@@ -142,26 +142,19 @@ class Section {
 
 export class QualityView {
   title = "Quality";
-  node = el("div");
   #app;
+  #columns = null;
   #sections = new Map();
+  #list = el("div");
   #outcome = new Outcome();
 
   constructor(app) {
     this.#app = app;
-  }
-
-  async show() {
-    const reply = await this.#outcome.run(() => request("columns"));
-    const columns = Object.entries(reply?.columns ?? {}).flatMap(([name, values]) => (values.length ? [name] : []));
-    this.#sections = new Map(
-      this.#app.server.questions.map((question) => [question.name, new Section(question, columns)]),
-    );
     const audit = async () => {
-      if (await this.#outcome.run(() => this.#app.change("audit", { count: MORE_AUDITS }))) this.#app.backToLabelling();
+      if (await this.#outcome.run(() => app.change("audit", { count: MORE_AUDITS }))) app.go("label");
     };
-    fill(
-      this.node,
+    this.node = el(
+      "div",
       el(
         "p.lead",
         "Every fifth question is picked at random and shown without a suggestion. Those audit answers judge the model.",
@@ -172,19 +165,41 @@ export class QualityView {
         button("Download the report", () => this.#report()),
       ),
       this.#outcome.node,
-      [...this.#sections.values()].map(({ node }) => node),
+      this.#list,
     );
+  }
+
+  async show() {
+    const reply = await this.#outcome.run(() => request("columns"));
+    this.#columns = Object.entries(reply?.columns ?? {}).flatMap(([name, values]) => (values.length ? [name] : []));
     this.update();
   }
 
   update() {
-    for (const question of this.#app.server.questions) this.#sections.get(question.name)?.show(question);
+    if (!this.#columns) return;
+    const { questions } = this.#app.server;
+    const keys = questions.map(({ name }) => JSON.stringify([name, this.#columns]));
+    this.#sections = reuse(this.#sections, keys, (_, at) => new QuestionQuality(questions[at], this.#columns));
+    const sections = [...this.#sections.values()];
+    sections.forEach((section, at) => section.show(questions[at]));
+    arrange(
+      this.#list,
+      sections.map(({ node }) => node),
+    );
   }
 
-  #report() {
+  async #report() {
+    const { questions, status } = this.#app.server;
     const sections = [...this.#sections.values()];
+    this.#outcome.say();
+    if (!sections.every(({ precision }) => precision.reportValidity())) return;
     const by = [...new Set(sections.map((section) => section.by.value).filter(Boolean))];
-    const body = { by, precision: sections[0].precision.valueAsNumber / 100 || 0.95 };
-    return this.#outcome.run(() => download("report", body, this.#app.server.status.name), "Writing the report…");
+    const wanted = sections.map(({ precision }, at) => [questions[at].name, precision.valueAsNumber / 100]);
+    await this.#outcome.download(
+      "report",
+      { by, precision: Object.fromEntries(wanted) },
+      status.name,
+      "Writing the report…",
+    );
   }
 }

@@ -3,7 +3,7 @@
 import { request } from "../server/api.js";
 import { el, fill, userText } from "../dom.js";
 import { plural } from "../words.js";
-import { newQuestion } from "./new-question.js";
+import { askingAboutColumns, newQuestion } from "./new-question.js";
 import { Outcome, button, checkbox, form, submit, tick } from "../controls.js";
 
 export class SetupView {
@@ -49,7 +49,7 @@ export class SetupView {
       const text = preview.columns.filter((_, at) => boxes[at].checked);
       if (!text.length) return outcome.say("Tick the column that holds the texts.");
       const body = { text, questions: questions.map((question) => question.value()) };
-      if (await outcome.run(() => this.#app.change("setup", body), "Setting up…")) this.#app.backToLabelling();
+      await outcome.run(() => askingAboutColumns(questions, this.#app.change("setup", body)), "Setting up…");
     };
     const steps = form(
       start,
@@ -70,11 +70,7 @@ export class SetupView {
         el("div.controls", button("Add another question", add)),
       ),
       outcome.node,
-      el(
-        "div.controls",
-        submit("Start labelling", "button.primary"),
-        el("p.note", "Labels can be changed later."),
-      ),
+      el("div.controls", submit("Start labelling", "button.primary"), el("p.note", "Labels can be changed later.")),
     );
     steps.className = "";
     fill(this.node, steps);

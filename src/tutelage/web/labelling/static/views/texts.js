@@ -1,9 +1,26 @@
-// Search, lists, and labelling many texts at once.
+// Searching and listing texts, and ticking them to be labelled together.
 
-import { newId, request } from "../server/api.js";
+import {
+  Outcome,
+  button,
+  checkbox,
+  chips,
+  field,
+  form,
+  input,
+  passage,
+  remark,
+  rowFacts,
+  same,
+  select,
+  setOptions,
+  submit,
+  wideField,
+} from "../controls.js";
 import { el, fill, userText } from "../dom.js";
-import { describeAnswer, excerpt, number, plural } from "../words.js";
-import { Outcome, button, checkbox, chips, field, form, input, passage, same, select, submit } from "../controls.js";
+import { request } from "../server/api.js";
+import { excerpt, number, plural } from "../words.js";
+import { BulkAnswers } from "./bulk.js";
 
 const PAGE = 50;
 const STATES = [
@@ -15,40 +32,60 @@ const STATES = [
   ["noted", "With a note"],
 ];
 
+const MODES = [
+  ["words", "Words"],
+  ["meaning", "Meaning"],
+];
+
 export class TextsView {
   title = "Texts";
-  node = el("div");
 
   #app;
   #words = input("", { type: "search" });
-  #mode = select(
-    [
-      ["words", "Words"],
-      ["meaning", "Meaning"],
-    ],
-    "words",
-    { onchange: () => this.#search() },
-  );
-  #state = null;
-  #column = null;
+  #mode = select(MODES, "words", { onchange: () => this.#search() });
+  #state = select(STATES, "", { onchange: () => this.#search() });
+  #column = select([], "", { onchange: () => this.#changeColumn() });
   #value = input("", { list: "column-values" });
-  #values = new Map();
+  #columnFields = [field("Column", this.#column), field("Has the value", this.#value)];
+  #usualValues = el("datalist", { id: "column-values" });
+  #columns = new Map();
   #like = null;
   #offset = 0;
   #round = 0;
-  #texts = [];
+  #ids = [];
+  /** Ticks outlast turning the page and searching again. */
   #ticked = new Set();
-  #all = checkbox(false, { onchange: () => this.#tickAll() });
-  #outcome = new Outcome();
+  #all = checkbox(false, {
+    "aria-label": "Select all on this page",
+    onchange: () => this.#tick(this.#ids, this.#all.checked),
+  });
   #found = new Outcome();
   #selected = el("span");
-  #answers = el("div.controls");
-  #bulk = el("div.bulk", el("label.tick", this.#all, this.#selected), this.#answers);
+  #untick = button("Clear the selection", () => this.#tick([...this.#ticked], false), {}, "button.quiet");
+  #answers;
+  #bar;
   #list = el("ol.results");
   #pages = el("div.controls");
 
   constructor(app) {
     this.#app = app;
+    this.#answers = new BulkAnswers(app, this.#ticked, () => this.#load());
+    this.#bar = el(
+      "div.bulk",
+      { hidden: "" },
+      el("label.tick", this.#all, this.#selected),
+      this.#untick,
+      this.#answers.node,
+    );
+    const fields = [wideField("Search", this.#words), field("By", this.#mode), field("Show", this.#state)];
+    this.node = el(
+      "div",
+      form(() => this.#search(), fields, this.#columnFields, this.#usualValues, submit("Search", "button.primary")),
+      this.#found.node,
+      el("div.sticky", this.#bar, this.#answers.outcome.node),
+      this.#list,
+      this.#pages,
+    );
   }
 
   /** The next showing lists the texts that resemble this one. */
@@ -60,8 +97,8 @@ export class TextsView {
 
   async show() {
     const { questions, status } = this.#app.server;
-    const reply = await this.#outcome.run(() => request("columns"));
-    this.#values = new Map(Object.entries(reply?.columns ?? {}));
+    const reply = await this.#answers.outcome.run(() => request("columns"));
+    this.#columns = new Map(Object.entries(reply?.columns ?? {}));
     const byAnswer = status.you.role === "owner" || status.overlap === 1 ? questions : [];
     const labels = byAnswer.flatMap(({ name, labels = [], retired = [] }) =>
       [...labels, ...retired].map((label) => [
@@ -69,48 +106,34 @@ export class TextsView {
         questions.length > 1 ? `${name}: ${label}` : `Labelled ${label}`,
       ]),
     );
-    const suggestions = el("datalist", { id: "column-values" });
-    const offerValues = () => {
-      fill(
-        suggestions,
-        (this.#values.get(this.#column.value) ?? []).map((value) => el("option", { value })),
-      );
-      this.#value.disabled = !this.#column.value;
-    };
-    this.#state = select([...STATES, ...labels], this.#state?.value, { onchange: () => this.#search() });
-    this.#column = select([["", "Any"], ...same([...this.#values.keys()])], this.#column?.value, {
-      onchange: () => {
-        this.#value.value = "";
-        offerValues();
-        if (!this.#column.value) this.#search();
-      },
-    });
-    offerValues();
-    const wanted = field("Search", this.#words);
-    wanted.classList.add("grow");
-    const filters = this.#values.size > 0 && [
-      field("Column", this.#column),
-      field("Has the value", this.#value),
-      suggestions,
-    ];
-    const go = submit("Search", "button.primary");
-    fill(
-      this.node,
-      form(() => this.#search(), wanted, field("By", this.#mode), field("Show", this.#state), filters, go),
-      this.#found.node,
-      el("div.sticky", this.#bulk, this.#outcome.node),
-      this.#list,
-      this.#pages,
-    );
-    this.#words.focus();
+    setOptions(this.#state, [...STATES, ...labels]);
+    setOptions(this.#column, [["", "Any"], ...same([...this.#columns.keys()])]);
+    for (const node of this.#columnFields) node.hidden = !this.#columns.size;
+    this.#offerValues();
+    if (!this.node.contains(document.activeElement)) this.#words.focus();
     await this.#load();
   }
 
+  #offerValues() {
+    fill(
+      this.#usualValues,
+      (this.#columns.get(this.#column.value) ?? []).map((value) => el("option", { value })),
+    );
+    this.#value.disabled = !this.#column.value;
+  }
+
+  #changeColumn() {
+    this.#value.value = "";
+    this.#offerValues();
+    if (!this.#column.value) this.#search();
+  }
+
+  /** It does not wait for the reply, so that a new search can overtake a slow one. */
   #search() {
     if (this.#mode.value === "meaning" && this.#words.value.trim()) this.#like = null;
     this.#offset = 0;
-    this.#outcome.say();
-    return this.#load();
+    this.#answers.outcome.say();
+    this.#load();
   }
 
   #query() {
@@ -133,8 +156,12 @@ export class TextsView {
     const reply = await this.#found.run(() => request("search", this.#query(), { patient: true }), "Searching…");
     if (round !== this.#round) return;
     const { total = 0, texts = [] } = reply ?? {};
-    this.#texts = texts;
-    this.#ticked.clear();
+    // Labelling the last page of unanswered texts leaves nothing on it.
+    if (reply && !texts.length && this.#offset > 0) {
+      this.#offset = Math.max(0, Math.ceil(total / PAGE) - 1) * PAGE;
+      return this.#load();
+    }
+    this.#ids = texts.map(({ id }) => id);
     const forget = () => {
       this.#like = null;
       this.#search();
@@ -157,16 +184,13 @@ export class TextsView {
       this.#list,
       texts.map((text) => this.#item(text)),
     );
-    this.#showBulk();
+    this.#showTicks();
   }
 
   #item(text) {
     const box = checkbox(false, {
       "aria-label": `Select: ${excerpt(text.text, 60)}`,
-      onchange: () => {
-        this.#ticked[box.checked ? "add" : "delete"](text.id);
-        this.#showBulk();
-      },
+      onchange: () => this.#tick([text.id], box.checked),
     });
     const notes = [{ annotator: null, ...text }, ...text.others_notes].filter(({ flagged, note }) => flagged || note);
     const similar = () => {
@@ -177,75 +201,32 @@ export class TextsView {
       "li",
       { "data-text-id": text.id },
       el("label", box, passage(text)),
-      notes.map(({ annotator, flagged, note }) =>
-        el("p.remark", annotator && userText(`${annotator}: `), flagged && el("b", "Flagged. "), userText(note)),
-      ),
+      rowFacts(text),
+      notes.map(remark),
       el(
         "div.below",
         el("span.chips", chips(text, this.#app.server.questions)),
         button("More like this", similar, {}, "button.quiet"),
-        button("Open", () => this.#outcome.run(() => this.#app.open(text.id)), {}, "button.quiet"),
+        button("Open", () => this.#answers.outcome.run(() => this.#app.open(text.id)), {}, "button.quiet"),
       ),
     );
   }
 
-  #tickAll() {
-    this.#ticked = new Set(this.#all.checked ? this.#texts.map(({ id }) => id) : []);
-    for (const box of this.#list.querySelectorAll("input")) box.checked = this.#all.checked;
-    this.#showBulk();
+  #tick(ids, ticked) {
+    for (const id of ids) this.#ticked[ticked ? "add" : "delete"](id);
+    this.#showTicks();
   }
 
-  #showBulk() {
-    const count = this.#ticked.size;
-    this.#all.checked = count > 0 && count === this.#texts.length;
-    this.#all.indeterminate = count > 0 && !this.#all.checked;
-    this.#bulk.hidden = !this.#texts.length;
-    fill(this.#selected, count ? `${number(count)} selected` : "Select all on this page");
-    fill(this.#answers, count > 0 && this.#app.server.questions.map((question) => this.#answerFor(question)));
-  }
-
-  #answerFor(question) {
-    const { name, kind, labels, low, high } = question;
-    const title = this.#app.server.questions.length > 1 ? name : "Label as";
-    const give = (value) => this.#answerAll(name, value);
-    if (kind === "choice" && labels.length <= 8)
-      return el(
-        "div.controls",
-        userText(title),
-        labels.map((label) => button(userText(label), () => give(label))),
-      );
-    const named = { "aria-label": `Answer to ${name}`, required: "" };
-    const control =
-      kind === "rating"
-        ? input("", { type: "number", min: low, max: high, step: "any", ...named })
-        : select(same(labels), null, { multiple: kind === "multi" ? "" : null, ...named });
-    const value = () =>
-      ({ rating: control.valueAsNumber, choice: control.value })[kind] ??
-      [...control.selectedOptions].map((option) => option.value);
-    return form(() => give(value()), userText(title), control, submit("Apply"));
-  }
-
-  async #answerAll(name, value) {
-    const ids = [...this.#ticked];
-    const body = { text_ids: ids, answers: { [name]: value }, request_id: newId() };
-    const stored = await this.#outcome.run(() => this.#app.change("answers/many", body), "Saving…");
-    if (!stored) return;
-    const id = newId();
-    const undo = async () => {
-      const reply = await this.#outcome.run(() =>
-        this.#app.change("undo", { of_request: body.request_id, request_id: id }),
-      );
-      if (reply)
-        this.#outcome.say(reply.text ? "Undone." : "There was nothing to undo, or someone has answered since.");
-      await this.#load();
-    };
-    await this.#load();
-    const back = button("Undo", undo);
-    const [texts, answer] = [plural(ids.length, "text"), describeAnswer(value)];
-    const words = stored.overruled
-      ? `Your vote for ${answer} is recorded, but other people’s answers overrule it on ${number(stored.overruled)} of ${texts}.`
-      : `Saved ${texts} as ${answer}.`;
-    this.#outcome.say(userText(words), back);
-    back.focus({ preventScroll: true });
+  #showTicks() {
+    const ticks = this.#ids.map((id) => this.#ticked.has(id));
+    this.#list.querySelectorAll("input").forEach((box, at) => (box.checked = ticks[at]));
+    const [count, here] = [this.#ticked.size, ticks.filter(Boolean).length];
+    this.#all.checked = here > 0 && here === ticks.length;
+    this.#all.indeterminate = here > 0 && !this.#all.checked;
+    this.#bar.hidden = !ticks.length && !count;
+    this.#untick.hidden = count === here;
+    const elsewhere = count > here && `, ${number(count - here)} of them not on this page`;
+    fill(this.#selected, count ? `${number(count)} selected` : "Select all on this page", elsewhere);
+    this.#answers.update();
   }
 }
