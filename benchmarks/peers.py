@@ -57,9 +57,9 @@ class Contest:
         name = "tutelage" + "-page" * in_page
         folder = self._results.folder / f"{name}-files"
         live = self._results.kept(f"{name}-labelling", partial(self._label, folder, in_page))
-        own = self._results.kept(f"{name}-{model}", partial(self._train, folder, model))
-        waits = live["start"]["wall"], sum(live["waits"]), own["fit"]["wall"]
-        return Row(title, *waits, own["accuracy"], [live["start"], live["labelling"], own["fit"]])
+        trained = self._results.kept(f"{name}-{model}", partial(self._train, folder, model))
+        waits = live["start"]["wall"], sum(live["waits"]), trained["fit"]["wall"]
+        return Row(title, *waits, trained["accuracy"], [live["start"], live["labelling"], trained["fit"]])
 
     def _label(self, folder: Path, in_page: bool) -> dict:
         """A new project with nothing encoded."""
@@ -88,9 +88,9 @@ class Contest:
         return result | {"accuracy": json.loads(scores)["label"]["accuracy"]}
 
     def activeml(self) -> Row:
-        own = self._activeml_run()
-        timings = [own[part] for part in ("start", "rounds", "fit")]
-        return Row("scikit-activeml, e5-small", *map(undisturbed, timings), own["accuracy"], timings)
+        run = self._activeml_run()
+        timings = [run[part] for part in ("start", "rounds", "fit")]
+        return Row("scikit-activeml, e5-small", *map(undisturbed, timings), run["accuracy"], timings)
 
     def _activeml_run(self) -> dict:
         run = partial(run_peer, self._python, "activeml_peer.py", self._data, labelled=self._first, **ACTIVEML)
@@ -113,11 +113,11 @@ class Contest:
             labelled = labelled + rounds[-1]["chosen"]
         labelled = self._activeml_run()["labelled"] if short else labelled
         last = self._results.kept(f"{name}-last-after-{self._rounds}", partial(step, labelled=labelled, last=True))
-        fits = [undisturbed(own["fit"]) for own in rounds]
-        pace = min(undisturbed(own["query"]) / own["candidates"] for own in rounds)
+        fits = [undisturbed(round_["fit"]) for round_ in rounds]
+        pace = min(undisturbed(round_["query"]) / round_["candidates"] for round_ in rounds)
         between = all_rounds(fits, pace, undisturbed(last["fit"]), len(self._rows))
-        timings = [*(own[part] for own in rounds for part in ("fit", "query")), last["fit"]]
-        start = min(undisturbed(own["start"]) for own in rounds)  # The first may include a download.
+        timings = [*(round_[part] for round_ in rounds for part in ("fit", "query")), last["fit"]]
+        start = min(undisturbed(round_["start"]) for round_ in rounds)  # The first may include a download.
         return Row(
             TITLES[name],
             start,
@@ -164,20 +164,20 @@ def duration(seconds: float) -> str:
 def print_tables(rows: list[Row]) -> None:
     print("| | Start-up | Between texts | Final training | In all | Accuracy |\n|---|---|---|---|---|---|")
     for row in rows:
-        cells = [duration(own) for own in (row.start, row.between, row.final, row.total)]
+        cells = [duration(seconds) for seconds in (row.start, row.between, row.final, row.total)]
         cells[1] += ", extrapolated" * row.extrapolated
         print(f"| {row.title} | {' | '.join(cells)} | {row.accuracy:.3f} |")
     ours, peers = rows[:3], rows[3:]
     print(
-        f"\n| Times the wait between texts (in all) of | {' | '.join(own.title for own in ours)} |\n|---|---|---|---|"
+        f"\n| Times the wait between texts (in all) of | {' | '.join(our.title for our in ours)} |\n|---|---|---|---|"
     )
     for row in peers:
-        cells = [f"{row.between / own.between:,.1f} ({row.total / own.total:,.1f})" for own in ours]
+        cells = [f"{row.between / our.between:,.1f} ({row.total / our.total:,.1f})" for our in ours]
         print(f"| {row.title} | {' | '.join(cells)} |")
     print("\n| What was timed | By the clock | Its processor time | That of other work |\n|---|---|---|---|")
     for row in rows:
-        sums = (sum(own.get(kind, 0) for own in row.timings) for kind in ("wall", "cpu", "others"))
-        print(f"| {row.title} | {' | '.join(duration(max(own, 0)) for own in sums)} |")
+        sums = (sum(timing.get(kind, 0) for timing in row.timings) for kind in ("wall", "cpu", "others"))
+        print(f"| {row.title} | {' | '.join(duration(max(total, 0)) for total in sums)} |")
 
 
 def draw(rows: list[Row], data: str, path: Path) -> None:

@@ -69,8 +69,8 @@ def svm(arguments: argparse.Namespace) -> dict:
     classes, y = np.unique(labels, return_inverse=True)
     vectoriser = TfidfVectorizer(max_features=50_000, ngram_range=(1, 2)).fit(texts)
     pool, test = (
-        small_text.SklearnDataset(vectoriser.transform(own), own_y, target_labels=np.arange(len(classes)))
-        for own, own_y in ((texts, y), (test_texts, np.searchsorted(classes, truth)))
+        small_text.SklearnDataset(vectoriser.transform(part), part_y, target_labels=np.arange(len(classes)))
+        for part, part_y in ((texts, y), (test_texts, np.searchsorted(classes, truth)))
     )
     finals: dict[str, list[float]] = {"breaking-ties": [], "random": []}
     for name, strategy in zip(finals, (small_text.BreakingTies, small_text.RandomSampling), strict=True):

@@ -29,8 +29,10 @@ def write_plan(data: Path, folder: Path) -> Path:
     sets: list[dict] = [{"train": str(data / name)} for name in WHOLE_SETS]
     sets.append({"train": "sms_spam_1pc.csv", "test": str(data / "sms_spam" / "test.csv")})
     humour = [{"train": str(data / "hahackathon"), "target": name, "name": name} for name in RATINGS + YES_OR_NO]
-    sets += [*humour[:2], *(own | FEW for own in humour[2:]), {"train": str(data / "sms_spam"), **FEW}]
-    tables = ["[[data]]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in own.items()) for own in sets]
+    sets += [*humour[:2], *(source | FEW for source in humour[2:]), {"train": str(data / "sms_spam"), **FEW}]
+    tables = [
+        "[[data]]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in source.items()) for source in sets
+    ]
     (plan := folder / "plan.toml").write_text('models = "fast"\nstrategies = "all"\n' + "".join(tables), "utf-8")
     return plan
 

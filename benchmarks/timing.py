@@ -26,8 +26,8 @@ def own_cpu() -> float:
 
 
 def _readings() -> np.ndarray:
-    machine, own = psutil.cpu_times(), own_cpu()
-    return np.array([time.perf_counter(), own, machine.user + machine.nice + machine.system - own])
+    machine, ours = psutil.cpu_times(), own_cpu()
+    return np.array([time.perf_counter(), ours, machine.user + machine.nice + machine.system - ours])
 
 
 @contextmanager

@@ -10,7 +10,9 @@ TWO = Choice("q", ("a", "b"))
 
 def verdicts(rule, *snapshots, question=TWO, apart=25):
     rule = find_rule(rule, question)
-    return [rule.holds(apart * turn, lambda own=own: np.array(own)) for turn, own in enumerate(snapshots, 1)]
+    return [
+        rule.holds(apart * turn, lambda outputs=outputs: np.array(outputs)) for turn, outputs in enumerate(snapshots, 1)
+    ]
 
 
 def sure(*labels):

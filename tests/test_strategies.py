@@ -280,7 +280,8 @@ def test_a_callers_own_strategy_is_used_and_checked():
             return [0] * count
 
     longest, stuck = (
-        ActiveLearner(["a", "bbb", "cc", "d"], ["x", "y"], strategy=own, encoder="none") for own in (Longest(), Stuck())
+        ActiveLearner(["a", "bbb", "cc", "d"], ["x", "y"], strategy=strategy, encoder="none")
+        for strategy in (Longest(), Stuck())
     )
     for learner in (longest, stuck):
         learner.teach([0], ["x"])

@@ -35,18 +35,22 @@ INTERNAL = {
 
 
 def of_callable(function):
-    parameters = [own for own in inspect.signature(function).parameters.values() if own.name not in ("self", "cls")]
-    for at, own in enumerate(parameters):
-        if own.name.startswith("_"):
+    parameters = [
+        parameter
+        for parameter in inspect.signature(function).parameters.values()
+        if parameter.name not in ("self", "cls")
+    ]
+    for at, parameter in enumerate(parameters):
+        if parameter.name.startswith("_"):
             continue
-        if own.kind in (own.VAR_POSITIONAL, own.VAR_KEYWORD):
-            yield own.kind.description
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            yield parameter.kind.description
             continue
-        yield own.name if own.kind == own.KEYWORD_ONLY else f"{own.name} at {at}"
-        if own.default is own.empty:
-            yield NEEDS + own.name
-        elif isinstance(own.default, str | int | float | tuple | None):
-            yield f"{own.name}={own.default!r}"
+        yield parameter.name if parameter.kind == parameter.KEYWORD_ONLY else f"{parameter.name} at {at}"
+        if parameter.default is parameter.empty:
+            yield NEEDS + parameter.name
+        elif isinstance(parameter.default, str | int | float | tuple | None):
+            yield f"{parameter.name}={parameter.default!r}"
 
 
 def python():
@@ -60,28 +64,28 @@ def python():
         made = name in found and value not in (tutelage.InputError, tutelage.strategies.Candidates)
         yield name, of_callable(value) if made else ()
         ours = [base for base in getattr(value, "__mro__", ()) if base.__module__.startswith("tutelage")]
-        for member, own in (pair for base in reversed(ours) for pair in vars(base).items() if pair[0][0] != "_"):
+        for member, attribute in (pair for base in reversed(ours) for pair in vars(base).items() if pair[0][0] != "_"):
             if member in INTERNAL.get(name, ()):
                 continue
-            if isinstance(own, property | cached_property):
+            if isinstance(attribute, property | cached_property):
                 yield f"{name}.{member}", ()
-            elif isinstance(own, FunctionType | classmethod):
+            elif isinstance(attribute, FunctionType | classmethod):
                 yield f"{name}.{member}", of_callable(getattr(value, member))
     for name, kind in BUILT_IN.items():
         yield f"strategy {name}", of_callable(kind)
 
 
 def of_command(command):
-    for at, own in enumerate(own for own in command.params if own.param_type_name == "argument"):
-        yield f"argument {at}" + "..." * (own.nargs == -1)
-        yield from [f"{NEEDS}argument {at}"] * own.required
-    for own in (own for own in command.params if own.param_type_name == "option"):
-        value = "" if own.is_flag else " VALUE" + "..." * own.multiple
-        yield from (flag + value for flag in (*own.opts, *own.secondary_opts))
-        if own.required:
-            yield NEEDS + own.opts[0]
-        elif own.default is not None:
-            yield f"{own.opts[0]}={json.dumps(own.default)}"
+    for at, argument in enumerate(argument for argument in command.params if argument.param_type_name == "argument"):
+        yield f"argument {at}" + "..." * (argument.nargs == -1)
+        yield from [f"{NEEDS}argument {at}"] * argument.required
+    for option in (option for option in command.params if option.param_type_name == "option"):
+        value = "" if option.is_flag else " VALUE" + "..." * option.multiple
+        yield from (flag + value for flag in (*option.opts, *option.secondary_opts))
+        if option.required:
+            yield NEEDS + option.opts[0]
+        elif option.default is not None:
+            yield f"{option.opts[0]}={json.dumps(option.default)}"
 
 
 def commands():
@@ -92,14 +96,14 @@ def commands():
 
 def of_field(name, shape, required, document):
     yield from [NEEDS + name] * required
-    for own in shape.get("anyOf", [shape]):
-        own = document["components"]["schemas"][own["$ref"].rpartition("/")[2]] if "$ref" in own else own
-        yield f"{name} {own.get('type', 'any')}"
-        yield from (f"{name} may be {value}" for value in own.get("enum", ()))
-        for key, inner in own.get("properties", {}).items():
-            yield from of_field(f"{name}.{key}", inner, key in own.get("required", ()), document)
-        if "items" in own:
-            yield from of_field(f"{name}[]", own["items"], False, document)
+    for form in shape.get("anyOf", [shape]):
+        form = document["components"]["schemas"][form["$ref"].rpartition("/")[2]] if "$ref" in form else form
+        yield f"{name} {form.get('type', 'any')}"
+        yield from (f"{name} may be {value}" for value in form.get("enum", ()))
+        for key, inner in form.get("properties", {}).items():
+            yield from of_field(f"{name}.{key}", inner, key in form.get("required", ()), document)
+        if "items" in form:
+            yield from of_field(f"{name}[]", form["items"], False, document)
 
 
 def routes():
@@ -107,10 +111,13 @@ def routes():
         document = app.openapi()
         for path, methods in document["paths"].items():
             for method, route in methods.items():
-                fields = [(own["name"], own["schema"], own["required"]) for own in route.get("parameters", ())]
+                fields = [(field["name"], field["schema"], field["required"]) for field in route.get("parameters", ())]
                 if body := route.get("requestBody"):
                     fields.append(("body", body["content"]["application/json"]["schema"], body.get("required", False)))
-                yield f"{server} {method.upper()} {path}", [fact for own in fields for fact in of_field(*own, document)]
+                yield (
+                    f"{server} {method.upper()} {path}",
+                    [fact for field in fields for fact in of_field(*field, document)],
+                )
 
 
 def surface():
