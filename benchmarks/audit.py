@@ -10,7 +10,8 @@ import json
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice, product
+from functools import partial
+from itertools import chain, islice, product
 from pathlib import Path
 
 import numpy as np
@@ -102,7 +103,7 @@ class Labelling:
         )
         strategy = find_strategy("auto", questions, recipe)
         self.chooser = Chooser(pool, questions, recipe, strategy, policy, seed=self.corpus.seed)
-        for entry in store.log.fold()():
+        for entry in store.log.current():
             self.chooser.record(entry.text_id - 1, "label", entry.value, entry.reason)
             self.chooser.close([entry.text_id - 1], "label")
         self.chooser.close(list(range(order.texts, len(pool.texts))), "label")
@@ -165,45 +166,65 @@ class Labelling:
         yield ("threshold", threshold["precision"], sure.mean()) if len(sure) else ("threshold", None, 0)
 
 
-def cases(corpus: Corpus, folder: Path) -> Iterator[tuple[str, Labelling]]:
-    size = len(corpus.truth)
-    (run := Labelling(corpus, folder)).answer(400)
+Checkpoints = Iterator[tuple[str, Labelling]]
+
+
+def plain(corpus: Corpus, folder: Path) -> Checkpoints:
+    (run := Labelling(corpus, folder)).answer(300)
     yield "plain", run
-    # The file's order means nothing to a project, so a sorted file is one whose answered rows would sort first.
+
+
+def sorted_import(corpus: Corpus, folder: Path) -> Checkpoints:
+    """The file's order means nothing to a project, so a sorted file is one whose answered rows would sort first."""
+    size = len(corpus.truth)
     run = Labelling(corpus, folder, imported=corpus.sorted_start(range(size), 2 * size // 5))
-    run.answer(250, audits_first=150)
+    run.answer(200, audits_first=100)
     yield "sorted import", run
+
+
+def sorted_bulk(corpus: Corpus, folder: Path) -> Checkpoints:
     (run := Labelling(corpus, folder)).answer(50, audits_first=50)
-    bulk = np.array(corpus.sorted_start(np.flatnonzero(run.chooser.open), size // 3))
+    bulk = np.array(corpus.sorted_start(np.flatnonzero(run.chooser.open), len(corpus.truth) // 3))
     for label in np.unique(corpus.truth[bulk]):
-        run.project.answer_many((bulk[corpus.truth[bulk] == label] + 1).tolist(), {"label": str(label)})
-    run.start_learner()
+        run.give(bulk[corpus.truth[bulk] == label].tolist(), str(label), "list")
     run.answer(60, audits_first=60)
     yield "sorted bulk answers after the audit began", run
+
+
+def selective_skips(corpus: Corpus, folder: Path) -> Checkpoints:
+    """The audit texts of a third of the labels are skipped: in every other run all of them, and else three in ten."""
     run, avoided = Labelling(corpus, folder), corpus.labels[-max(1, len(corpus.labels) // 3) :]
-    chance = 1.0 if corpus.seed % 2 else 0.3
-    run.skips = lambda label: label in avoided and corpus.rng.random() < chance
-    run.answer(250, audits_first=150)
+    run.skips = lambda label: label in avoided and (corpus.seed % 2 or corpus.rng.random() < 0.3)
+    run.answer(150, audits_first=150)
     yield "selective skips", run
-    (run := Labelling(corpus, folder, 2 * size // 3)).answer(200, audits_first=100)
+
+
+def added_rows(corpus: Corpus, folder: Path) -> Checkpoints:
+    size = len(corpus.truth)
+    (run := Labelling(corpus, folder, 2 * size // 3)).answer(100, audits_first=100)
     run.project.add(corpus.write(folder, range(2 * size // 3, size)))
     yield "added rows, at once", run
-    missing = len(run.figures().evidence().answers.sample.missing)
+    done = run.project.store.log.current().done
+    missing = len(AuditOrder.of(run.project.store.corpus).sample(done, done).missing)
     run.start_learner()
     run.answer(missing, audits_first=missing)
-    assert run.figures().evidence().answers.covers_all_rows
     yield "added rows, after the missing audit texts", run
 
 
-def coverage(data: Data, seed: int, folder: Path) -> Iterator[tuple[str, float]]:
-    for case, run in cases(Corpus(data, seed), folder):
+CASES = {case.__name__: case for case in (plain, sorted_import, sorted_bulk, selective_skips, added_rows)}
+
+
+def coverage(data: Data, seed: int, folder: Path, cases: Iterable[str]) -> Iterator[tuple[str, float]]:
+    corpus = Corpus(data, seed)
+    for title, run in chain.from_iterable(CASES[case](corpus, folder) for case in cases):
         found = defaultdict(list)
         for name, interval, truth in run.check():
             found[name, "withheld"].append(interval is None)
             if interval:
                 found[name, "held"].append(interval["low"] - 1e-9 <= truth <= interval["high"] + 1e-9)
                 found[name, "width"].append(interval["high"] - interval["low"])
-        yield from ((f"{case}: {name}: {measure}", np.mean(values)) for (name, measure), values in found.items())
+                found[name, "estimate less truth"].append(interval["estimate"] - truth)
+        yield from ((f"{title}: {name}: {measure}", np.mean(values)) for (name, measure), values in found.items())
 
 
 def stopping(data: Data, seed: int, folder: Path) -> Iterator[tuple[str, float]]:
@@ -256,14 +277,16 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=1, help="for each set")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--pool", type=int, default=1500, help="rows in a corpus; `stopping` needs over 2,000")
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES, help="of `coverage`")
     parser.add_argument("--encoder", default="auto")
     parser.add_argument("--log", type=Path, help="a file to which each run's results are added, as a line of JSON")
     options, results = parser.parse_args(), defaultdict(lambda: defaultdict(list))
+    measure = partial(coverage, cases=options.cases) if options.measure == "coverage" else MEASURES[options.measure]
     with tempfile.TemporaryDirectory() as cache, threadpool_limits(1):
         sets = {path.name: Data(path, options.pool, options.encoder, Path(cache)) for path in options.data}
         for seed, (title, data) in product(range(options.seed, options.seed + options.runs), sets.items()):
             with tempfile.TemporaryDirectory() as folder:
-                found = {name: float(value) for name, value in MEASURES[options.measure](data, seed, Path(folder))}
+                found = {name: float(value) for name, value in measure(data, seed, Path(folder))}
             for (name, value), key in product(found.items(), (title, "all sets")):
                 results[key][name].append(value)
             if options.log:
