@@ -10,14 +10,14 @@ from support import ROWS, TOPICS, write_csv
 import tutelage
 from tutelage.quality import intervals
 from tutelage.quality.evaluation import analysis, slices
-from tutelage.quality.evaluation.verdicts import Verdicts
+from tutelage.quality.evaluation.predictions import Predictions
 from tutelage.questions import Choice, Multi, Rating
 
 YES_NO, TAGS, STARS = Choice("funny", ("0", "1")), Multi("tags", ("a", "b", "c")), Rating("stars", 0, 5)
 
 
-def verdicts(question, truth, predicted, confidence=None):
-    return Verdicts(question, list(truth), list(predicted), np.array(confidence or [0.5] * len(truth)))
+def predictions(question, truth, predicted, confidence=None):
+    return Predictions(question, list(truth), list(predicted), np.array(confidence or [0.5] * len(truth)))
 
 
 def titles(cells):
@@ -44,7 +44,7 @@ def test_weights_score_like_repeated_texts(question, answers, data):
 
 
 def test_the_interval_of_an_accuracy_is_about_two_standard_errors_wide():
-    scores = analysis.scores(verdicts(YES_NO, "1" * 400, "1" * 320 + "0" * 80))
+    scores = analysis.scores(predictions(YES_NO, "1" * 400, "1" * 320 + "0" * 80))
     assert scores["intervals"]["accuracy"] == pytest.approx({"estimate": 0.8, "low": 0.761, "high": 0.839}, abs=0.004)
     assert scores["f1"] == scores["intervals"]["f1"]["estimate"] == pytest.approx(640 / 720)
 
@@ -54,51 +54,51 @@ def test_a_share_without_a_mistake_still_has_an_interval():
 
 
 def test_baselines():
-    found = analysis.baseline(verdicts(YES_NO, "0001", "1111"))
+    found = analysis.baseline(predictions(YES_NO, "0001", "1111"))
     assert (found["answer"], found["accuracy"], found["f1"], found["always_yes_f1"]) == ("0", 0.75, 0, 0.4)
-    assert analysis.baseline(verdicts(STARS, [1, 3], [0, 0])) == {"answer": 2, "rmse": 1, "mae": 1}
-    assert analysis.baseline(verdicts(TAGS, [["a"], [], []], [[]] * 3))["answer"] == []
+    assert analysis.baseline(predictions(STARS, [1, 3], [0, 0])) == {"answer": 2, "rmse": 1, "mae": 1}
+    assert analysis.baseline(predictions(TAGS, [["a"], [], []], [[]] * 3))["answer"] == []
 
 
 def test_confusion_has_the_truth_in_its_rows():
-    assert analysis.confusion(verdicts(YES_NO, "00011", "01111"))["counts"] == [[1, 2], [0, 2]]
-    counts = analysis.confusion(verdicts(TAGS, [["a"], ["a", "b"], []], [["a", "c"], [], ["c"]]))["counts"]
+    assert analysis.confusion(predictions(YES_NO, "00011", "01111"))["counts"] == [[1, 2], [0, 2]]
+    counts = analysis.confusion(predictions(TAGS, [["a"], ["a", "b"], []], [["a", "c"], [], ["c"]]))["counts"]
     assert counts == [[[1, 0], [1, 1]], [[2, 0], [1, 0]], [[1, 2], [0, 0]]]
 
 
 def test_calibration_weighs_its_bins_and_keeps_equal_confidences_together():
     guesses = "1" * 15 + "0" * 15 + "1" * 10
-    found = analysis.calibration(verdicts(YES_NO, "1" * 40, guesses, [0.6] * 30 + [0.8] * 10))
-    assert [own["right"]["estimate"] for own in found["bins"]] == [0.5, 1]
+    found = analysis.calibration(predictions(YES_NO, "1" * 40, guesses, [0.6] * 30 + [0.8] * 10))
+    assert [part["right"]["estimate"] for part in found["bins"]] == [0.5, 1]
     assert found["error"] == pytest.approx((30 * 0.1 + 10 * 0.2) / 40)
 
 
 def test_mistakes_come_worst_first():
-    found = analysis.mistakes(verdicts(YES_NO, "000", "101", [0.6, 0.99, 0.9]), "abc", [4, 5, 6])
-    assert [(own["text"], own["row"]) for own in found["worst"]] == [("c", 6), ("a", 4)]
-    rated = verdicts(STARS, [1, 1, 3], [1.5, 2, 0])
-    assert [own["text"] for own in analysis.mistakes(rated, "abc", [1, 2, 3])["worst"]] == ["c", "b"]
+    found = analysis.mistakes(predictions(YES_NO, "000", "101", [0.6, 0.99, 0.9]), "abc", [4, 5, 6])
+    assert [(mistake["text"], mistake["row"]) for mistake in found["worst"]] == [("c", 6), ("a", 4)]
+    rated = predictions(STARS, [1, 1, 3], [1.5, 2, 0])
+    assert [mistake["text"] for mistake in analysis.mistakes(rated, "abc", [1, 2, 3])["worst"]] == ["c", "b"]
     assert analysis.residuals(rated)["bias"] == -0.5
 
 
 def test_a_comparison_is_paired():
-    ours, theirs = (verdicts(YES_NO, "1" * 200, "1" * right + "0" * (200 - right)) for right in (106, 100))
+    ours, theirs = (predictions(YES_NO, "1" * 200, "1" * right + "0" * (200 - right)) for right in (106, 100))
     found = analysis.comparison(ours, theirs)
     assert (found["only_this_right"], found["only_other_right"], found["p"]) == (6, 0, 2 / 2**6)
     assert 0 < found["difference"]["accuracy"]["low"] < 0.03 < found["difference"]["accuracy"]["high"] < 0.06
 
 
 def test_stray_labels_and_other_scales_change_no_measure():
-    stray = verdicts(YES_NO.admitting(["maybe"]), ["1", "1", "0", "maybe"], "1011")
+    stray = predictions(YES_NO.admitting(["maybe"]), ["1", "1", "0", "maybe"], "1011")
     assert (analysis.scores(stray)["f1"], stray.positive) == (2 / 5, "1")
-    ours, theirs = (verdicts(own, [1] * 9, [1.8] * 9) for own in (STARS, Rating("stars", -5, 10)))
+    ours, theirs = (predictions(question, [1] * 9, [1.8] * 9) for question in (STARS, Rating("stars", -5, 10)))
     assert analysis.comparison(ours, theirs)["only_other_right"] == 0
 
 
 def test_false_positives_are_a_share_of_the_negatives():
-    found = slices.sliced(verdicts(YES_NO, "000011", "001110"), slices.group([0, 0, 3, 3, 3, 3]))
-    assert [own["false_positive_rate"]["estimate"] for own in found] == [0, 1]
-    assert [own["false_negative_rate"]["estimate"] for own in found] == [None, 0.5]
+    found = slices.sliced(predictions(YES_NO, "000011", "001110"), slices.group([0, 0, 3, 3, 3, 3]))
+    assert [group["false_positive_rate"]["estimate"] for group in found] == [0, 1]
+    assert [group["false_negative_rate"]["estimate"] for group in found] == [None, 0.5]
 
 
 def test_groups():

@@ -62,18 +62,20 @@ def _print_scores(name: str, result: dict[str, Any], against: Path | None) -> No
 
 def _print_labels(labels: dict[str, dict[str, Any]]) -> None:
     rows = [
-        [label, figure(own["precision"]), figure(own["recall"]), figure(own["f1"]), f"{own['support']:,}"]
-        for label, own in labels.items()
+        [label, figure(scores["precision"]), figure(scores["recall"]), figure(scores["f1"]), f"{scores['support']:,}"]
+        for label, scores in labels.items()
     ]
     print_table(["label", "precision", "recall", "F1", "texts"], rows)
     for measure, reason in (("precision", "the model never predicted"), ("recall", "the file has no example of")):
-        if undefined := [label for label, own in labels.items() if own[measure] is None]:
+        if undefined := [label for label, scores in labels.items() if scores[measure] is None]:
             print_line(f"  {measure.capitalize()} is not defined where {reason} a label: {listing(undefined)}.")
 
 
 def _print_slices(column: str, groups: list[dict[str, Any]]) -> None:
     keys = [key for key, value in groups[0].items() if isinstance(value, dict)]
-    rows = [[own["title"], f"{own['texts']:,}", *(figure(own[key]["estimate"]) for key in keys)] for own in groups]
+    rows = [
+        [group["title"], f"{group['texts']:,}", *(figure(group[key]["estimate"]) for key in keys)] for group in groups
+    ]
     print_table([column, "texts", *(_TITLES.get(key, key.replace("_", " ")) for key in keys)], rows)
 
 

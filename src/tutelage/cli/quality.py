@@ -35,6 +35,7 @@ def _print_scores(question: dict[str, Any]) -> None:
 def status(project: options.ProjectFolder, json: options.Json = False) -> None:
     """Show how far labelling has come, and how good the model is."""
     from tutelage.project import Project
+    from tutelage.project.auditing import Auditor
     from tutelage.project.status import counts
 
     with Project(project, _reporter=terminal) as opened:
@@ -42,7 +43,7 @@ def status(project: options.ProjectFolder, json: options.Json = False) -> None:
             print_json(opened.status())
             return
         _print_counts(counts(opened.store))  # They come at once, while the figures can take seconds.
-        for name, question in opened.status()["questions"].items():
+        for name, question in Auditor(opened.store, terminal).summary(unasked=True).items():
             print_line(f"\nThe model for {name}:")
             _print_scores(question)
 

@@ -19,7 +19,10 @@ _VERSION = version("tutelage"), 2  # The number goes up when the figures change 
 def stamp(store: Store) -> str:
     """Differs once anything that an assessment rests on does."""
     with store.transaction():
-        questions = [(each.question.to_json(), str(each.only_if), each.names) for each in store.catalogue.stored()]
+        questions = [
+            (each.question.name, each.question.to_json(), str(each.only_if), each.names)
+            for each in store.catalogue.stored()
+        ]
         state = [
             _VERSION,
             store.log.last_id(),

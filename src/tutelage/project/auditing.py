@@ -12,6 +12,7 @@ from tutelage.project import assessment_cache
 from tutelage.project.searching import MOST_INDEXED, MeaningIndex
 from tutelage.quality.audit.answers import Answers, Snapshot, unmeasured
 from tutelage.store import Store
+from tutelage.store.positions import position_of
 from tutelage.store.standing import Standing
 
 if TYPE_CHECKING:  # The models take seconds to import, and counts need none.
@@ -54,7 +55,7 @@ class Auditor:
             snapshot = take_snapshot(store)
             if pool.source:
                 closed = snapshot.standing.answered | snapshot.standing.skipped
-                pool.source.prepare(pool.take(sorted(id_ - 1 for id_ in closed if id_ <= len(pool.texts))))
+                pool.source.prepare(pool.take(sorted(position_of(id_) for id_ in closed if id_ <= len(pool.texts))))
             self._figures = Figures(store, pool, reference, snapshot)
         return self._figures
 

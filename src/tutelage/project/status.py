@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from tutelage.destinations import check_report
 from tutelage.errors import InputError, quote
@@ -18,7 +18,7 @@ from tutelage.project.team import Team
 from tutelage.questions import Answer, LabelQuestion, find
 from tutelage.store import Store
 from tutelage.store.catalogue import StoredQuestion
-from tutelage.store.standing import Progress
+from tutelage.store.standing import Standing
 
 if TYPE_CHECKING:
     from tutelage.quality.audit.figures import Figures
@@ -38,24 +38,20 @@ _ORIGINS = {
 }
 
 
-class Tallies(Protocol):
-    def progress(self) -> Progress: ...
-
-    def tally(self) -> dict[str, list[Answer]]: ...
-
-
-def counts(store: Store, tallies: Tallies | None = None) -> dict[str, Any]:
-    """`tallies` are by default the log's."""
-    tallies = tallies or store.log
+def counts(store: Store, standing: Standing | None = None) -> dict[str, Any]:
+    """`standing` saves reading the log."""
     with store.transaction():
         sizes, questions = store.corpus.counts(), store.catalogue.stored()
-        uid, progress, given = store.catalogue.setting("uid"), tallies.progress(), tallies.tally()
+        uid, read_standing = store.catalogue.setting("uid"), store.log.fold()
+    standing = standing or read_standing()
+    progress, given = standing.progress(), standing.tally()
     return {
         "name": printable_name(store.folder.resolve()).removesuffix(SUFFIX),
         "uid": uid,
         **sizes,
         "answered": progress.answered,
         "skipped": progress.skipped,
+        "partly_answered": progress.partly_answered,
         "done": progress.closed,
         "begun": progress.answered + progress.skipped - progress.closed,
         "remaining": sizes["texts"] - progress.closed,

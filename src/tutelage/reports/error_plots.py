@@ -11,12 +11,12 @@ _SIZE = (4.4, 3.1)
 
 
 def calibration(bins: Sequence[Mapping[str, Any]]) -> str:
-    points = [(own["confidence"], *(own["right"][key] for key in ("estimate", "low", "high"))) for own in bins]
+    points = [(part["confidence"], *(part["right"][key] for key in ("estimate", "low", "high"))) for part in bins]
     return _against_the_diagonal(points, "confidence", "share that is right")
 
 
 def by_prediction(bins: Sequence[Mapping[str, Any]]) -> str:
-    points = [tuple(own[key] for key in ("predicted", "true", "low", "high")) for own in bins]
+    points = [tuple(part[key] for key in ("predicted", "true", "low", "high")) for part in bins]
     return _against_the_diagonal(points, "predicted rating", "true rating")
 
 

@@ -1,6 +1,5 @@
 """How often the model is right, with 95% intervals. A skipped text may be right or wrong, and widens them."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 from tutelage.errors import listing, quote
 from tutelage.quality import intervals
 from tutelage.quality.audit.evidence import Evidence, Scored
+from tutelage.quality.baseline import trivial_answer
 from tutelage.quality.intervals import Interval, proportion
 from tutelage.questions import Answer, LabelQuestion, Question, Rating
 
@@ -72,34 +72,24 @@ def on_unanswered(evidence: Evidence) -> Interval:
 
 def baseline(question: Question, truth: Sequence[Answer], skipped: int = 0) -> dict[str, Any]:
     """The scores of giving every text the same answer."""
-    answer = _commonest(question, truth)
+    answer = trivial_answer(question, truth)
     found = scores(question, truth, [answer] * len(truth), [answer] * skipped)
-    words = (listing(answer) or "no label") if isinstance(answer, list) else quote(answer)
     score = found[question.metric]["estimate"] or 0
-    result = {
-        "accuracy": "be right for {:.1%}",
-        "micro_f1": "give a micro-F1 of {:.1%}",
-        "rmse": "give an RMSE of {:.3g}",
-    }
-    message = f"Always answering {words} would {result[question.metric].format(score)}."
-    return {"answer": answer, **found, "message": message}
+    if isinstance(answer, list):
+        claim = f"{listing(answer) or 'no label'} would give a micro-F1 of {score:.1%}"
+    elif isinstance(answer, str):
+        claim = f"{quote(answer)} would be right for {score:.1%}"
+    else:
+        claim = f"{answer:.3g} would give an RMSE of {score:.3g}"
+    return {"answer": answer, **found, "message": f"Always answering {claim}."}
 
 
 def beats_baseline(scored: Scored) -> bool:
     """Whether the model does better on these texts than one answer for all, by more than luck would."""
     question, truth = scored.question, scored.truth
-    gains = _losses(question, truth, [_commonest(question, truth)] * len(truth)) - _losses(
-        question, truth, scored.predicted
-    )
+    trivial = [trivial_answer(question, truth)] * len(truth)
+    gains = _losses(question, truth, trivial) - _losses(question, truth, scored.predicted)
     return bool(gains.mean() > _BEYOND_LUCK * gains.std() / np.sqrt(len(gains)))
-
-
-def _commonest(question: Question, truth: Sequence[Any]) -> Answer:
-    """For a rating, the mean."""
-    if isinstance(question, Rating):
-        return question.decode(np.mean(truth).reshape(1, 1))[0]
-    counts = Counter(map(str, truth))
-    return max(truth, key=lambda answer: counts[str(answer)])
 
 
 def _losses(question: Question, truth: Sequence[Any], predicted: Sequence[Any]) -> np.ndarray:

@@ -13,6 +13,7 @@ from tutelage.audit_sample import FEWEST_AUDITED, AuditOrder
 from tutelage.questions import Answer, Question
 from tutelage.store.catalogue import StoredQuestion
 from tutelage.store.entries import CONDITION, FINAL, IMPORT, State
+from tutelage.store.positions import position_of
 from tutelage.store.standing import Standing
 
 IN_BULK = (IMPORT, "list", "hunt")  # The reasons of answers that come many of a kind at a time.
@@ -31,19 +32,19 @@ class Snapshot:
 
 
 class Answers:
-    """Texts are named by their position in the pool, which is their id less one."""
+    """Texts are named by their position in the pool."""
 
     def __init__(self, question: Question, standing: Standing, order: AuditOrder) -> None:
         self.question, self._order = question, order
         self.entries = {
-            id_ - 1: entry for id_, entry in standing.of_question(question.name).items() if id_ <= order.texts
+            position_of(id_): entry for id_, entry in standing.of_question(question.name).items() if id_ <= order.texts
         }
         current = ((position, question.current(entry.value)) for position, entry in self.entries.items())
         self.given: dict[int, Answer] = {position: answer for position, answer in current if answer is not None}
         self.inapplicable = {at for at, entry in self.entries.items() if entry.state == State.NOT_APPLICABLE}
         reasons = {entry.text_id: entry.reason for entry in self.entries.values()}
         self.sample = order.sample(reasons, {text_id for text_id, reason in reasons.items() if reason == "audit"})
-        self._stretch = [text_id - 1 for text_id in self.sample.stretch]
+        self._stretch = [position_of(text_id) for text_id in self.sample.stretch]
         self.audited = [at for at in self._stretch if at in self.given]
         # A retired label tells no more about a text than a skip does.
         self.skipped = [at for at in self._stretch if at not in self.given and at not in self.inapplicable]

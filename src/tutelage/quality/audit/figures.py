@@ -18,6 +18,7 @@ from tutelage.quality.audit.evidence import Evidence
 from tutelage.quality.audit.model import AuditedModel
 from tutelage.questions import Answer, find
 from tutelage.store import Store
+from tutelage.store.positions import position_of, text_id_at
 
 
 class Figures:
@@ -51,7 +52,7 @@ class Figures:
             return [{"group": value, **shares.estimate(evidence, weights)} for value, weights in groups]
         weights = np.ones(sample.texts)
         for text_id, copies in corpus.copies(sample.rows).items():
-            weights[text_id - 1] = copies
+            weights[position_of(text_id)] = copies
         return [{"group": None, **shares.estimate(evidence, weights)}]
 
     def threshold(self, precision: float, name: str | None = None) -> dict[str, Any]:
@@ -82,7 +83,7 @@ class Figures:
     def _model(self, name: str) -> AuditedModel:
         if name not in self._models:
             answers = self._answers[name]
-            learnt = {at: answer for at, answer in answers.given.items() if at + 1 not in self._passed_over}
+            learnt = {at: answer for at, answer in answers.given.items() if text_id_at(at) not in self._passed_over}
             learnt |= {at: answers.given[at] for at in answers.audited}
             texts = dict(zip(learnt, self._pool.take(list(learnt)), strict=True))
             self._models[name] = AuditedModel(answers.question, self._reference, texts, learnt, answers.audited)
@@ -106,7 +107,7 @@ class Figures:
         """The audit answers that a review has changed, as they were before."""
         question, found = answers.question, {}
         for position in (at for at in answers.audited if answers.entries[at].reason == "review"):
-            opinions = self._store.log.opinions(position + 1, without=["review"])
+            opinions = self._store.log.opinions(text_id_at(position), without=["review"])
             former = next((entry.value for entry in reversed(opinions) if entry.question == question.name), None)
             if (answer := question.current(former)) is not None and answer != answers.given[position]:
                 found[position] = answer

@@ -9,6 +9,7 @@ from tutelage.quality.audit.evidence import Scored, amounts
 from tutelage.quality.audit.model import AuditedModel
 from tutelage.questions import Rating
 from tutelage.store.entries import FINAL
+from tutelage.store.positions import text_id_at
 
 FEWEST_TO_REVIEW = 20
 
@@ -18,7 +19,13 @@ def doubted(answers: Answers, model: AuditedModel) -> list[dict[str, Any]]:
     question, given = answers.question, model.answers
     scored = Scored(question, np.array(list(given)), model.smoothed_outputs(), list(given.values()))
     return [
-        {"text_id": position + 1, "question": question.name, "answer": answer, "expected": guess, "doubt": doubt}
+        {
+            "text_id": text_id_at(position),
+            "question": question.name,
+            "answer": answer,
+            "expected": guess,
+            "doubt": doubt,
+        }
         for (position, answer), guess, doubt in zip(
             given.items(), scored.predicted, _doubts(scored).tolist(), strict=True
         )

@@ -14,6 +14,7 @@ from scipy import special
 from tutelage.quality.audit.evidence import Evidence, amounts
 from tutelage.quality.intervals import UNKNOWN
 from tutelage.questions import LabelQuestion, Rating
+from tutelage.store.positions import position_of
 
 MOST_GROUPS = 30
 
@@ -41,7 +42,7 @@ def groups(cells: Sequence[tuple[int, str]], texts: int) -> Iterator[tuple[str, 
     commonest = Counter(value for _, value in cells).most_common(MOST_GROUPS)
     numbers = {value: number for number, (value, _) in enumerate(commonest)}
     group_of_row = np.array([numbers.get(value, len(numbers)) for _, value in cells])
-    position_of_row = np.array([text_id - 1 for text_id, _ in cells], dtype=int)
+    position_of_row = position_of(np.array([text_id for text_id, _ in cells], dtype=int))
     for number, value in enumerate([*numbers, "(all others)"]):
         if len(positions := position_of_row[group_of_row == number]):
             yield value, np.bincount(positions, minlength=texts).astype(float)

@@ -15,7 +15,7 @@ from tutelage.models.model import Model
 from tutelage.models.saving import saved
 from tutelage.progress import Reporter
 from tutelage.quality.evaluation import analysis, slices
-from tutelage.quality.evaluation.verdicts import Verdicts
+from tutelage.quality.evaluation.predictions import Predictions
 from tutelage.questions import LabelQuestion, Question, Rating, find
 from tutelage.questions.cells import label_key
 from tutelage.texts import column_named
@@ -48,16 +48,16 @@ def evaluate(
         shared = _shared_questions(examples.questions, other, reporter) if other else []
     outputs = judged.outputs(examples.texts, reporter)
     other_outputs = other.outputs(examples.texts, reporter) if other else {}
-    with_text = [row for row, own in enumerate(sheet.texts) if own]
+    with_text = [row for row, content in enumerate(sheet.texts) if content]
     results = {}
     for question in examples.questions:
         positions, truth = examples.answered(question)
         rows = [with_text[position] for position in positions]
-        verdicts = _verdicts(question, truth, judged, outputs[question.name][positions])
-        results[question.name] = _analyse(verdicts, sheet, rows, asked)
+        predictions = _predictions(question, truth, judged, outputs[question.name][positions])
+        results[question.name] = _analyse(predictions, sheet, rows, asked)
         if other and question.name in shared:
-            theirs = _verdicts(question, truth, other, other_outputs[question.name][positions])
-            results[question.name]["comparison"] = analysis.comparison(verdicts, theirs)
+            theirs = _predictions(question, truth, other, other_outputs[question.name][positions])
+            results[question.name]["comparison"] = analysis.comparison(predictions, theirs)
     if report is not None:
         from tutelage.reports.errors import write_report
 
@@ -77,7 +77,7 @@ def _title(model: Model | AnyPath | None, unnamed: str) -> str:
 
 def _shared_questions(questions: Sequence[Question], other: Model, reporter: Reporter) -> list[str]:
     theirs = {question.name: question for question in other.predictor.questions}
-    shared = [own.name for own in questions if own.name in theirs and _alike(own, theirs[own.name])]
+    shared = [ours.name for ours in questions if ours.name in theirs and _alike(ours, theirs[ours.name])]
     lacking = [question.name for question in questions if question.name not in shared]
     if not shared:
         raise InputError(
@@ -95,32 +95,34 @@ def _alike(first: Question, second: Question) -> bool:
     return first.kind == second.kind
 
 
-def _verdicts(question: Question, truth: list[Any], model: Model, outputs: np.ndarray) -> Verdicts:
-    own = find(model.predictor.questions, question.name)
-    predicted = own.decode(outputs)
-    if isinstance(question, LabelQuestion) and isinstance(own, LabelQuestion):
-        question = question.admitting(own.labels)
+def _predictions(question: Question, truth: list[Any], model: Model, outputs: np.ndarray) -> Predictions:
+    as_trained = find(model.predictor.questions, question.name)
+    predicted = as_trained.decode(outputs)
+    if isinstance(question, LabelQuestion) and isinstance(as_trained, LabelQuestion):
+        question = question.admitting(as_trained.labels)
         predicted = [question.validate(answer) for answer in predicted]
-    elif isinstance(own, Rating):
-        question = own  # Its confidence speaks of a tenth of its own scale.
-    return Verdicts(question, truth, predicted, own.confidence(outputs))
+    elif isinstance(as_trained, Rating):
+        question = as_trained  # Its confidence speaks of a tenth of the scale that it was trained on.
+    return Predictions(question, truth, predicted, as_trained.confidence(outputs))
 
 
-def _analyse(verdicts: Verdicts, sheet: TextTable, rows: list[int], asked: list[str]) -> dict[str, Any]:
+def _analyse(predictions: Predictions, sheet: TextTable, rows: list[int], asked: list[str]) -> dict[str, Any]:
     texts = [sheet.texts[row] for row in rows]
-    own = (*sheet.text_columns, column_named(sheet.table.columns, verdicts.question.name))
-    columns = asked or [column for column in sheet.table.columns if column not in own]
+    not_sliced = (*sheet.text_columns, column_named(sheet.table.columns, predictions.question.name))
+    columns = asked or [column for column in sheet.table.columns if column not in not_sliced]
     cells = {column: [sheet.table.held[row].cells.get(column) for row in rows] for column in columns}
     columns = asked or [column for column in columns if slices.tells_apart(cells[column])][:_MOST_COLUMNS_UNASKED]
-    rating = isinstance(verdicts.question, Rating)
+    rating = isinstance(predictions.question, Rating)
     return {
-        **analysis.scores(verdicts),
-        "kind": verdicts.question.kind,
-        "positive": verdicts.positive,
-        "baseline": analysis.baseline(verdicts),
-        **({"residuals": analysis.residuals(verdicts)} if rating else {"confusion": analysis.confusion(verdicts)}),
-        "calibration": analysis.calibration(verdicts),
-        "by_length": slices.sliced(verdicts, slices.group([len(text) for text in texts])),
-        "by_column": {column: slices.sliced(verdicts, slices.group(cells[column])) for column in columns},
-        "mistakes": analysis.mistakes(verdicts, texts, [row + 1 for row in rows]),
+        **analysis.scores(predictions),
+        "kind": predictions.question.kind,
+        "positive": predictions.positive,
+        "baseline": analysis.baseline(predictions),
+        **(
+            {"residuals": analysis.residuals(predictions)} if rating else {"confusion": analysis.confusion(predictions)}
+        ),
+        "calibration": analysis.calibration(predictions),
+        "by_length": slices.sliced(predictions, slices.group([len(text) for text in texts])),
+        "by_column": {column: slices.sliced(predictions, slices.group(cells[column])) for column in columns},
+        "mistakes": analysis.mistakes(predictions, texts, [row + 1 for row in rows]),
     }

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tutelage.quality import intervals
-from tutelage.quality.evaluation.verdicts import Verdicts
+from tutelage.quality.evaluation.predictions import Predictions
 from tutelage.questions import Multi, Rating
 from tutelage.questions.cells import cell_text, read_number
 from tutelage.texts import cell_as_text
@@ -46,9 +46,13 @@ def tells_apart(cells: Sequence[object]) -> bool:
     return measured or 2 * len(distinct) <= len(values)
 
 
-def sliced(verdicts: Verdicts, groups: Groups) -> list[dict[str, Any]]:
+def sliced(predictions: Predictions, groups: Groups) -> list[dict[str, Any]]:
     return [
-        {"title": title, "texts": int(rows.sum()), **_scores(verdicts.subset(np.flatnonzero(rows)), verdicts.positive)}
+        {
+            "title": title,
+            "texts": int(rows.sum()),
+            **_scores(predictions.subset(np.flatnonzero(rows)), predictions.positive),
+        }
         for title, rows in groups
     ]
 
@@ -67,16 +71,16 @@ def _ranges(numbers: np.ndarray) -> Groups:
     ]
 
 
-def _scores(verdicts: Verdicts, positive: str | None) -> dict[str, Any]:
-    question = verdicts.question
+def _scores(predictions: Predictions, positive: str | None) -> dict[str, Any]:
+    question = predictions.question
     if isinstance(question, Rating | Multi):
-        measure = intervals.measures(question, verdicts.truth, verdicts.predicted)
-        scores = {question.metric: intervals.bootstrap(measure, len(verdicts), _RESAMPLES)[question.metric]}
-        return scores | ({"bias": float(verdicts.residuals.mean())} if isinstance(question, Rating) else {})
-    scores = {"accuracy": intervals.share(verdicts.right)}
+        measure = intervals.measures(question, predictions.truth, predictions.predicted)
+        scores = {question.metric: intervals.bootstrap(measure, len(predictions), _RESAMPLES)[question.metric]}
+        return scores | ({"bias": float(predictions.residuals.mean())} if isinstance(question, Rating) else {})
+    scores = {"accuracy": intervals.share(predictions.right)}
     if positive is not None:
-        positives = np.array([answer == positive for answer in verdicts.truth])
-        called = np.array([guess == positive for guess in verdicts.predicted])
+        positives = np.array([answer == positive for answer in predictions.truth])
+        called = np.array([guess == positive for guess in predictions.predicted])
         scores["false_positive_rate"] = intervals.share(called[~positives])
         scores["false_negative_rate"] = intervals.share(~called[positives])
     return scores

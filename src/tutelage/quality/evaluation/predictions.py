@@ -10,7 +10,7 @@ from tutelage.questions import Choice, Question
 
 
 @dataclass(frozen=True)
-class Verdicts:
+class Predictions:
     question: Question  # It admits every answer on either side.
     truth: list[Any]
     predicted: list[Any]
@@ -19,9 +19,9 @@ class Verdicts:
     def __len__(self) -> int:
         return len(self.truth)
 
-    def subset(self, rows: np.ndarray) -> "Verdicts":
+    def subset(self, rows: np.ndarray) -> "Predictions":
         truth, predicted = ([answers[row] for row in rows] for answers in (self.truth, self.predicted))
-        return Verdicts(self.question, truth, predicted, self.confidence[rows])
+        return Predictions(self.question, truth, predicted, self.confidence[rows])
 
     @cached_property
     def residuals(self) -> np.ndarray:
@@ -35,6 +35,6 @@ class Verdicts:
     @cached_property
     def positive(self) -> str | None:
         """Of two labels, the one that a false positive wrongly gives: yes, or else the rarer."""
-        if not isinstance(self.question, Choice) or len(own := self.question.labels[: self.question.own_labels]) != 2:
+        if not isinstance(self.question, Choice) or len(pair := self.question.labels[: self.question.own_labels]) != 2:
             return None
-        return self.question.yes or min(reversed(own), key=self.truth.count)
+        return self.question.yes or min(reversed(pair), key=self.truth.count)
