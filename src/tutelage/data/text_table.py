@@ -11,6 +11,7 @@ from tutelage import limits
 from tutelage.data.answer_cells import AnswerReader, missing_test
 from tutelage.data.formats import File, Record, Table, read_table
 from tutelage.data.formats.frames import is_frame
+from tutelage.data.formats.parsed_copy import keeping_copies
 from tutelage.data.formats.source import Missing, missing_values
 from tutelage.data.formats.table import Cells
 from tutelage.errors import InputError, counted, listing, quote
@@ -133,13 +134,16 @@ def read_text_table(
     taken: Iterable[str] = (),
     guess: bool = False,
     missing: Missing = None,
+    copy: bool = True,
 ) -> TextTable:
     """Read a file. Its text column is `text`, or else `usual` if it has one, or else found among those not `taken`.
 
     With `guess`, a doubtful case takes the likeliest column, for a caller that will ask the user.
+    Without `copy`, each scan parses the file again, which needs no temporary space.
     """
     taken = list(taken)
-    table = _join_repeats(read_table(source), taken)
+    with keeping_copies(copy):
+        table = _join_repeats(read_table(source), taken)
     for note in table.notes:
         reporter.warn(note)
     doubt = None

@@ -28,15 +28,16 @@ class Votes:
         self._question, self._file = question, printable_name(text_table.table.path)
         former = (column_named(text_table.table.columns, name) for name in former_names)
         former_column = next((column for column in former if column and column not in text_table.text_columns), None)
-        self.column = text_table.answer_column(question.name) or former_column
+        self._column = text_table.answer_column(question.name) or former_column
         self._read = AnswerReader(text_table.table, question, text_table.missing)
         self._answers: dict[object, int] = {None: _SKIP}
         self._annotators: dict[str | None, int] = {None: _NOBODY}
         self._votes = array("i")  # A text, an answer and an annotator each.
-        self._taken = self._skips = self._conflicts = self._differing = self.ruled_out = 0
+        self._taken = self._skips = self._conflicts = self._differing = self._ruled_out = 0
+        self.set_aside = 0  # Answers that stood, until a condition was applied to these.
 
     def add(self, records: Iterable[Record], text_ids: Iterable[int | None]) -> None:
-        column = self.column
+        column = self._column
         for record, text_id in zip(records, text_ids, strict=True):
             if not text_id:
                 continue
@@ -92,7 +93,7 @@ class Votes:
                 if text not in settled:
                     self._skips, self._taken = self._skips + (code == _SKIP), self._taken + (code != _SKIP)
                 elif code != _SKIP and settled[text].reason == CONDITION:
-                    self.ruled_out += 1
+                    self._ruled_out += 1
                 elif code != _SKIP and settled[text].value != answers[code]:
                     self._differing += 1
             voices = np.concatenate([others[start:end], batch]).tolist()
@@ -104,8 +105,13 @@ class Votes:
         if not self._votes:
             return
         name = self._question.name
-        if self.ruled_out:
-            reporter.warn(f"Left out {counted(self.ruled_out, 'answer')} to {quote(name)}, where it does not apply.")
+        if self._ruled_out:
+            reporter.warn(f"Left out {counted(self._ruled_out, 'answer')} to {quote(name)}, where it does not apply.")
+        if self.set_aside:
+            reporter.warn(
+                f"Set aside {counted(self.set_aside, 'answer')} to questions that no longer apply, given the answers "
+                f"to {quote(name)}."
+            )
         warn_of_conflicts(self._conflicts, name, reporter)
         if self._differing:
             reporter.warn(

@@ -136,7 +136,7 @@ def _store_rows(
     """Returns a sentence about them, and their answers."""
     table, before, done = text_table.table, store.corpus.counts(), 0
     source = store.corpus.add_source(printable_name(table.path), table.columns, text_table.text_column, table.identity)
-    by_question = [Votes(text_table, stored.question) for stored in store.catalogue.stored()]
+    by_question = [Votes(text_table, stored.question, stored.former_names) for stored in store.catalogue.stored()]
     for records, rows in _read_ahead(map(_prepared, text_table.batches(_BATCH_ROWS)), turns):
         check_ids(table, records)
         for part in turns.split(len(rows), _BATCH_ROWS):
@@ -161,7 +161,7 @@ def _log_votes(store: Store, by_question: list[Votes], turns: Turns, above: int 
             with turns.aside():
                 texts = np.unique(votes.texts[(votes.texts > above) & (votes.texts <= up_to)])
             for part in turns.split(len(texts)):
-                apply_conditions(store, texts[part].tolist())
+                votes.set_aside += apply_conditions(store, texts[part].tolist())
 
 
 def _prepared(batch: list[tuple[Record, str]]) -> _Batch:

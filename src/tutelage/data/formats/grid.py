@@ -14,6 +14,7 @@ from tutelage.data.formats.header import (
     name_columns,
     usual_names,
 )
+from tutelage.data.formats.parsed_copy import parsed_once
 from tutelage.data.formats.table import EmptyFileError, Places, Record, Table, bad_line, check_width
 from tutelage.errors import InputError, counted, listing
 
@@ -28,6 +29,8 @@ def as_table(path: Path, rows: Rows, header_at: int | None, unit: str = "line", 
     notes: list[str] = []
     names, first_line = _find_header(path, rows, header_at, unit, notes)
     header = [name.strip() for name in names]
+    if unit == "line":  # A sheet's rows are in memory.
+        rows = parsed_once(rows)
 
     def body() -> Iterator[Row]:
         return dropwhile(lambda row: row[0] < first_line, rows())

@@ -1,6 +1,7 @@
 """From a path to bytes that can be read more than once."""
 
 import gzip
+import hashlib
 import os
 import shutil
 import stat
@@ -11,7 +12,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from numbers import Real
 from pathlib import Path
@@ -23,6 +24,7 @@ from tutelage.files import digest
 
 STANDARD_INPUT = Path("-")
 _CHUNK = 2**20
+_CHUNKS_KEPT = 3  # Every guess about a file looks at its start.
 
 Missing = Sequence[str | int | float] | str | int | float | None
 
@@ -82,6 +84,9 @@ class Blob:
     opener: Callable[[], AbstractContextManager[Any]]
     digest: Callable[[], str] | None = None
     most: int | None = None  # Bytes, if it is unpacked while it is read.
+    is_whole_file: bool = False  # Then a pass over its chunks gives the digest too.
+    _first_chunks: list[bytes] = field(default_factory=list)
+    _is_hashed: bool = False
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -101,12 +106,25 @@ class Blob:
             return stream.read(4096)
 
     def chunks(self) -> Iterator[bytes]:
-        size = 0
+        size, hashed = 0, hashlib.sha256() if self.is_whole_file and not self._is_hashed else None
+        for chunk in self._read_chunks():
+            size += len(chunk)
+            if self.most is not None and size > self.most:
+                raise too_large_unpacked(self.path, self.most)
+            if hashed:
+                hashed.update(chunk)
+            yield chunk
+        if hashed:
+            self.digest, self._is_hashed = hashed.hexdigest, True
+
+    def _read_chunks(self) -> Iterator[bytes]:
+        yield from (kept := self._first_chunks.copy())
         with self.open() as stream:
-            while chunk := stream.read(_CHUNK):
-                size += len(chunk)
-                if self.most is not None and size > self.most:
-                    raise too_large_unpacked(self.path, self.most)
+            if kept:
+                stream.seek(sum(map(len, kept)))
+            for number, chunk in enumerate(iter(lambda: stream.read(_CHUNK), b""), len(kept)):
+                if self.is_whole_file and number == len(self._first_chunks) < _CHUNKS_KEPT:
+                    self._first_chunks.append(chunk)
                 yield chunk
 
     def on_disk(self) -> "Blob":
@@ -130,7 +148,7 @@ def open_blob(path: Path) -> Blob:
         elif not stat.S_ISREG(mode):
             raise InputError(f"Cannot read {path}: it is not an ordinary file. Name a file.")
         else:
-            blob = Blob(path, _Unchanged(path), lambda: digest(path))
+            blob = Blob(path, _Unchanged(path), lambda: digest(path), is_whole_file=True)
     except OSError as error:
         raise unreadable(path, error) from error
     if not blob.start.startswith(b"\x1f\x8b"):
