@@ -25,7 +25,7 @@ SQUARE = {"x": FloatDistribution(0, 1), "y": FloatDistribution(0, 1)}
 
 
 def outcome_of(model, folds=None, limits=None):
-    run = Run(DATA.digest, model, "", None, "random", (100,), (), 0)
+    run = Run.on_all(DATA, model, "", 0)
     return trials.carry_out(trials.make_folds(DATA, folds, 0), limits or {}, Job(run, DATA), None)
 
 

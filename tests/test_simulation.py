@@ -208,6 +208,15 @@ def test_an_interrupted_grid_resumes_and_changed_data_does_not(tmp_path, monkeyp
     assert len(carried_out) == 10
 
 
+def test_named_marks_of_a_missing_answer_hold_for_both_files():
+    for name in ("train", "test"):
+        write_csv(
+            Path(f"tickets/{name}.csv"), ["text", "label"], [[TEXTS[0], "later"], *(row[:2] for row in ROWS[1:9])]
+        )
+    (data,) = read_datasets(make_experiment("tickets", None, {"missing": "later"}).data[0], 0, Reporter())
+    assert data.answers == data.test_answers == TRUTH[1:9]
+
+
 def test_processes_give_the_same_results(tiny_encoder):
     grid = SMALL | {"models": ["fast", "svm"], "encoder": tiny_encoder}
     assert scores_of(tutelage.simulate("all.csv", workers=2, **grid)) == scores_of(tutelage.simulate("all.csv", **grid))

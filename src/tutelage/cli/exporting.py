@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
+import tutelage
 from tutelage.cli import options
 from tutelage.cli.terminal import print_json, print_line, print_table, reader_may_leave, say_written, terminal
 from tutelage.reports.cells import METRICS, figure
@@ -12,9 +13,8 @@ from tutelage.reports.cells import METRICS, figure
 def models(project: options.ProjectFolder, json: options.Json = False) -> None:
     """List the slow models that were trained on a project, with their scores."""
     from tutelage.models.slow.verdicts import how_held_out, what_scores_mean
-    from tutelage.project import Project
 
-    with Project(project) as opened:
+    with tutelage.Project(project) as opened:
         kept = opened.models()
     if json:
         return print_json(kept)
@@ -59,19 +59,7 @@ def export(
     workers: options.Chunks = None,
 ) -> None:
     """Write every row with its answers."""
-    from tutelage.project import Project
-
-    with Project(project, _reporter=terminal) as opened, reader_may_leave():
-        written = opened.export(
-            output,
-            predictions=predictions,
-            format=format,
-            model=model,
-            precision=precision,
-            cascade=cascade,
-            disagreement=disagreement,
-            executor=executor,
-            address=address,
-            workers=workers,
-        )
-        say_written(written, output)
+    given = dict(locals())  # The options are named as the parameters of `Project.export`.
+    del given["project"], given["output"]
+    with tutelage.Project(project, _reporter=terminal) as opened, reader_may_leave():
+        say_written(opened.export(output, **given), output)

@@ -60,7 +60,7 @@ def train(
     terminal.note(f"Saved a model for {listing(trained.questions)} in {output}.")
 
 
-@reads("file")
+@reads("file", answers=False)
 def predict(
     model: options.ModelFolder,
     file: Annotated[Path, Argument(metavar="FILE", help="The texts to label.")],

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+import tutelage
 from tutelage.cli import options
 from tutelage.cli.reading import reads
 from tutelage.cli.terminal import print_json, print_line, print_table, terminal
@@ -34,9 +35,10 @@ def simulate(
     text: options.Text = None,
     labels: options.Labels = None,
     question: options.Questions = None,
-    model: Annotated[list[str] | None, Option(metavar="NAME", help=f"{options.MODELS} Repeatable.")] = None,
-    strategy: Annotated[
-        list[str] | None, Option(metavar="NAME", help=f"{options.STRATEGIES} Repeatable; `all` is each that can serve.")
+    models: Annotated[list[str] | None, Option("--model", metavar="NAME", help=f"{options.MODELS} Repeatable.")] = None,
+    strategies: Annotated[
+        list[str] | None,
+        Option("--strategy", metavar="NAME", help=f"{options.STRATEGIES} Repeatable; `all` is each that can serve."),
     ] = None,
     encoder: options.Encoder = None,
     preset: Annotated[str | None, Option(metavar="study", help="The published study's protocol and recipes.")] = None,
@@ -71,37 +73,9 @@ def simulate(
     json: options.Json = False,
 ) -> None:
     """Compare models and strategies, with labelled files giving the answers."""
-    from tutelage.research.simulation.simulate import simulate as run
-
-    results = run(
-        train,
-        test,
-        output=output,
-        executor=executor,
-        address=address,
-        workers=workers,
-        _reporter=terminal,
-        _in_parallel=True,
-        target=target,
-        text=text,
-        labels=labels,
-        question=question,
-        models=model,
-        strategies=strategy,
-        encoder=encoder,
-        preset=preset,
-        start=start,
-        initial=initial,
-        batch=batch,
-        budget=budget,
-        runs=runs,
-        stop=stop,
-        audit=audit,
-        reference=reference,
-        effort=effort,
-        slow_at=slow_at,
-        seed=seed,
-    )
+    given = dict(locals())  # The parameters are named as those of `tutelage.simulate`.
+    del given["train"], given["json"]
+    results = tutelage.simulate(train, **given, _reporter=terminal, _in_parallel=True)
     if json:
         return print_json(results)
     for data in dict.fromkeys(result["data"] for result in results):
@@ -145,10 +119,10 @@ def tune(
     source: options.Source,
     model: Annotated[str, Option(metavar="NAME", help=f"{options.MODELS} Those stay fixed.")],
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="For the report, and trials to resume from.")],
-    target: options.Targets = None,
+    targets: options.Targets = None,
     text: options.Text = None,
     labels: options.Labels = None,
-    question: options.Questions = None,
+    questions: options.Questions = None,
     encoder: options.Encoder = None,
     method: Annotated[str, Option(metavar="bayes|grid|random", help="How settings are proposed.")] = "bayes",
     trials: Annotated[int | None, Option(min=1, metavar="N", help="Per question; 20 without --minutes.")] = None,
@@ -164,30 +138,9 @@ def tune(
     json: options.Json = False,
 ) -> None:
     """Search for a model's best settings, on a split of the answers."""
-    from tutelage.research.search.tune import tune as search
-
-    results = search(
-        source,
-        model=model,
-        output=output,
-        method=method,
-        trials=trials,
-        minutes=minutes,
-        folds=folds,
-        space=space,
-        prune=prune,
-        seed=seed,
-        targets=target or (),
-        text=text,
-        labels=labels,
-        questions=question or (),
-        encoder=encoder,
-        executor=executor,
-        address=address,
-        workers=workers,
-        wandb=wandb,
-        _reporter=terminal,
-    )
+    given = dict(locals())  # The parameters are named as those of `tutelage.tune`.
+    del given["json"]
+    results = tutelage.tune(**given | {"targets": targets or (), "questions": questions or ()}, _reporter=terminal)
     terminal.note(f"To train with the best settings, give `tutelage train` --settings {shlex.quote(str(output))}")
     if json:
         return print_json(results)

@@ -1,10 +1,8 @@
 """A project's rows out: the user's own columns, then the answers, then the predictions."""
 
-import re
 import shlex
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,11 +19,10 @@ from tutelage.progress import Reporter
 from tutelage.project.importing import recognise
 from tutelage.project.source_files import inputs_of, sources_at
 from tutelage.project.team import Team
-from tutelage.questions import DEFAULT_NAME, Answer, Choice, LabelQuestion, Question
-from tutelage.questions.cells import as_label, label_key, split_labels
+from tutelage.questions import DEFAULT_NAME, Answer, Choice, Question
 from tutelage.store import Store
 from tutelage.store.corpus import Row
-from tutelage.store.entries import Entry, State
+from tutelage.store.entries import IMPORT, Entry, State
 from tutelage.texts import column_named
 
 if TYPE_CHECKING:
@@ -195,28 +192,10 @@ def _responses(opinions: Sequence[Entry], standing: Sequence[Entry]) -> dict[int
     return responses
 
 
-@lru_cache(maxsize=64, typed=True)
-def _without_former(question: LabelQuestion, retired: tuple[str, ...]) -> LabelQuestion:
-    return replace(question, former=(), retired=retired)
-
-
-def _has_a_former_name(cell: object, question: LabelQuestion) -> bool:
-    if not question.former:
-        return False
-    pieces = (piece for label in split_labels(cell) for piece in (label, *re.split("[,|]", label)))
-    names = {label_key(as_label(name, question.names)) for name in (cell, *pieces)}
-    return any(label_key(old) in names for old, _ in question.former)
-
-
 def _keeps_its_cell(cells: dict[str, Any], column: str, question: Question, entry: Entry | None) -> bool:
     """A column that answers were read from comes back as it was, except where someone has since changed the answer."""
-    if question.is_blank(cells.get(column)):
-        return entry is None and column in cells
-    if isinstance(question, LabelQuestion) and entry and _has_a_former_name(cells[column], question):
-        try:
-            return _without_former(question, question.retired).read_cell(cells[column]) == entry.value
-        except InputError:
-            return False
-    if entry is None or (entry.reason == "import" and entry.action != "answer"):  # An undo can restore an import.
-        return True
-    return question.read_cell(cells[column]) == entry.value
+    if entry is None:
+        return column in cells
+    said = question.literal_answer(cells.get(column))  # None for a blank, a mark such as NA, a former name or a vector.
+    imported = entry.reason == IMPORT and entry.action != "answer"  # An undo can restore an import.
+    return said is not None and (imported or said == entry.value)

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -52,7 +52,7 @@ class Dataset:
 
 @dataclass(frozen=True)
 class Run:
-    """Equal runs give equal scores. One without a strategy trains on the whole pool at once."""
+    """Equal runs give equal scores."""
 
     data: str  # The data set's digest.
     model: str  # With every setting that is not the default, and its encoder by name.
@@ -64,6 +64,11 @@ class Run:
     seed: int
     slow_at: tuple[int, ...] = ()  # The label counts at which `auto` is scored with its slow model.
     audit: bool = False
+
+    @classmethod
+    def on_all(cls, data: Dataset, model: str, files: str, seed: int) -> Self:
+        """One that trains on the whole pool at once."""
+        return cls(data.digest, model, files, None, "random", (len(data.texts),), (), seed)
 
     def to_json(self) -> dict[str, Any]:
         """Runs that were stored before `audit` existed keep their names."""

@@ -3,16 +3,17 @@
 import json
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from pydantic import Field
 
 from tutelage.errors import quote
 from tutelage.files import write_json
@@ -22,28 +23,33 @@ from tutelage.research.search import proposals
 from tutelage.research.search.spaces import Point, Space
 from tutelage.research.search.trials import Outcome, carry_out, failure
 from tutelage.research.sending import Sender
+from tutelage.specs import Count, Positive, Whole
 
 TrialRecord = dict[str, Any]  # An outcome, with the trial's `number`, `point` and `settings`.
 
 DEFAULTS = 0  # The number of the trial that changes no setting.
-USUAL_TRIALS = 20
+_USUAL_TRIALS = 20
 _FAILURES_TO_GIVE_UP = 6
 _DIED = "Its process died, perhaps for lack of memory."
 
 
 @dataclass(frozen=True)
-class Bounds:
-    trials: int | None
-    seconds: float | None
-    workers: int
+class SearchOptions:
+    method: Literal["bayes", "grid", "random"]
+    trials: Count | None
+    minutes: Positive | None
+    folds: Annotated[int, Field(ge=2)] | None
+    prune: bool
+    seed: Annotated[Whole, Field(lt=2**31)]
 
 
 class Search:
-    def __init__(self, job: Job, space: Space, method: str, folds: list[list[int]], prune: bool, folder: Path) -> None:
+    def __init__(self, job: Job, space: Space, folds: list[list[int]], options: SearchOptions, folder: Path) -> None:
         """`job` is the trial of the defaults."""
-        self.question, self.space, self.method, self.folds = job.data.question, space, method, folds
-        self._job, self._prune = job, prune
-        self.key = stored_name(self.question.name, job.run.to_json(), space.to_json(), method, folds, prune)
+        self.question, self.space, self.method, self.folds = job.data.question, space, options.method, folds
+        self._job, self._prune = job, options.prune
+        self._trials = options.trials or (None if options.minutes else _USUAL_TRIALS)
+        self.key = stored_name(self.question.name, job.run.to_json(), space.to_json(), self.method, folds, self._prune)
         self._folder = folder / "trials" / self.key
         self.records = {
             record["number"]: record for file in self._folder.glob("*.json") if (record := self._read(file))
@@ -51,25 +57,26 @@ class Search:
         if not self._finished():  # The cause, such as a full disk, may have gone.
             self.records = {}
 
-    def run(self, sender: Sender, bounds: Bounds, reporter: Reporter, ended: Callable[[TrialRecord], None]) -> None:
+    def run(self, sender: Sender, workers: int, seconds: float, reporter: Reporter) -> Iterator[TrialRecord]:
+        """Yields each trial as it ends."""
         began, task = time.monotonic(), f"Tuning {quote(self.question.name)}"
         running: dict[int, Point] = {}
         futures: dict[Future[Outcome], tuple[int, float]] = {}  # Each trial's number and starting time.
-        while (spent := time.monotonic() - began) < (bounds.seconds or math.inf) and not self._hopeless():
-            while len(running) < bounds.workers and (proposal := self._next(running, bounds.trials)):
+        while (spent := time.monotonic() - began) < seconds and not self._hopeless():
+            while len(running) < workers and (proposal := self._next(running)):
                 number, running[number] = proposal
                 futures[self._submit(sender, running[number])] = number, time.monotonic()
             if not running:
                 break
             done = len(self.records) + sum(self._likely_share(start) for _, start in futures.values())
-            share = max(done / ((bounds.trials or math.inf) + 1), spent / (bounds.seconds or math.inf))
+            share = max(done / ((self._trials or math.inf) + 1), spent / seconds)
             reporter.progress(task, min(int(1000 * share), 999), 1000)
             for future in sender.executor.finished(futures, 1):
                 number, died = futures.pop(future)[0], isinstance(future.exception(), BrokenExecutor)
                 record = self._keep(number, running.pop(number), failure(_DIED) if died else future.result())
                 if record["state"] == "failed":
                     reporter.warn(f"Trial {number} failed, and the search goes on. {record['message']}")
-                ended(record)
+                yield record
         reporter.progress(task, 1000, 1000)
         if running:
             sender.executor.end_tasks()
@@ -101,14 +108,14 @@ class Search:
             "trials": [record for number, record in shown.items() if number != DEFAULTS],
         }
 
-    def _next(self, running: dict[int, Point], trials: int | None) -> tuple[int, Point] | None:
+    def _next(self, running: dict[int, Point]) -> tuple[int, Point] | None:
         number = next(number for number in count() if number not in self.records and number not in running)
         if number == DEFAULTS:
             return number, {}
-        if trials and number > trials:
+        if self._trials and number > self._trials:
             return None
         others, seed = [point for point in running.values() if point], self._job.run.seed
-        size = trials or 5 * USUAL_TRIALS
+        size = self._trials or 5 * _USUAL_TRIALS
         point = proposals.propose(self.method, self.space.dimensions, self._tried(), others, size, seed)
         return (number, point) if point else None
 

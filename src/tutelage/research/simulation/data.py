@@ -21,9 +21,9 @@ from tutelage.texts import text_key
 _TEST_SHARE = 0.1
 
 
-def files_of(source: DataEntry) -> tuple[Any, Any]:
+def files_of(entry: DataEntry) -> tuple[Any, Any]:
     """What the pool is read from, and what the test texts are, if anything."""
-    train, test = source.train, source.test
+    train, test = entry.train, entry.test
     if not is_frame(train) and Path(train).is_dir():
         if found := _file_in(train, "train"):
             return found, _file_in(train, "test") if test is None else test
@@ -32,18 +32,22 @@ def files_of(source: DataEntry) -> tuple[Any, Any]:
     return train, test
 
 
-def read_datasets(source: DataEntry, seed: int, reporter: Reporter) -> list[Dataset]:
+def read_datasets(entry: DataEntry, seed: int, reporter: Reporter) -> list[Dataset]:
     """One per question."""
-    train, test = files_of(source)
-    examples = read_examples(train, source.text, declare(source.labels, source.question), source.target, reporter)
+    train, test = files_of(entry)
+    examples = read_examples(
+        train, entry.text, declare(entry.labels, entry.question), entry.target, reporter, entry.missing
+    )
     path = Path("frame") if is_frame(train) else Path(train)
-    name = source.name or (path.resolve().parent.name if bare_name(path) == "train" else "") or bare_name(path)
+    name = entry.name or (path.resolve().parent.name if bare_name(path) == "train" else "") or bare_name(path)
     datasets = []
     for question in examples.questions:
         title = name if len(examples.questions) == 1 else f"{name}/{question.name}"
         texts, answers = _answered(examples, question)
         if test is not None:
-            table = read_text_table(test, source.text, reporter, usual=examples.text_column, taken=[question.name])
+            table = read_text_table(
+                test, entry.text, reporter, usual=examples.text_column, taken=[question.name], missing=entry.missing
+            )
             held_out = examples_to_judge(table, [question], reporter)
             widened = held_out.questions[0]
             datasets.append(Dataset(title, question, texts, answers, widened, *_answered(held_out, widened)))

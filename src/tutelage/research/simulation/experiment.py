@@ -6,7 +6,7 @@ from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, TypeAdapter, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
 
 from tutelage import specs
 from tutelage.data.formats import File
@@ -33,15 +33,7 @@ def _as_data(value: Any) -> Any:
     return TypeAdapter(Path).validate_python(value)
 
 
-def _in_words(data: Any) -> Any:
-    if isinstance(data, File) and data != File(data.path):
-        return {
-            name: str(value) if name == "path" else value for name, value in vars(data).items() if value is not None
-        }
-    return "a frame" if is_frame(data) else data and str(data)
-
-
-Data = Annotated[Any, BeforeValidator(_as_data), PlainSerializer(_in_words)]
+Data = Annotated[Any, BeforeValidator(_as_data)]
 Names = Annotated[list[str], BeforeValidator(_as_list)]
 SomeNames = Annotated[Names, Field(min_length=1)]
 
@@ -60,6 +52,7 @@ class DataEntry(_Strict):
     target: Names = []
     labels: str | list[str] | None = None
     question: Names = []
+    missing: Names | None = None
     models: SomeNames | None = None
     strategies: SomeNames | None = None
 
@@ -108,7 +101,7 @@ class Experiment(_Strict):
 def make_experiment(data: Any, test: Any, options: Mapping[str, Any]) -> Experiment:
     """`data` is files, folders, dictionaries like a `[[data]]` table, or one TOML file. None means not given."""
     given = {name: value for name, value in options.items() if value is not None}
-    columns = {name: given.pop(name) for name in ("text", "target", "labels", "question") if name in given}
+    columns = {name: given.pop(name) for name in ("text", "target", "labels", "question", "missing") if name in given}
     sources = list(_as_list([] if data is None else data))
     files = [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
     stored: dict[str, Any] = {}

@@ -44,29 +44,24 @@ class RunGroup:
 def read_setups(experiment: Experiment, reporter: Reporter) -> list[ModelSetup]:
     for name in experiment.settings:
         check_model_name(experiment.model_spec(name).name)
-    datasets = [
-        (source, data) for source in experiment.data for data in read_datasets(source, experiment.seed, reporter)
-    ]
+    datasets = [(entry, data) for entry in experiment.data for data in read_datasets(entry, experiment.seed, reporter)]
     for name, count in Counter(data.name for _, data in datasets).items():
         if count > 1:
             raise InputError(f"{count} data sets are called {quote(name)}. Rename one, or give it a `name` in TOML.")
     setups = []
-    for source, data in datasets:
+    for entry, data in datasets:
         check_start(experiment.start, data.question)
         for rule in experiment.stop:
             find_rule(rule, data.question)
         if len(data.texts) < experiment.budget:
             reporter.warn(f"{data.name} has only {counted(len(data.texts), 'labelled text')}, so its runs end there.")
-        for model in dict.fromkeys(source.models or experiment.models):
+        for model in dict.fromkeys(entry.models or experiment.models):
             spec = experiment.model_spec(model)
             recipe = find_model(str(spec), [data.question], experiment.encoder, effort=experiment.effort)
             recipe.check_effort(experiment.effort, reporter)
-            asked = source.strategies or experiment.strategies
-            strategies = [
-                strategy
-                for name in asked
-                for strategy in (serving([data.question], recipe) if name == "all" else [name])
-            ]
+            strategies = []
+            for name in entry.strategies or experiment.strategies:
+                strategies += serving([data.question], recipe) if name == "all" else [name]
             for strategy in strategies:
                 find_strategy(strategy, [data.question], recipe)
             setups.append(ModelSetup(data, model, spec, recipe, list(dict.fromkeys(strategies))))
@@ -84,19 +79,15 @@ def make_groups(setup: ModelSetup, experiment: Experiment, writing: bool, report
     slow, slow_files = _pin_slow(setup, str(encoder), max(slow_at), reporter) if slow_at else ({}, "")
     spec = spec.with_settings(slow) if slow_at else plain
     model = str(replace(spec, settings=dict(sorted(spec.settings.items()))))
-    counts, stop, seed = tuple(experiment.label_counts(len(data.texts))), tuple(experiment.stop), experiment.seed
-    run = Run(
-        data.digest, model, files + slow_files, None, experiment.start, counts, stop, seed, slow_at, experiment.audit
-    )
-    wanted = writing and spec.name not in NEURAL if experiment.reference is None else experiment.reference
-    whole = Run(data.digest, str(plain) if slow_at else model, files, None, "random", (len(data.texts),), (), seed)
-    groups = []
-    for strategy in setup.strategies:
-        runs = [replace(run, strategy=strategy, seed=seed + number) for number in range(experiment.runs)]
-        groups.append(
-            RunGroup(data, setup.model, None if encoder == "none" else encoder, runs, whole if wanted else None)
-        )
-    return groups
+    seed, counts = experiment.seed, tuple(experiment.label_counts(len(data.texts)))
+    run = Run(data.digest, model, files + slow_files, None, experiment.start, counts, tuple(experiment.stop), seed)
+    run = replace(run, slow_at=slow_at, audit=experiment.audit)
+    reference = None
+    if writing and spec.name not in NEURAL if experiment.reference is None else experiment.reference:
+        reference = Run.on_all(data, str(plain) if slow_at else model, files, seed)
+    seeds, shown_encoder = range(seed, seed + experiment.runs), None if encoder == "none" else encoder
+    by_strategy = ([replace(run, strategy=strategy, seed=seed) for seed in seeds] for strategy in setup.strategies)
+    return [RunGroup(data, setup.model, shown_encoder, runs, reference) for runs in by_strategy]
 
 
 def _pin_slow(setup: ModelSetup, encoder: str, labels: int, reporter: Reporter) -> tuple[dict[str, str], str]:

@@ -3,7 +3,7 @@
 import threading
 import time
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -23,17 +23,17 @@ from tutelage.research.simulation.starts import starting_texts
 
 Figures = dict[str, Any]
 
-_SLOW_TASKS, _STEPS_PER_TASK = 4, 50  # For progress: a slow model takes as long as some 200 rounds.
+_SLOW_TASKS, _SLOW_STEPS = 4, 200  # For progress: a slow model takes as long as some 200 rounds.
 _latest_features: dict[tuple[int, str, str], "_DataFeatures"] = {}
 
 
 def steps_of(run: Run) -> int:
-    """How often it reports progress."""
-    return len(run.labels) + _SLOW_TASKS * _STEPS_PER_TASK * len(run.slow_at)
+    """Where its progress ends."""
+    return len(run.labels) + _SLOW_STEPS * len(run.slow_at)
 
 
 def carry_out(job: Job, source: VectorSource | None) -> Figures:
-    """It reports its run after each step. The features are kept for the next job, which often has the same data."""
+    """It reports its run and its steps so far. The features are kept: the next job often has the same data."""
     run, data = job.run, job.data
     recipe = find_model(run.model, [data.question])
     with threads_for(job):
@@ -66,25 +66,20 @@ class _DataFeatures:
         return self.pool.space.transform(self._test_texts)
 
 
-class _SlowSteps(Reporter):
-    """Turns the progress of reading, fine-tuning, reading the test texts and predicting into a run's steps."""
+class _Progress(Reporter):
+    """Reports a run's steps. It hears of a slow model's reading, fine-tuning, reading the test texts and predicting."""
 
     def __init__(self, run: Run) -> None:
-        self._run, self._done = run, 0
+        self._run, self._steps = run, 0
         self._shares: dict[tuple[str, int], float] = {}
 
     def progress(self, task: str, done: int, total: int) -> None:
         self._shares[task, total] = done / total
-        while self._done < _STEPS_PER_TASK * min(sum(self._shares.values()), _SLOW_TASKS):
-            self._done += 1
-            report(self._run)
+        report((self._run, self._steps + int(_SLOW_STEPS * min(sum(self._shares.values()) / _SLOW_TASKS, 1))))
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, error: object, *_: object) -> None:
-        if error is None:
-            self.progress("the rest", _SLOW_TASKS, 1)
+    def end_round(self, slow: bool) -> None:
+        self._steps, self._shares = self._steps + 1 + slow * _SLOW_STEPS, {}
+        report((self._run, self._steps))
 
 
 def _simulate(run: Run, data: Dataset, features: _DataFeatures) -> Figures:
@@ -96,6 +91,7 @@ def _simulate(run: Run, data: Dataset, features: _DataFeatures) -> Figures:
         seed=run.seed,
         audit=run.audit,
     )
+    progress = _Progress(run)
     figures: Figures = {"scores": [], "query_seconds": [], "fit_seconds": [], "stops": {}, "slow": {}}
     for labels, size in zip(run.labels, np.diff(run.labels, prepend=0).tolist(), strict=True):
         began = time.perf_counter()
@@ -110,13 +106,13 @@ def _simulate(run: Run, data: Dataset, features: _DataFeatures) -> Figures:
         figures["fit_seconds"].append(time.perf_counter() - asked)
         score = data.score(features.test_outputs(model))
         if labels in run.slow_at:
-            with threadpool_limits(cores()), _SlowSteps(run) as steps:
-                began, model = time.perf_counter(), learner.train(_reporter=steps)
+            with threadpool_limits(cores()):
+                began, model = time.perf_counter(), learner.train(_reporter=progress)
                 figures["slow"][str(labels)] = {"seconds": time.perf_counter() - began, "fast": score}
-                score = data.score(model.outputs(data.test_texts, steps)[data.question.name])
+                score = data.score(model.outputs(data.test_texts, progress)[data.question.name])
         figures["scores"].append(score)
         figures["stops"] |= {
             rule: labels for rule in run.stop if rule not in figures["stops"] and learner.should_stop(rule)
         }
-        report(run)
+        progress.end_round(labels in run.slow_at)
     return figures

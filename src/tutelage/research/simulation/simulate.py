@@ -45,11 +45,11 @@ def simulate(
     stay in this process unless `workers` is given; a script that gives it needs `if __name__ == "__main__"`.
     """
     reporter, folder = _reporter or Reporter(), None if output is None else Path(output)
+    if executor == "local" and workers is None and not _in_parallel:
+        workers = 1
     with reporter.holding():
         experiment = make_experiment(data, test, settings)
-        placement = Placement(
-            executor, address, 1 if workers is None and executor == "local" and not _in_parallel else workers
-        )
+        placement = Placement(executor, address, workers)
         if folder:
             check_results_folder(folder, _RESULT_FILES, [file for entry in experiment.data for file in files_of(entry)])
         setups = read_setups(experiment, reporter)
@@ -81,18 +81,18 @@ def _resume(jobs: list[Job], placement: Placement, folder: Path | None, reporter
     done = {job.run: 0 for job in left}
     task, total = f"Simulating {counted(len(left), 'run')}", sum(map(steps_of, done))
 
-    def advance(run: Run, steps: int = 1) -> None:
-        done[run] = min(done[run] + steps, steps_of(run))
+    def advance(position: tuple[Run, int]) -> None:
+        run, done[run] = position
         reporter.progress(task, sum(done.values()), total)
 
-    advance(left[0].run, 0)
+    advance((left[0].run, 0))
     try:
         for processes, part in _with_processes(left, placement):
             with placement.open(reporter, processes, advance) as executor:
                 for run, figures[run] in _as_finished(part, Sender(executor)):
                     if folder:
                         write_json(_file_of(folder, run), {"run": run.to_json(), "figures": figures[run]})
-                    advance(run, steps_of(run))
+                    advance((run, steps_of(run)))
     finally:
         forget_features()
     return figures

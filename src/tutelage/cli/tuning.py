@@ -1,5 +1,0 @@
-"""The former home of `tune`."""
-
-from tutelage.cli.research import tune
-
-__all__ = ["tune"]
