@@ -13,15 +13,15 @@ from timing import timed
 
 import tutelage
 from tutelage.models.cascade.distilling import DISAGREEMENT
-from tutelage.models.saving import saved
+from tutelage.models.model import read_model
 from tutelage.progress import Reporter
 
 
 def report_speed(times: dict[str, dict[str, float]], corpus: int, scored: int, paced: int) -> None:
     """The corpus takes the loading and distilling once, and then the pace that was seen on a random part of it."""
     print("| What was timed | By the clock | Its processor time | That of other work |\n|---|---|---|---|")
-    for name, own in times.items():
-        print(f"| {name} | {' | '.join(f'{max(seconds, 0):,.0f} s' for seconds in own.values())} |")
+    for name, spent in times.items():
+        print(f"| {name} | {' | '.join(f'{max(seconds, 0):,.0f} s' for seconds in spent.values())} |")
     print()
     for kind in ("wall", "cpu"):
         full = times["loading"][kind] + times["full model"][kind] * corpus / paced
@@ -31,12 +31,12 @@ def report_speed(times: dict[str, dict[str, float]], corpus: int, scored: int, p
 
 def report_accuracy(probabilities: dict[str, np.ndarray], truth: np.ndarray) -> None:
     print(f"\n| On {len(truth):,} test texts | Accuracy | Mean confidence | Calibration error |\n|---|---|---|---|")
-    right = {name: own.argmax(axis=1) == truth for name, own in probabilities.items()}
-    for name, own in probabilities.items():
-        figures = right[name].mean(), own.max(axis=1).mean(), calibration_error(own.max(axis=1), right[name])
+    right = {name: found.argmax(axis=1) == truth for name, found in probabilities.items()}
+    for name, found in probabilities.items():
+        figures = right[name].mean(), found.max(axis=1).mean(), calibration_error(found.max(axis=1), right[name])
         print(f"| {name} | {' | '.join(f'{figure:.4f}' for figure in figures)} |")
     gains = 100 * (right["cascade"].astype(float) - right["full model"])
-    differing = np.not_equal(*(own.argmax(axis=1) for own in probabilities.values())).mean()
+    differing = np.not_equal(*(found.argmax(axis=1) for found in probabilities.values())).mean()
     print(f"\nThe cascade gains {gains.mean():+.2f} ± {1.96 * gains.std() / len(gains) ** 0.5:.2f} points (95%).")
     print(f"Its answers differ for {differing:.2%} of the texts.")
 
@@ -61,7 +61,7 @@ def main(arguments: argparse.Namespace) -> None:
     texts, times = [row["text"] for row in test], {}
     paced = random.Random(1).sample(corpus, arguments.paced)
     with timed(times, "loading"):
-        model = saved.read(arguments.model, Reporter(), remember=False)
+        model = read_model(arguments.model, Reporter(), remember=False)
     with timed(times, "distilling"):
         quick = model.cascade(corpus, arguments.disagreement)
     with timed(times, "cascade"):

@@ -8,7 +8,7 @@ import numpy as np
 from common import read_rows, run_peer
 
 import tutelage
-from tutelage.research.simulation.plan import make_plan
+from tutelage.research.simulation.experiment import make_experiment
 
 LABELS, EPOCHS, TOKENS = 275, 3, 40  # The study's limit for trec. Both sides keep to it.
 ENCODER = "distilbert/distilroberta-base"
@@ -21,7 +21,7 @@ def ours(data: Path) -> dict:
     rows, test = read_rows(data / "train.csv"), read_rows(data / "test.csv")
     texts, labels = [row["text"] for row in rows], [row["label"] for row in rows]
     recipe = f"transformer(epochs={EPOCHS}, max_tokens={TOKENS - 2}, stop_accuracy=1)"  # Two more frame the text.
-    model = str(make_plan(data, None, {"preset": "study"}).model_spec(recipe))
+    model = str(make_experiment(data, None, {"preset": "study"}).model_spec(recipe))
     began = time.perf_counter()
     learner = tutelage.ActiveLearner(texts, sorted(set(labels)), model=model, strategy="breaking-ties")
     learner.teach(range(LABELS), labels[:LABELS])

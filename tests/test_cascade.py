@@ -15,6 +15,8 @@ from tutelage.models.slow.mixing import FAST, READER, Mix
 from tutelage.models.workers import Workers
 from tutelage.progress import Reporter
 from tutelage.questions import Choice, Multi, Rating
+from tutelage.store.vectors import VectorCache
+from tutelage.texts import text_key
 
 SPAM, TAGS, SIZE = Choice("spam", ("no", "yes")), Multi("tags", ("a", "b")), Rating("size", 0, 10)
 TEXTS = many_texts(2400)
@@ -159,12 +161,17 @@ def test_export_keeps_answers_out_of_the_sample_and_texts_out_of_the_cache(run, 
     run(f"init p p.csv --encoder {tiny_encoder}")
     monkeypatch.setattr("tutelage.features.pool.REFERENCE_SIZE", 200)
     run("train p --model fast -o model")
-    sizes = {path: path.stat().st_size for path in Path("p/cache").iterdir()}
+
+    def cached():
+        (file,) = Path("p/cache").glob("*.db")
+        return VectorCache(file, 1).has([text_key(text) for text in texts]).sum()
+
+    assert 0 < (before := cached()) <= 200
     sampled, draw = [], sampling.draw
     monkeypatch.setattr(sampling, "draw", lambda texts, *more: draw(sampled.extend(texts) or sampled, *more))
     assert "Using a cascade" in run("export p --predictions --model fast --disagreement 0.2 -o out.csv").err
     assert sampled == texts
-    assert sizes == {path: path.stat().st_size for path in Path("p/cache").iterdir()}
+    assert cached() == before
     rows = read_csv("out.csv")
     assert [row["label_predicted"] for row in rows[:100]] == [row[1] for row in ROWS[:100]]
     assert (

@@ -53,7 +53,7 @@ def test_the_card(tmp_path, tiny_encoder, model, method):
     trained(tmp_path, tiny_encoder, model).save(tmp_path / "m")
     card = (tmp_path / "m" / "README.md").read_text()
     assert all(
-        own in card for own in [*TOPICS, "Trained on 80 answers", "Score: RMSE 0.", method, tutelage.__version__]
+        fact in card for fact in [*TOPICS, "Trained on 80 answers", "Score: RMSE 0.", method, tutelage.__version__]
     )
     assert (Path(tiny_encoder).name in card) == (model != "svm") and str(tmp_path.parent) not in card
 
@@ -85,8 +85,8 @@ def test_plain_transformers_predicts_the_same(tmp_path, family):
     model = trained(tmp_path, make_encoder(tmp_path / "my-e5", family), "transformer(epochs=1)", 30)
     model.convert(tmp_path / "label", "transformers", "label")
     found = pipeline("text-classification", str(tmp_path / "label"), truncation=True, device="cpu")(TEXTS)
-    assert [own["label"] for own in found] == model.predict(TEXTS, "label")
-    assert [own["score"] for own in found] == pytest.approx(model.confidence(TEXTS, "label"), abs=5e-3)
+    assert [result["label"] for result in found] == model.predict(TEXTS, "label")
+    assert [result["score"] for result in found] == pytest.approx(model.confidence(TEXTS, "label"), abs=5e-3)
 
 
 def test_onnx_predicts_the_same(tmp_path, tiny_encoder):
@@ -149,7 +149,7 @@ def test_the_prediction_route(served):
     first, blank = api.post("/api/predict", json={"texts": [TEXTS[0], " "]}, auth=None, headers=bearer).json()[
         "predictions"
     ]
-    assert ({name: own["value"] for name, own in first.items()}, blank) == (model.predict(TEXTS)[0], None)
+    assert ({name: answer["value"] for name, answer in first.items()}, blank) == (model.predict(TEXTS)[0], None)
     assert first["label"]["confidence"] == max(first["label"]["probabilities"].values())
     assert api.get("/api/model").json()["questions"] == model.questions
     for body in ({"texts": "one"}, {"texts": [7]}, {"text": ["a"]}, {"texts": ["\ud83d"]}, {"texts": [""] * 10_001}):

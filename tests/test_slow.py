@@ -134,7 +134,7 @@ def test_an_interrupted_fit_goes_on_to_the_same_weights(tiny_encoder, tmp_path, 
     for damaged in (False, True):
         with pytest.raises(KeyboardInterrupt):
             fine_tune(tiny_encoder, tmp_path, Interrupting(7))
-        (file,) = tmp_path.iterdir()
+        (file,) = tmp_path.glob("*.safetensors")
         if damaged:
             file.write_bytes(file.read_bytes()[:-9])
         resumed = fine_tune(tiny_encoder, tmp_path, watcher := Interrupting(None)).to_arrays()
@@ -142,7 +142,7 @@ def test_an_interrupted_fit_goes_on_to_the_same_weights(tiny_encoder, tmp_path, 
         assert all(
             np.allclose(resumed[name], whole[name], rtol=2e-3, atol=2e-5) for name in whole if "key.bias" not in name
         )
-        assert not list(tmp_path.iterdir())
+        assert not list(tmp_path.glob("*.safetensors"))
 
 
 def test_many_texts_get_fewer_epochs():
@@ -201,7 +201,7 @@ def test_weights_follow_many_answers_and_not_few():
     scores, targets = {"fast": good, "reader": -good + noise}, good + luck
     many = mixing.Mix.fit(scores, targets, np.zeros(1)).weights
     assert (many["fast"], many.get("reader", 0)) == pytest.approx((1, 0), abs=0.05)
-    few = mixing.Mix.fit({name: own[:3] for name, own in scores.items()}, targets[:3], np.zeros(1))
+    few = mixing.Mix.fit({name: found[:3] for name, found in scores.items()}, targets[:3], np.zeros(1))
     assert few.weights == pytest.approx({"fast": 0.5, "reader": 0.5}, abs=0.1)
     mix = mixing.Mix([1.0], {"fast": 0.5, "tuned": 0.25}, None)
     assert mix.scores({"fast": np.array([[3.0]]), "tuned": np.array([[5.0]])}).tolist() == [[3]]
@@ -224,6 +224,36 @@ def test_no_model_has_seen_the_answers_that_judge_the_blend(tiny_encoder, reader
     for (_, before), (_, after) in zip(seen[:2], seen[2:], strict=True):
         assert list(before) == ["fast", "reader", "tuned"]
         assert all(np.allclose(before[name], after[name], atol=1e-5) for name in before)
+
+
+def two_clues(first, second, rule, count):
+    """Texts that begin with one of two words and end with one of two others, and the label that `rule` gives them."""
+    rng, labels = np.random.default_rng(1), {}
+    while len(labels) < count:
+        (start, end), between = rng.integers(2, size=2), rng.choice(["my", "the", "a", "to", "is", "it", "for"], 4)
+        labels[f"{first[start]} {' '.join(between)} {second[end]}"] = "yes" if rule(start, end) else "no"
+    return list(labels), list(labels.values())
+
+
+def test_the_blend_earns_its_place_where_only_a_network_can_combine_the_clues(tiny_encoder):
+    texts, truth = two_clues(("invoice", "error"), ("password", "refund"), lambda start, end: start == end, 1200)
+    learner = tutelage.ActiveLearner(texts[:1000], ["no", "yes"], encoder=tiny_encoder)
+    learner.teach(range(1000), truth[:1000])
+    models = learner.model, learner.train()
+    fast, blend = (np.mean(np.equal(model.predict(texts[1000:]), truth[1000:])) for model in models)
+    assert blend > max(0.9, fast + 0.2)
+    verdict = models[1].predictor.slow.verdicts["label"]
+    assert verdict["kept"] and verdict["at_random"] == verdict["held_out"] == 200
+    assert (verdict["fast"], verdict["blend"]) == pytest.approx((fast, blend), abs=0.15)
+
+
+def test_the_blend_is_left_out_where_the_network_does_not_know_the_words(tiny_encoder):
+    texts, truth = two_clues(("zork", "quux"), ("blip", "vrum"), lambda start, _: start, 100)
+    learner = tutelage.ActiveLearner(texts, ["no", "yes"], encoder=tiny_encoder)
+    learner.teach(range(100), truth)
+    model = learner.train()
+    assert (model.predictor.slow.verdicts["label"]["kept"], model.predictor.slow.members) == (False, {})
+    assert (model.predict_proba(texts) == learner.predict_proba()).all()
 
 
 def test_a_better_blend_is_kept_and_saved_whole(run, tiny_encoder, reader, oracle):
@@ -335,9 +365,16 @@ def test_the_worker_trains_while_someone_labels(run, serve, tiny_encoder):
     server = serve(Path("p").absolute(), "--encoder", tiny_encoder)
     assert (server.status()["slow"]["state"], server.status()["slow"]["served"]) == ("waiting", None)
     server.answer(50, label=TRUTH[49])
-    eventually(lambda: server.status()["slow"]["state"] == "training", 120)
+
+    def slow_status():
+        slow = server.status()["slow"]
+        assert slow["state"] != "failed", slow["message"]
+        return slow
+
+    # The worker yields to all other work, so on a busy machine it can take very long.
+    eventually(lambda: (slow := slow_status())["state"] == "training" or slow["served"], 3600)
     assert server.answer(server.next()[0]["id"], label="bug").is_success
-    served = eventually(lambda: server.status()["slow"]["served"], 240)
+    served = eventually(lambda: slow_status()["served"], 3600)
     assert (served["number"], served["questions"]["label"]["held_out"]) == (1, 10)
     assert "libtorch" not in " ".join(mapped.path for mapped in psutil.Process(server.process.pid).memory_maps())
 

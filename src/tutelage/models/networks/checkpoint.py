@@ -1,18 +1,17 @@
 """A fit's weights and optimiser in the cache, so that an interruption costs little."""
 
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import safetensors.torch
 import torch
 from safetensors import SafetensorError
 
-from tutelage.files import new_file, sweep_drafts
+from tutelage.files import new_file
+from tutelage.store.caches import claim
 
 _EVERY_SECONDS = 30
 _USUAL_WEIGHTS = 11_000_000  # Larger fits are kept less often, in proportion, to spare the disk.
-_MOST_KEPT = 2
 _MOMENTS = ("step", "exp_avg", "exp_avg_sq")
 
 
@@ -22,6 +21,7 @@ class Checkpoint:
         self.seed = seed
         self._file = cache / f"fine-tuning-{key}.safetensors"
         self._kept_at = time.monotonic()
+        claim(self, [self._file])
 
     def restore(self, optimiser: torch.optim.Optimizer) -> int:
         """The steps that were done: none without a checkpoint, or with a damaged one."""
@@ -46,24 +46,14 @@ class Checkpoint:
             stored |= {
                 f"{index}/{name}": values for name, values in {"weights": weights, **optimiser.state[weights]}.items()
             }
-        self._file.parent.mkdir(exist_ok=True)
         with new_file(self._file) as stream:
             stream.write(
                 safetensors.torch.save({name: values.detach().cpu().contiguous() for name, values in stored.items()})
             )
-        self._sweep()
         self._kept_at = time.monotonic()
 
     def discard(self) -> None:
         self._file.unlink(missing_ok=True)
-
-    def _sweep(self) -> None:
-        """Fits that are never taken up again would otherwise fill the disk."""
-        sweep_drafts(self._file.parent)
-        with suppress(OSError):
-            files = sorted(self._file.parent.glob("fine-tuning-*.safetensors"), key=lambda file: file.stat().st_mtime)
-            for file in files[:-_MOST_KEPT]:
-                file.unlink()
 
 
 def weights_of(optimiser: torch.optim.Optimizer) -> list[torch.Tensor]:
