@@ -35,18 +35,16 @@ def label(
 ) -> None:
     """Label texts in the browser. The same command resumes."""
     from tutelage.data.formats import File
-    from tutelage.data.text_table import text_option
     from tutelage.live.session import Session
-    from tutelage.project.opening import Request, open_for_labelling, project_folder
+    from tutelage.project.creating import Options
+    from tutelage.project.opening import open_for_labelling, project_folder
     from tutelage.project.status import counts
     from tutelage.questions import declare
     from tutelage.store.database import FILE_NAME
     from tutelage.web import server
     from tutelage.web.labelling.app import create_app
 
-    request = Request(
-        cast(File, source), declare(labels, question or ()), text_option(text), id, target or [], encoder, strategy
-    )
+    reading = Options(text, id, declare(labels, question or ()), target or [], encoder)
     token = server.choose_token()
     folder = project_folder(Path(source))
     with ExitStack() as stack:
@@ -55,7 +53,7 @@ def label(
             if resuming := (folder / FILE_NAME).exists():
                 stack.enter_context(server.sole_server(folder))
             listener = stack.enter_context(server.listen(port, host))
-            project = stack.enter_context(open_for_labelling(request, terminal))
+            project = stack.enter_context(open_for_labelling(cast(File, source), reading, strategy, terminal))
             if not resuming:
                 stack.enter_context(server.sole_server(folder))
         state, loopback = counts(project.store), server.is_loopback(host)

@@ -8,6 +8,7 @@ from tutelage.destinations import check_new_folder
 from tutelage.errors import InputError
 from tutelage.files import new_folder
 from tutelage.progress import Reporter
+from tutelage.project.stored_models import StoredModels
 from tutelage.store import Store
 
 
@@ -18,7 +19,8 @@ def back_up(store: Store, path: Path, reporter: Reporter) -> None:
     with new_folder(path) as draft:
         draft.chmod(store.folder.stat().st_mode | 0o700)  # A private project stays private.
         # Models first, so that none has learnt an answer that the copy lacks.
-        _copy_models(store.folder / "models", draft / "models")
+        with StoredModels(store).locked():
+            _copy_models(store.folder / "models", draft / "models")
         store.copy_to(draft, reporter)
 
 

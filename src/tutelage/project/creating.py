@@ -3,10 +3,12 @@
 import secrets
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from tutelage.data.examples import settle_questions
+from tutelage.data.formats.source import Missing
 from tutelage.data.text_table import TextOption, read_text_table
 from tutelage.destinations import check_new_folder
 from tutelage.errors import InputError, quote
@@ -32,36 +34,43 @@ class ColumnTakenError(InputError):
         self.question, self.column = question, column
 
 
-def create(
-    folder: Path,
-    files: list[Any],
-    reporter: Reporter,
-    *,
-    text: TextOption,
-    id: str | None,
-    questions: list[Question],
-    targets: list[str],
-    encoder: str,
-    check: Check | None = None,
-    guess: bool = False,
-) -> None:
-    """An error leaves nothing behind. With `guess`, a doubtful text column is left for the page to ask about."""
+@dataclass(frozen=True)
+class Options:
+    """How files are to be read, as `tutelage init` and `tutelage label` are told."""
+
+    text: TextOption
+    id: str | None
+    questions: list[Question]
+    targets: list[str]
+    encoder: str | None
+    missing: Missing = None
+
+
+def create(folder: Path, files: list[Any], options: Options, reporter: Reporter, check: Check | None = None) -> None:
+    """An error leaves nothing behind. Only `label` has a `check`, and its page can ask for a doubtful text column."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir()) or folder.samefile(".")):
         raise InputError(f"{folder} already exists. Choose a new folder, or use `tutelage add` on a project.")
-    encoder, taken = check_name(str(encoder)), [*targets, *(question.name for question in questions), id or ""]
-    tables = [read_text_table(file, text, reporter, taken=taken, guess=guess) for file in files]
+    encoder, named = check_name(str(options.encoder or "auto")), [question.name for question in options.questions]
+    taken, guess = (
+        [*options.targets, *named, options.id or ""],
+        bool(check) and not (named or options.targets or options.text),
+    )
+    tables = [
+        read_text_table(file, options.text, reporter, taken=taken, guess=guess, missing=options.missing)
+        for file in files
+    ]
     check_new_folder(folder)
-    settled = settle_questions(tables, questions, targets, reporter, unfinished=True)
+    settled = settle_questions(tables, options.questions, options.targets, reporter, unfinished=True)
     if settled and (doubts := [table.doubt for table in tables if table.doubt]):  # The page will not ask.
         raise InputError(doubts[0])
     if check:
         check(settled)
     with new_folder(folder) as draft, closing(Store(draft, create=True)) as store, store.transaction(write=True):
-        for key, value in {"uid": secrets.token_hex(8), "id_column": id, "encoder": encoder}.items():
+        for key, value in {"uid": secrets.token_hex(8), "id_column": options.id, "encoder": encoder}.items():
             store.catalogue.set(key, value)
         for question in settled:
             store.catalogue.save(question)
-        importing.add_sheets(store, tables, reporter)
+        importing.add_tables(store, tables, reporter)
 
 
 def set_up(store: Store, text: Sequence[str], reporter: Reporter) -> None:

@@ -10,15 +10,17 @@ from typing import TYPE_CHECKING, Any, Self
 
 from tutelage.audit_sample import AuditOrder
 from tutelage.data.formats.frames import is_frame, is_rows
-from tutelage.data.text_table import TextOption, read_text_table
+from tutelage.data.formats.source import Missing
+from tutelage.data.text_table import TextOption
 from tutelage.errors import InputError, counted
 from tutelage.models.model import Model
 from tutelage.progress import Reporter
-from tutelage.project import creating, exporting, importing
+from tutelage.project import exporting, importing
 from tutelage.project import status as reporting
 from tutelage.project.annotator import Annotator, Submission
 from tutelage.project.auditing import Auditor
 from tutelage.project.backup import back_up
+from tutelage.project.creating import Options, create
 from tutelage.project.editing import Editor
 from tutelage.project.searching import Query, search
 from tutelage.project.status import SUFFIX
@@ -71,26 +73,17 @@ class Project:
         questions: Iterable[str | Question] = (),
         targets: Iterable[str] = (),
         encoder: str = "auto",
+        missing: Missing = None,
         _reporter: Reporter | None = None,
     ) -> Self:
         """Make a project from files or frames, with the options of `tutelage init`. An error leaves nothing behind."""
-        creating.create(
-            Path(path),
-            _paths(files),
-            _reporter or Reporter(),
-            text=text,
-            id=id,
-            questions=declare(labels, questions),
-            targets=_names(targets),
-            encoder=encoder,
-        )
+        options = Options(text, id, declare(labels, questions), _names(targets), str(encoder), missing)
+        create(Path(path), _paths(files), options, _reporter or Reporter())
         return cls(path, _reporter=_reporter)
 
-    def add(self, files: Any, *, text: TextOption = None) -> None:
+    def add(self, files: Any, *, text: TextOption = None, missing: Missing = None) -> None:
         """Import more files: all of them, or none. Others can go on answering meanwhile."""
-        usual, taken = self.store.corpus.sources()[0].text_column, list(self.questions)
-        sheets = [read_text_table(file, text, self.reporter, usual=usual, taken=taken) for file in _paths(files)]
-        importing.add_in_turns(self.store, sheets, self.reporter)
+        importing.add_files(self.store, _paths(files), text, missing, self.reporter)
 
     def add_question(self, spec: str | Question) -> None:
         """Add a question such as `urgency=rating:0..5`, or repeat one with more labels to add those."""

@@ -22,5 +22,6 @@ class Store:
         self.cache_folder = folder.absolute() / "cache"
         self.transaction, self.close = database.transaction, database.close
         self.copy_to = partial(copy_database, database)
-        self.catalogue, self.corpus, self.log = Catalogue(database), Corpus(database), AnswerLog(database)
-        self.notes, self.people, self.staging = Notes(database), People(database), Staging(database)
+        self.catalogue, self.corpus, self.notes = Catalogue(database), Corpus(database), Notes(database)
+        self.log, self.people = AnswerLog(database, self.catalogue), People(database, self.catalogue)
+        self.staging = Staging(database)

@@ -51,7 +51,8 @@ class StoredQuestion:
 
 class Catalogue:
     def __init__(self, database: Database) -> None:
-        self._transaction = database.transaction
+        self._database, self._transaction = database, database.transaction
+        self._last_read: tuple[object, tuple[StoredQuestion, ...]] = None, ()
 
     def setting(self, key: str) -> Any:
         with self._transaction() as db:
@@ -70,14 +71,11 @@ class Catalogue:
     def stored(self, *, removed: bool = False) -> tuple[StoredQuestion, ...]:
         """The questions that are asked, and on request the removed ones. The same object while nothing changes."""
         with self._transaction() as db:
-            questions = db.execute(
-                "SELECT id, name, definition, guidelines, edited, only_if FROM questions ORDER BY id"
-            )
-            labels = db.execute(
-                "SELECT question_id, id, name, description, retired, merged_into, former_names FROM labels "
-                "ORDER BY retired, position"
-            )
-            return _rebuilt(tuple(questions), tuple(labels), removed)
+            # One answer asks a dozen times, and within a transaction only this connection can change anything.
+            if self._last_read[0] != (moment := (self._database.transactions, db.total_changes, removed)):
+                rows = tuple(db.execute(_QUESTIONS)), tuple(db.execute(_LABELS))
+                self._last_read = moment, _rebuilt(*rows, removed)
+            return self._last_read[1]
 
     def questions(self) -> list[Question]:
         return [stored.question for stored in self.stored()]
@@ -156,6 +154,10 @@ class _LabelRow(NamedTuple):
     retired: int
     merged_into: int | None
     former_names: str
+
+
+_QUESTIONS = f"SELECT {', '.join(_QuestionRow._fields)} FROM questions ORDER BY id"
+_LABELS = f"SELECT {', '.join(_LabelRow._fields)} FROM labels ORDER BY retired, position"
 
 
 @lru_cache(maxsize=16)  # Every request reads the questions, and checking hundreds of labels each time would show.

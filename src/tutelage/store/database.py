@@ -29,7 +29,7 @@ class Database:
         if not create and not self.path.is_file():
             problem = "is not a Tutelage project" if folder.exists() else "does not exist"
             raise InputError(f"{folder} {problem}. Name a project folder, or make one with `tutelage label FILE`.")
-        self._lock = threading.RLock()
+        self._lock, self.transactions = threading.RLock(), 0
         with self._plain_errors():
             self._connection = sqlite3.connect(self.path, timeout=0, isolation_level=None, check_same_thread=False)
             try:
@@ -93,6 +93,7 @@ class Database:
                     yield self._connection
                     return
                 self._patiently("BEGIN IMMEDIATE" if write else "BEGIN")
+                self.transactions += 1
                 try:
                     [(staged, hidden)] = self._patiently(_IS_STAGED)
                     if staged and not staging:

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from itertools import islice, pairwise
 from typing import Any
@@ -13,16 +13,13 @@ from tutelage.store.database import Database, insert_many
 from tutelage.store.entries import FINAL, Change, Entry, State
 from tutelage.store.standing import Progress, Standing
 
-__all__ = ["PAGE", "AnswerLog", "Entry", "State"]
-
 PAGE = 2000  # Entries to read in one transaction. Every answer waits for as long as one lasts.
 _ONE_CLICK = ("list", *FINAL)  # The reasons of answers that a double click sends twice.
 
 
 class AnswerLog:
-    def __init__(self, database: Database) -> None:
-        self._transaction = database.transaction
-        self._catalogue = Catalogue(database)
+    def __init__(self, database: Database, catalogue: Catalogue) -> None:
+        self._transaction, self._catalogue = database.transaction, catalogue
 
     def append(self, kind: str, annotator: str, changes: Sequence[Change], request: str | None = None) -> None:
         """Log one action. What would change nothing is left out, so a request can safely be sent twice."""
@@ -127,9 +124,6 @@ class AnswerLog:
 
     def current(self) -> Standing:
         return self.fold()()
-
-    def standing_now(self) -> Iterator[Entry]:
-        return (entry for read in [self.fold()] for entry in read())
 
     def progress(self) -> Progress:
         return self.current().progress()

@@ -17,8 +17,8 @@ class Person:
 
 
 class People:
-    def __init__(self, database: Database) -> None:
-        self._transaction, self._catalogue = database.transaction, Catalogue(database)
+    def __init__(self, database: Database, catalogue: Catalogue) -> None:
+        self._transaction, self._catalogue = database.transaction, catalogue
 
     def all(self) -> list[Person]:
         with self._transaction() as db:

@@ -36,14 +36,17 @@ class Standing:
     def read(self, entries: Iterable[Entry]) -> None:
         for entry in entries:
             text_id, by_text, self.last_id = entry.text_id, self._entries[entry.question], entry.id
-            by_text.pop(text_id, None)
+            if by_text.pop(text_id, None):
+                self.done.discard(text_id)
+                self.answered.discard(text_id)
+            self.skipped.discard(text_id)
             if entry.state is not State.UNANSWERED:
                 by_text[text_id] = entry
             states = [by_text[text_id].state for by_text in self._entries.values() if text_id in by_text]
-            answered = len(states) > states.count(State.SKIPPED)
-            _include(self.done, text_id, len(states) == len(self._entries))
-            _include(self.answered, text_id, answered)
-            _include(self.skipped, text_id, bool(states) and not answered)
+            if states:
+                (self.skipped if states.count(State.SKIPPED) == len(states) else self.answered).add(text_id)
+            if len(states) == len(self._entries):
+                self.done.add(text_id)
 
     def snapshot(self) -> "Standing":
         """A copy that later entries leave as it is."""
@@ -63,9 +66,6 @@ class Standing:
         """By text id, oldest first: answers, skips and "not applicable"."""
         return self._entries[question]
 
-    def of_text(self, text_id: int) -> dict[str, Entry]:
-        return {name: by_text[text_id] for name, by_text in self._entries.items() if text_id in by_text}
-
     def answers(self, question: str) -> dict[int, Answer]:
         """By text id, oldest first."""
         return {text_id: entry.value for text_id, entry in self._entries[question].items() if entry.value is not None}
@@ -75,10 +75,3 @@ class Standing:
 
     def progress(self) -> Progress:
         return Progress(len(self.answered), len(self.skipped), len(self.done), len(self.answered - self.done))
-
-
-def _include(texts: set[int], text_id: int, included: bool) -> None:
-    if included:
-        texts.add(text_id)
-    else:
-        texts.discard(text_id)
