@@ -53,7 +53,7 @@ def test_parquet_round_trip(tmp_path, data):
     assert read_table(File(tmp_path / "out.parquet", format="jsonl")).rows == rows
 
 
-@quick
+@settings(quick, max_examples=40)  # Each starts a process.
 @given(columns=st.sampled_from(HEADERS), data=st.data())
 def test_excel_round_trip(tmp_path, columns, data):
     """Excel has no empty text, and no empty last row."""

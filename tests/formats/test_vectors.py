@@ -38,7 +38,7 @@ def test_other_bytes_give_vectors_or_one_message(tmp_path_factory, content, star
     try:
         vectors = read(tmp_path_factory.getbasetemp() / "vectors", start + content)
     except InputError as error:
-        assert "word2vec or GloVe" in str(error)
+        assert "word2vec or GloVe" in str(error) or "gzip or zip data is damaged" in str(error)
     else:
         assert len(set(map(len, vectors.values()))) == 1
 

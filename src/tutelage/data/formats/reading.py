@@ -52,10 +52,10 @@ def read_table(source: Any) -> Table:
         raise InputError(f"There is no format {quote(file.format)} to read. Give --from one of {listing(FORMATS)}.")
     if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
         return folder.read(path, file)
-    return read_blob(open_blob(path), file)
+    return _read_file(open_blob(path), file)
 
 
-def read_blob(blob: Blob, file: File) -> Table:
+def _read_file(blob: Blob, file: File) -> Table:
     if blob.start.startswith(b"PK\x03\x04"):
         table = archive.read(blob.on_disk(), file, _read_member)
     elif blob.start.startswith(b"\xd0\xcf\x11\xe0"):
@@ -117,9 +117,8 @@ def _format_of(text: Text) -> str | None:
         return "jsonl"
     if named in ("json", "jsonl"):
         return named
-    if (_DOCUMENT if named is None and suffix != ".txt" else _LIST_OF_OBJECTS).match(head) and not _goes_on_in_words(
-        head
-    ):
+    opening = _DOCUMENT if named is None and suffix != ".txt" else _LIST_OF_OBJECTS
+    if opening.match(head) and not _goes_on_in_words(head):
         return "json"
     if references.recognises(head, named is not None):
         return "ris"

@@ -40,10 +40,6 @@ def plain(value: Any, depth: int = 0) -> Any:
     return None if type(value).__name__ in ("NAType", "NaTType") else str(value)
 
 
-def temporal_type(value: object) -> str | None:
-    return "datetime" if isinstance(value, datetime.datetime) else "date" if isinstance(value, datetime.date) else None
-
-
 def as_temporal(cell: object) -> datetime.date | None:
     """The date or moment that `plain` made this text of, if it did."""
     if isinstance(cell, str):

@@ -1,8 +1,6 @@
 """Word vectors: word2vec's text and binary files, and GloVe's, gzipped or not."""
 
-import gzip
 import re
-import zlib
 from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -10,6 +8,7 @@ from typing import IO
 
 import numpy as np
 
+from tutelage.data.formats.source import open_blob
 from tutelage.errors import InputError
 
 Wanted = Callable[[int, str], bool]
@@ -20,17 +19,17 @@ _LONGEST_LINE = 2**20
 
 def read_vectors(path: Path, wanted: Wanted) -> Entries:
     """The entries for which `wanted(index, word)` holds. The format is told by content."""
-    with path.open("rb") as probe:
-        zipped = probe.read(2) == b"\x1f\x8b"
-    try:
-        with gzip.open(path) if zipped else path.open("rb") as stream:
-            for word, vector in _entries(stream, wanted):  # type: ignore[arg-type]
+    with open_blob(path).open() as stream:
+        try:
+            for word, vector in _entries(stream, wanted):
                 if not np.isfinite(vector).all():
                     raise ValueError(f"the vector of {word!r} is not all numbers")
                 yield word, vector
-    except (ValueError, EOFError, gzip.BadGzipFile, zlib.error) as error:
-        cause = str(error)[:200]
-        raise InputError(f"Cannot read word vectors from {path}: {cause}. Name a word2vec or GloVe file.") from error
+        except ValueError as error:
+            cause = str(error)[:200]
+            raise InputError(
+                f"Cannot read word vectors from {path}: {cause}. Name a word2vec or GloVe file."
+            ) from error
 
 
 def _entries(stream: IO[bytes], wanted: Wanted) -> Entries:
