@@ -7,9 +7,8 @@ from itertools import islice
 from typing import Any, TextIO
 
 from tutelage import limits
-from tutelage.data.formats import jsonl
 from tutelage.data.formats.grid import as_table
-from tutelage.data.formats.json_values import JsonParser, JsonWriter, of_objects
+from tutelage.data.formats.json_values import JsonParser, of_objects, write_values
 from tutelage.data.formats.source import File
 from tutelage.data.formats.table import Layout, Outgoing, Record, Table, bad_line, empty
 from tutelage.data.formats.text import Text
@@ -179,13 +178,5 @@ class _Scanner:
         return bad_line(self._path, line, f"this is not valid JSON ({cause} {where}). Correct it.")
 
 
-def write_values(stream: TextIO, values: Iterable[Any], *, ascii_only: bool = False) -> list[str]:
-    encode = JsonWriter(ascii_only)
-    stream.write("[")
-    stream.writelines(f"{',' if at else ''}\n{encode(value)}" for at, value in enumerate(values))
-    stream.write("\n]\n")
-    return encode.warnings()
-
-
 def write(stream: TextIO, layout: Layout, rows: Iterable[Outgoing]) -> list[str]:
-    return write_values(stream, jsonl.objects(layout, rows))
+    return write_values(stream, map(layout.cells, rows), as_list=True)

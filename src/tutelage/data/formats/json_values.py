@@ -3,9 +3,9 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from tutelage import limits
 from tutelage.data.formats.table import Places, Record, Table, check_width
@@ -86,24 +86,22 @@ def of_objects(path: Path, scan: Callable[[], Iterator[Record]], kind: str, unit
     return Table(path, list(columns), size, scan, kind=kind, unit=unit)
 
 
-class JsonWriter:
-    """Turns each value into one line of standard JSON."""
-
-    def __init__(self, ascii_only: bool = False) -> None:
-        self._encode, self._not_finite = json.JSONEncoder(ensure_ascii=ascii_only, allow_nan=False).encode, 0
-
-    def __call__(self, value: Any) -> str:
+def write_values(stream: TextIO, values: Iterable[Any], *, as_list: bool, ascii_only: bool = False) -> list[str]:
+    """Write one value on each line, as JSON Lines or as the items of a list, and return any warnings."""
+    encode, not_finite = json.JSONEncoder(ensure_ascii=ascii_only, allow_nan=False).encode, 0
+    stream.write("[" if as_list else "")
+    for at, value in enumerate(values):
         try:
-            line = self._encode(value)
+            line = encode(value)
         except ValueError:
-            self._not_finite += 1
-            line = self._encode(json.loads(json.dumps(value), parse_constant=lambda _: None))
+            not_finite += 1
+            line = encode(json.loads(json.dumps(value), parse_constant=lambda _: None))
         # JSON allows these bare, but some readers would end the line at them.
-        return _LINE_BREAKS.sub(lambda match: f"\\u{ord(match[0]):04x}", line)
-
-    def warnings(self) -> list[str]:
-        warning = f"JSON has no NaN or Infinity, so null stands for them in {self._not_finite:,} of the rows."
-        return [warning] if self._not_finite else []
+        line = _LINE_BREAKS.sub(lambda match: f"\\u{ord(match[0]):04x}", line)
+        stream.write(f"{',' if at else ''}\n{line}" if as_list else f"{line}\n")
+    stream.write("\n]\n" if as_list else "")
+    warning = f"JSON has no NaN or Infinity, so null stands for them in {not_finite:,} of the rows."
+    return [warning] if not_finite else []
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -3,9 +3,9 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any, TextIO
+from typing import TextIO
 
-from tutelage.data.formats.json_values import JsonParser, JsonWriter, of_objects
+from tutelage.data.formats.json_values import JsonParser, of_objects, write_values
 from tutelage.data.formats.table import Cells, Layout, Outgoing, Record, Table, bad_line
 from tutelage.data.formats.text import Text
 from tutelage.errors import InputError, quote
@@ -53,15 +53,5 @@ def _parse(parser: JsonParser, line: str, number: int) -> Cells:
     return row
 
 
-def objects(layout: Layout, rows: Iterable[Outgoing]) -> Iterator[Cells]:
-    return ({column: row.cells[column] for column in layout.columns if column in row.cells} for row in rows)
-
-
-def write_values(stream: TextIO, values: Iterable[Any]) -> list[str]:
-    encode = JsonWriter()
-    stream.writelines(encode(value) + "\n" for value in values)
-    return encode.warnings()
-
-
 def write(stream: TextIO, layout: Layout, rows: Iterable[Outgoing]) -> list[str]:
-    return write_values(stream, objects(layout, rows))
+    return write_values(stream, map(layout.cells, rows), as_list=False)

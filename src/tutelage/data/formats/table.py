@@ -116,6 +116,10 @@ class Layout:
             "questions": {column: question.to_json() for column, question in self.questions.items()},
         }
 
+    def cells(self, row: Outgoing, *without: str | None) -> Cells:
+        """Those that the row has, in the order of the columns."""
+        return {name: row.cells[name] for name in self.columns if name in row.cells and name not in without}
+
     def flat(self, cells: Mapping[str, Any]) -> list[Any]:
         """A row for a format that has no lists. Only `Labels` are answers; a user's own list stays as it is."""
         row = list(map(cells.get, self.columns))

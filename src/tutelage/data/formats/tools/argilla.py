@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
-from typing import Any, NamedTuple, TextIO
+from typing import Any, TextIO
 
-from tutelage.data.formats import json_document
-from tutelage.data.formats.json_values import in_text
+from tutelage.data.formats.json_values import in_text, write_values
 from tutelage.data.formats.table import Cells, Layout, Outgoing, Response, Table
 from tutelage.data.formats.tools.common import (
     Converted,
@@ -14,7 +13,6 @@ from tutelage.data.formats.tools.common import (
     answer_columns,
     name_of,
     text_column,
-    user_cells,
     with_answers,
     with_inner,
 )
@@ -33,16 +31,15 @@ _ASKS_FOR_WORDS = re.compile(
     "comment|note|remark|feedback|explanation|rationale|correct(ed|ion)|summary", re.IGNORECASE
 )
 _SENTENCE = re.compile(r"(\S+ +){3}\S|\S+ .*[.!?]$")
+_NOT_SUBMITTED = {
+    "draft": "Some responses are drafts. Those are not read as answers.",
+    "pending": "Responses in pending records may be drafts, so they are not read as answers. "
+    "Argilla's to_list(flatten=True) says which were submitted.",
+}
 _LONGEST_LABEL, _VALUES_JUDGED = 100, 200
 
 
-class _Given(NamedTuple):
-    """A response as the file has it. Its status is its own if it has one, and otherwise its record's."""
-
-    question: str
-    value: Any
-    user: Any
-    status: Any
+_Given = tuple[str, Any, Any, Any]  # A response's question, value, user, and its status or else its record's.
 
 
 def recognises(table: Table) -> bool:
@@ -61,8 +58,7 @@ def read(table: Table) -> Table:
     known: dict[str, dict[str, Any]] = {}
     seen: dict[str, list[Any]] = {}  # By question, the first distinct values of each record.
     unsupported: dict[str, None] = {}
-    drafts: dict[str, None] = {}
-    pending: dict[str, None] = {}
+    remarks: dict[str, None] = {}
     flat = _flat_questions(table)
 
     def convert(row: Cells) -> Converted:
@@ -71,8 +67,8 @@ def read(table: Table) -> Table:
         for name, value, user, status in given:
             if (status := str(status).lower()) == "discarded":
                 responses.append(Response(name_of(user)))
-            elif status in ("draft", "pending"):
-                (drafts if status == "draft" else pending)[name] = None
+            elif status in _NOT_SUBMITTED:
+                remarks[_NOT_SUBMITTED[status]] = None
             elif not _can_be_answer(value):
                 unsupported[name] = None
             elif value not in (None, ""):
@@ -88,27 +84,20 @@ def read(table: Table) -> Table:
                 known.setdefault(response.question, _recorded(response.value))
         return cells, responses
 
-    result = with_answers(table, _TOOL, convert, known)
+    result = with_answers(table, _TOOL, convert, known, remarks)
     unsupported |= {name: None for name, values in seen.items() if _is_ranking(values) or _is_free_text(name, values)}
     for name in unsupported.keys() & known.keys():
         del known[name]
         result.columns.remove(name)
     if unsupported:
         result.notes.append(f"Spans, rankings and free text are not supported, so {listing(unsupported)} is left out.")
-    if drafts:
-        result.notes.append(f"Some responses to {listing(drafts)} are drafts. Those are not read as answers.")
-    if pending:
-        result.notes.append(
-            f"Some responses to {listing(pending)} are in pending records and may be drafts, so they are not read as "
-            "answers. Argilla's to_list(flatten=True) says which were submitted."
-        )
     return result
 
 
 def _flat(row: Cells, questions: list[str]) -> tuple[Cells, list[_Given], dict[str, Any]]:
     """The user's cells, the responses, and by question the answers that `write` put among the suggestions."""
     given = [
-        _Given(name, value, user, status or row.get("status"))
+        (name, value, user, status or row.get("status"))
         for name in questions
         for value, user, status in zip_longest(
             *(_listed(row.get(f"{name}.responses{part}")) for part in ("", ".users", ".status"))
@@ -121,7 +110,7 @@ def _flat(row: Cells, questions: list[str]) -> tuple[Cells, list[_Given], dict[s
 
 def _nested(row: Cells) -> tuple[Cells, list[_Given], dict[str, Any]]:
     given = [
-        _Given(name, response.get("value"), response.get("user_id"), response.get("status") or row.get("status"))
+        (name, response.get("value"), response.get("user_id"), response.get("status") or row.get("status"))
         for name, responses in (row.get("responses") or {}).items()
         for response in responses or ()
     ]
@@ -132,7 +121,7 @@ def _nested(row: Cells) -> tuple[Cells, list[_Given], dict[str, Any]]:
 
 def _version_1(row: Cells) -> tuple[Cells, list[_Given], dict[str, Any]]:
     cells = {"text": row["text"]} if row.get("text") is not None else dict(row["inputs"])
-    given = _Given(DEFAULT_NAME, row.get("annotation"), row.get("annotation_agent"), row.get("status"))
+    given = (DEFAULT_NAME, row.get("annotation"), row.get("annotation_agent"), row.get("status"))
     return with_inner(_id(row) | cells, in_text(row.get("metadata")), "metadata"), [given], {}
 
 
@@ -195,7 +184,7 @@ def write(stream: TextIO, layout: Layout, rows: Iterable[Outgoing]) -> list[str]
             losses.add("annotators and skips (the answer that stands is a suggestion)", row.responses)
             guesses = {name: suggestion(*guess, _MODEL) for name, guess in row.guesses.items()}
             answers = {said.question: suggestion(said.value, None, _PEOPLE) for said in row.responses if said.question}
-            metadata = {name: cell for name, cell in user_cells(layout, row, text, *made).items() if cell is not None}
+            metadata = {name: cell for name, cell in layout.cells(row, text, *made).items() if cell is not None}
             yield {
                 "fields": {text: row.text},
                 "metadata": metadata,
@@ -205,7 +194,7 @@ def write(stream: TextIO, layout: Layout, rows: Iterable[Outgoing]) -> list[str]
             }
 
     # Argilla opens the file in the system's encoding, which on Windows is not UTF-8.
-    warnings = json_document.write_values(stream, records(), ascii_only=True) + losses.warnings()
+    warnings = write_values(stream, records(), as_list=True, ascii_only=True) + losses.warnings()
     if set(layout.columns) - {text, *made}:
         warnings.append("The other columns are metadata, so Argilla's data set needs allow_extra_metadata=True.")
     return warnings

@@ -127,13 +127,9 @@ def text_column(layout: Layout) -> str:
     return free_name("text", layout.columns)
 
 
-def user_cells(layout: Layout, row: Outgoing, *without: str | None) -> Cells:
-    return {name: row.cells[name] for name in layout.columns if name in row.cells and name not in without}
-
-
 def beside_text(layout: Layout, row: Outgoing, *without: str | None) -> Cells:
     """The other cells, for a format that always calls the text `text`."""
-    cells = user_cells(layout, row, layout.text, *without)
+    cells = layout.cells(row, layout.text, *without)
     return {free_name("text_", cells) if name == "text" else name: cell for name, cell in cells.items()}
 
 

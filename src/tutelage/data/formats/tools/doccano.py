@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TextIO
 
-from tutelage.data.formats import jsonl
-from tutelage.data.formats.json_values import in_text, of_objects
+from tutelage.data.formats.json_values import in_text, of_objects, write_values
 from tutelage.data.formats.table import Cells, Layout, Outgoing, Record, Response, Table
 from tutelage.data.formats.tools.common import (
     Converted,
@@ -132,4 +131,4 @@ def write(stream: TextIO, layout: Layout, rows: Iterable[Outgoing]) -> list[str]
                 }
             )
 
-    return jsonl.write_values(stream, objects()) + losses.warnings()
+    return write_values(stream, objects(), as_list=False) + losses.warnings()

@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, TextIO
 
-from tutelage.data.formats import json_document
-from tutelage.data.formats.json_values import in_text
+from tutelage.data.formats.json_values import in_text, write_values
 from tutelage.data.formats.table import Cells, Layout, Outgoing, Response, Table, take_recorded
-from tutelage.data.formats.tools.common import Converted, answer_columns, name_of, text_column, user_cells, with_answers
+from tutelage.data.formats.tools.common import Converted, answer_columns, name_of, text_column, with_answers
 from tutelage.errors import listing
 from tutelage.questions import Answer, Question, Rating
 from tutelage.questions.cells import read_number
@@ -130,7 +129,7 @@ def result(name: str, to_name: str, question: Question, answer: Answer, kind: st
 
 
 def write(stream: TextIO, layout: Layout, rows: Iterable[Outgoing]) -> list[str]:
-    return json_document.write_values(stream, _tasks(layout, rows))
+    return write_values(stream, _tasks(layout, rows), as_list=True)
 
 
 def _tasks(layout: Layout, rows: Iterable[Outgoing]) -> Iterator[dict[str, Any]]:
@@ -156,7 +155,7 @@ def _tasks(layout: Layout, rows: Iterable[Outgoing]) -> Iterator[dict[str, Any]]
         meta: dict[str, Any] = {"annotators": list(by_annotator)} if annotations else {}
         if not number:
             meta["tutelage"] = layout.recorded() | {"text": text}
-        task = {"data": {text: row.text} | user_cells(layout, row, *made), "meta": meta, "annotations": annotations}
+        task = {"data": {text: row.text} | layout.cells(row, *made), "meta": meta, "annotations": annotations}
         if row.guesses:
             results = [result(name, "text", questions[name], guess) for name, (guess, _) in row.guesses.items()]
             score = min(confidence for _, confidence in row.guesses.values())

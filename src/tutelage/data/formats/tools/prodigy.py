@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, TextIO
 
-from tutelage.data.formats import jsonl
+from tutelage.data.formats.json_values import write_values
 from tutelage.data.formats.table import Cells, Layout, Outgoing, Response, Table
 from tutelage.data.formats.tools.common import (
     Converted,
@@ -97,4 +97,4 @@ def write(stream: TextIO, layout: Layout, rows: Iterable[Outgoing]) -> list[str]
                 task["_annotator_id"] = task["_session_id"] = (given or skips)[-1].annotator
             yield task
 
-    return jsonl.write_values(stream, tasks()) + losses.warnings()
+    return write_values(stream, tasks(), as_list=False) + losses.warnings()
