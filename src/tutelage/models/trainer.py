@@ -68,9 +68,3 @@ class Trainer(ABC):
     def fixed_embeddings(self, positions: np.ndarray, features: Features | None) -> Block:
         """Embeddings that do not change from round to round, for finding neighbours."""
         return self.embeddings(positions, features)
-
-
-def start_trainer(*given):  # type: ignore[no-untyped-def]  # OLD
-    from tutelage.models.training import start_trainer  # OLD
-
-    return start_trainer(*given)  # OLD

@@ -50,10 +50,6 @@ def check_disagreement(share: object) -> None:
         raise InputError(f"The disagreement cannot be {quote(share)}. Give a share from 0.002 to 0.2, such as 0.02.")
 
 
-def cost_of(predictor: Predictor) -> float:  # OLD
-    return predictor.cost  # OLD
-
-
 def distil(
     workers: Workers, texts: Iterable[str], disagreement: float, reporter: Reporter, *, asked: bool = True
 ) -> CascadePredictor:

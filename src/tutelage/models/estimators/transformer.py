@@ -53,9 +53,6 @@ class _Transformer(NeuralEstimator):
         super().check()
         require_encoder(str(self.encoder))
 
-    def _check_depth(self, files: hub.EncoderFiles) -> None:  # OLD
-        check_depth(self, files)  # OLD
-
     def _start(self, data: TrainingSet) -> None:
         from tutelage.features.encoders.torch_runtime import load_encoder
         from tutelage.models.networks.transformer_network import TransformerNetwork

@@ -135,13 +135,10 @@ class BlendPredictor(Predictor):
         return self.fast.runtime
 
     def prepare(self, texts: list[str]) -> None:
-        for part in (self.fast, *self.slow.members.values()):
-            part.prepare(texts)
+        self.fast.prepare(texts)
+        for member in self.slow.members.values():
+            member.prepare(texts)
 
     def storing_nothing(self) -> Self:
         members = {name: member.storing_nothing() for name, member in self.slow.members.items()}
         return replace(self, fast=self.fast.storing_nothing(), slow=replace(self.slow, members=members))
-
-
-def blended(fast: FastPredictor, slow: SlowModel) -> Predictor:  # OLD
-    return BlendPredictor(fast, slow) if slow.verdicts else fast  # OLD

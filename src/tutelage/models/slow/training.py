@@ -146,10 +146,3 @@ def _judge(split: Split, scores: Scores, of_fast: Calibration, pool: Pool) -> tu
         "error_change": float((errors.sum() + _TINY) / (errors_alone.sum() + _TINY) - 1),
         "errors": dict(zip(keys, (errors if kept else errors_alone).round(6).tolist(), strict=True)),
     }
-
-
-def train_slow(recipe, pool, fast, answers, reporter):  # type: ignore[no-untyped-def]  # OLD
-    from tutelage.models.slow.holding_out import hold_out  # OLD
-
-    splits = hold_out(pool, fast.questions, answers, None, reporter) if pool.source else []  # OLD
-    return train_slow_model(recipe, pool, fast, splits, reporter, None, fall_back=False) if splits else SlowModel()

@@ -1,5 +1,0 @@
-"""Former names."""
-
-from tutelage.models.encoder_folder import FOLDER
-
-__all__ = ["FOLDER"]

@@ -1,5 +1,0 @@
-"""Former names."""
-
-from tutelage.models.efforts import FEWEST_ANSWERS, find_effort
-
-__all__ = ["FEWEST_ANSWERS", "find_effort"]
