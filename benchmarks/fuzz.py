@@ -71,13 +71,13 @@ def parse(data: bytes) -> None:
                 {"label": guess | {"value": "a"}, "tags": guess | {"value": ["x"]}, "stars": guess | {"value": 2.5}}
             )
         else:
-            sheet = read_text_table(path, None, Reporter())
-            records = [record for record, _ in sheet.scan()]
-            assert len(records) == sheet.table.size > 0
-            assert len(set(sheet.table.columns)) == len(sheet.table.columns)
-            assert all(record.cells.keys() <= set(sheet.table.columns) for record in records)
-            for question in settle_questions([sheet], [], [], Reporter(), unfinished=True):
-                Votes(sheet, question).add(records, range(1, len(records) + 1))
+            text_table = read_text_table(path, None, Reporter())
+            records = [record for record, _ in text_table.scan()]
+            assert len(records) == text_table.table.size > 0
+            assert len(set(text_table.table.columns)) == len(text_table.table.columns)
+            assert all(record.cells.keys() <= set(text_table.table.columns) for record in records)
+            for question in settle_questions([text_table], [], [], Reporter(), unfinished=True):
+                Votes(text_table, question).add(records, range(1, len(records) + 1))
 
 
 def seeds() -> list[tuple[str, bytes]]:

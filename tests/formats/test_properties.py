@@ -87,9 +87,9 @@ def test_a_tools_format_round_trip(tmp_path, tool, data):
         for text, answer in pairs
     ]
     write_records(tmp_path / "out", Layout(["text", "label"], "text", {"label": question}), rows, tool)
-    sheet = read_text_table(tmp_path / "out", None, Reporter())
+    text_table = read_text_table(tmp_path / "out", None, Reporter())
     expected = [(" ".join(text.split()) if tool == "fasttext" else text, answer) for text, answer in pairs]
-    assert list(zip(sheet.texts, sheet.answers(question), strict=True)) == expected
+    assert list(zip(text_table.texts, text_table.answers(question), strict=True)) == expected
 
 
 @pytest.mark.parametrize("name", ["in.csv", "in.tsv", "in.jsonl", "in.json", "in.txt", "in"])

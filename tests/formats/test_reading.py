@@ -61,6 +61,11 @@ def test_the_guess_is_named_with_a_word_from_the_file(read):
     assert read(content).kind == "CSV in UTF-8 (as in 'Grüße')"
 
 
+def test_a_null_character_does_not_make_another_encoding(read):
+    table = read("text\n" + "plain words\n" * 20 + "padded\0\n")
+    assert (table.kind, table.notes, table.rows[-1]) == ("CSV in UTF-8", [], {"text": "padded\0"})
+
+
 def test_bytes_that_are_not_in_the_encoding_name_their_line(tmp_path):
     (tmp_path / "in.csv").write_bytes(b"text\n" + b"plain words\n" * 100_000 + b"caf\xe9 au lait\n")
     with pytest.raises(InputError, match=r"line 100002: this is not utf-8 text.*--encoding"):

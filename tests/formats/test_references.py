@@ -8,13 +8,13 @@ from tutelage.progress import Reporter
 
 FILES = {
     "in.ris": "Provider: a database\n\n1.\nTY  - JOUR\nT1  - Rain and\nmood\nAU  - One, A\nAU  - Two, B\nLB  - mine\n"
-    "AB\xa0\xa0– Wet days.\nAB  - HIV-related\nER  - \nLink to the text\n\nTY  - BOOK\nTI  - No abstract\nER  -",
+    "AB\xa0\xa0– Wet days.\nAB  - HIV-related\nER  - \nLink to the text\n\nTY  - BOOK\nTI  - A short letter\nER  -",
     "in.nbib": "\nPMID- 1\nTI  - Rain and\n      mood\nAB  - Wet days.\n      HIV-related\nAU  - One, A\nAU  - Two, B\n"
-    "\nPMID- 2\nBTI - No abstract\n",
+    "\nPMID- 2\nBTI - A short letter\n",
     "savedrecs.txt": "\ufeffFN Web of Science\nVR 1.0\nPT J\nAU One, A\n   Two, B\nTI Rain and\n   mood\n"
-    "AB Wet days. HIV-related\nER\n\nPT J\nTI No abstract\nER\n\nEF",
+    "AB Wet days. HIV-related\nER\n\nPT J\nTI A short letter\nER\n\nEF",
     "in.enw": "%0 Journal Article\n%T Rain and mood\n%A One, A\n%A Two, B\n%X Wet days.\nHIV-related\n\n"
-    "%0 Book\n%T No abstract\n",
+    "%0 Book\n%T A short letter\n",
 }
 
 
@@ -27,7 +27,7 @@ def read(path, content):
 @pytest.mark.parametrize("name", FILES)
 def test_title_and_abstract_make_the_text(tmp_path, name, line_end):
     found = read(tmp_path / name, FILES[name].replace("\n", line_end))
-    assert found.texts == ["Rain and mood\n\nWet days. HIV-related", "No abstract"]
+    assert found.texts == ["Rain and mood\n\nWet days. HIV-related", "A short letter"]
     assert found.table.rows[0]["authors"] == "One, A; Two, B"
     assert "label" not in found.table.columns
 

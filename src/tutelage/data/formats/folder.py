@@ -7,8 +7,9 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 
 from tutelage import limits
+from tutelage.data.formats.json_values import of_objects
 from tutelage.data.formats.source import Blob, File, open_blob, unreadable
-from tutelage.data.formats.table import Record, Table
+from tutelage.data.formats.table import Cells, Table
 from tutelage.data.formats.text import UTF_8, decoded, guess_encoding
 from tutelage.errors import InputError, counted, listing, quote
 
@@ -52,17 +53,16 @@ def read_members(path: Path, members: Mapping[PurePosixPath, Callable[[], Blob]]
     labelled = any(len(name.parts) > 1 for name in names)
     guesses: dict[PurePosixPath, tuple[str, str]] = {}
 
-    def scan() -> Iterator[Record]:
+    def rows() -> Iterator[tuple[int, Cells]]:
         for number, name in enumerate(names, 1):
             blob = members[name]()
             if not file.encoding and name not in guesses:
                 guesses[name] = guess_encoding(blob)
             text = _whole_text(blob, file.encoding or guesses[name][0])
             label = {"label": name.parent.name} if labelled else {}
-            yield Record(number, {"file": str(name), "text": text, **label})
+            yield number, {"file": str(name), "text": text, **label}
 
-    columns = ["file", "text", "label"] if labelled else ["file", "text"]
-    table = Table(path, columns, sum(1 for _ in scan()), scan, kind="a folder of texts", unit="file")
+    table = of_objects(path, rows, "a folder of texts", "file")
     if others:
         table.notes.append(f"Left out {counted(len(others), 'file')} that are not plain text: {listing(others, 3)}.")
     counts = Counter(encoding for encoding, _ in guesses.values() if encoding != UTF_8)

@@ -6,7 +6,7 @@ from typing import Any
 
 from tutelage.data.formats.header import name_columns
 from tutelage.data.formats.json_values import of_objects
-from tutelage.data.formats.table import Record, Table, bad_line, empty
+from tutelage.data.formats.table import Cells, Record, Table, bad_line, empty
 from tutelage.data.formats.values import plain
 from tutelage.errors import InputError, listing, quote
 
@@ -93,11 +93,11 @@ def _named(cell: Any, names: list[str]) -> Any:
 
 
 def _of_rows(path: Path, rows: list[Mapping[str, Any]]) -> Table:
-    def scan() -> Iterator[Record]:
+    def checked() -> Iterator[tuple[int, Cells]]:
         for number, row in enumerate(rows, 1):
             try:
-                yield Record(number, plain(row))
+                yield number, plain(row)
             except InputError as error:
                 raise bad_line(path, number, error, "row") from None
 
-    return of_objects(path, scan, "rows", "row")
+    return of_objects(path, checked, "rows", "row")

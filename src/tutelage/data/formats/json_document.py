@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any, TextIO
 
@@ -10,7 +10,7 @@ from tutelage import limits
 from tutelage.data.formats.grid import as_table
 from tutelage.data.formats.json_values import JsonParser, of_objects, write_values
 from tutelage.data.formats.source import File
-from tutelage.data.formats.table import Layout, Outgoing, Record, Table, bad_line, empty
+from tutelage.data.formats.table import Layout, Outgoing, Table, bad_line, empty
 from tutelage.data.formats.text import Text
 from tutelage.errors import InputError, listing, quote
 
@@ -22,17 +22,17 @@ _EXAMPLE = 'Give a list of objects, as in [{"text": "hello"}].'
 def read(text: Text, file: File) -> Table:
     notes: list[str] = []
 
-    def values() -> Iterator[tuple[int, Any]]:
+    def values() -> Iterator[Any]:
         scanner = _Scanner(text)
         yield from scanner.values()
         notes[:] = scanner.parser.notes()
 
-    first = [value for _, value in islice(values(), 2)]
+    first = list(islice(values(), 2))
     if not first:
         raise empty(text.path)
     if len(first) == 1 and isinstance(first[0], dict) and text.head.lstrip().startswith("{"):
         rows, how = _unwrapped(text, first[0], file)
-        table = _as_table(text, file, lambda: enumerate(rows, 1))
+        table = _as_table(text, file, rows.__iter__)
         table.notes[:0] = filter(None, [how])
     else:
         table = _as_table(text, file, values)
@@ -41,22 +41,20 @@ def read(text: Text, file: File) -> Table:
     return table
 
 
-def _as_table(text: Text, file: File, values: Any) -> Table:
-    shape, unit = type(next(values())[1]), "record"
+def _as_table(text: Text, file: File, values: Callable[[], Iterator[Any]]) -> Table:
+    shape, unit = type(next(values())), "record"
 
     def checked() -> Iterator[tuple[int, Any]]:
-        for number, (_, value) in enumerate(values(), 1):
+        for number, value in enumerate(values(), 1):
             if type(value) is not shape and not (shape is str and value is None):
                 raise bad_line(text.path, number, f"{quote(value)} is unlike the first one. {_EXAMPLE}", unit)
-            yield number, value
+            yield number, {"text": value} if shape is str else value
 
     if shape is list:
         return as_table(text.path, checked, file.header, unit, None)
     if shape not in (dict, str):
         raise InputError(f"Cannot read {text.path}: it holds no texts or objects. {_EXAMPLE}")
-    return of_objects(
-        text.path, lambda: (Record(at, row if shape is dict else {"text": row}) for at, row in checked()), "JSON", unit
-    )
+    return of_objects(text.path, checked, "JSON", unit)
 
 
 def _unwrapped(text: Text, whole: dict[str, Any], file: File) -> tuple[list[Any], str | None]:
@@ -108,13 +106,16 @@ def _all(values: list[Any], kind: type) -> bool:
 
 
 class _Scanner:
-    """The values of a list, or those that simply follow one another, without holding more than one."""
+    """The values of a list, or those that simply follow one another, without holding more than one.
+
+    ijson would refuse NaN, which Python writes, and silently lose a repeated key or half of a character.
+    """
 
     def __init__(self, text: Text) -> None:
         self._path, self._chunks, self.parser = text.path, text.chunks(), JsonParser()
         self._buffer, self._at, self._line = "", 0, 1
 
-    def values(self) -> Iterator[tuple[int, Any]]:
+    def values(self) -> Iterator[Any]:
         while first := self._peek():
             if first != "[":
                 yield self._value()
@@ -126,15 +127,14 @@ class _Scanner:
                 if not self._take(",") and self._peek() != "]":
                     raise self._invalid("a comma or ] is missing", self._at)
 
-    def _value(self) -> tuple[int, Any]:
+    def _value(self) -> Any:
         self._peek()
         while True:
             try:
                 value, end = self.parser.value(self._buffer, self._at, self._line)
                 if end < len(self._buffer) - _LONGEST_TOKEN or not self._more():
-                    line = self._line
                     self._advance(end)
-                    return line, value
+                    return value
             except json.JSONDecodeError as error:
                 cut = error.pos >= len(self._buffer) - _LONGEST_TOKEN or error.msg.startswith("Unterminated")
                 if not (cut and self._more()):

@@ -4,11 +4,13 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from itertools import starmap
 from pathlib import Path
 from typing import Any, TextIO
 
 from tutelage import limits
-from tutelage.data.formats.table import Places, Record, Table, check_width
+from tutelage.data.formats.parsed_copy import parsed_once
+from tutelage.data.formats.table import Cells, Places, Record, Table, check_width
 from tutelage.errors import InputError, quote
 
 TOO_DEEP = f"its values are nested more than {limits.JSON_DEPTH} deep. Flatten or remove them."
@@ -73,17 +75,17 @@ def in_text(cell: object) -> Any:
     return cell
 
 
-def of_objects(path: Path, scan: Callable[[], Iterator[Record]], kind: str, unit: str = "line") -> Table:
-    """A table of rows that each name their own columns."""
-    columns: dict[str, Any] = {}
-    size = 0
-    for record in scan():
-        columns |= record.cells
+def of_objects(path: Path, rows: Callable[[], Iterator[tuple[int, Cells]]], kind: str, unit: str = "line") -> Table:
+    """A table of rows that each name their columns. Each comes with the line where it starts."""
+    columns: Cells = {}
+    size, rows = 0, parsed_once(rows)
+    for _, cells in rows():
+        columns |= cells
         size += 1
         check_width(path, len(columns))
     if not columns:
         raise InputError(f'Cannot read {path}: it holds no values. Each row needs a text, as in {{"text": "hello"}}.')
-    return Table(path, list(columns), size, scan, kind=kind, unit=unit)
+    return Table(path, list(columns), size, lambda: starmap(Record, rows()), kind=kind, unit=unit)
 
 
 def write_values(stream: TextIO, values: Iterable[Any], *, as_list: bool, ascii_only: bool = False) -> list[str]:

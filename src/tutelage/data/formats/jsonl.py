@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import TextIO
 
 from tutelage.data.formats.json_values import JsonParser, of_objects, write_values
-from tutelage.data.formats.table import Cells, Layout, Outgoing, Record, Table, bad_line
+from tutelage.data.formats.table import Cells, Layout, Outgoing, Table, bad_line
 from tutelage.data.formats.text import Text
 from tutelage.errors import InputError, quote
 
@@ -25,17 +25,17 @@ def starts_with_object(head: str) -> bool:
 def read(text: Text) -> Table:
     notes: list[str] = []
 
-    def scan() -> Iterator[Record]:
+    def rows() -> Iterator[tuple[int, Cells]]:
         parser = JsonParser()
         for number, line in enumerate(text.lines(), 1):
             if line := line.removeprefix("\ufeff").strip():  # Joined files keep their byte-order marks.
                 try:
-                    yield Record(number, _parse(parser, line, number))
+                    yield number, _parse(parser, line, number)
                 except InputError as error:
                     raise bad_line(text.path, number, error) from None
         notes[:] = parser.notes()
 
-    table = of_objects(text.path, scan, "JSON Lines")
+    table = of_objects(text.path, rows, "JSON Lines")
     table.notes += notes
     return table
 

@@ -9,7 +9,7 @@ from tutelage.data.formats.dialects import separator_of_r_table
 from tutelage.data.formats.header import usual_names
 from tutelage.data.formats.json_values import of_objects
 from tutelage.data.formats.source import File
-from tutelage.data.formats.table import Record, Table, empty
+from tutelage.data.formats.table import Table, empty
 from tutelage.data.formats.text import Text
 from tutelage.errors import quote
 
@@ -21,7 +21,7 @@ def filled_lines(text: Text) -> Iterator[tuple[int, str]]:
 
 
 def read(text: Text) -> Table:
-    return of_objects(text.path, lambda: (Record(at, {"text": line}) for at, line in filled_lines(text)), "plain lines")
+    return of_objects(text.path, lambda: ((at, {"text": line}) for at, line in filled_lines(text)), "plain lines")
 
 
 def read_lines_or_table(text: Text, file: File) -> Table:

@@ -9,7 +9,7 @@ from rispy import RisParser, config
 
 from tutelage.data.formats.json_values import of_objects
 from tutelage.data.formats.lines import filled_lines
-from tutelage.data.formats.table import Cells, Record, Table, bad_line
+from tutelage.data.formats.table import Cells, Table, bad_line
 from tutelage.data.formats.text import Text
 from tutelage.errors import InputError
 
@@ -121,19 +121,19 @@ def read(text: Text) -> Table:
         raise InputError(f"Cannot read {text.path} as references: no record begins with a tag such as 'TY  - '.")
     parser = _Parser(style)
 
-    def scan() -> Iterator[Record]:
+    def rows() -> Iterator[tuple[int, Cells]]:
         start, lines = 0, list[str]()
         for number, line in filled_lines(text):
             line = line.lstrip("\ufeff")  # Joined files keep their byte-order marks.
             if line.startswith(style.first_tag) and parser.parse_line(line)[0] == style.first_tag:
                 if start:
-                    yield Record(start, parser.cells(lines))
+                    yield start, parser.cells(lines)
                 start, lines = number, []
             lines.append(line)
         if style.has_end_tag and not any(line.startswith("ER") for line in lines):
             raise bad_line(text.path, start, f"this record seems cut short. Export it again, or end it with '{_END}'.")
-        yield Record(start, parser.cells(lines))
+        yield start, parser.cells(lines)
 
-    table = of_objects(text.path, scan, f"references from {style.name}")
+    table = of_objects(text.path, rows, f"references from {style.name}")
     table.text = "+".join(_TEXT)
     return table

@@ -15,7 +15,7 @@ from tutelage.errors import InputError, quote
 
 UTF_8 = "UTF-8"
 _LIKELY_ENCODINGS = (  # Left to choose among all, chardet sometimes prefers one that nobody uses.
-    "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 cp1257 "
+    "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 cp1257 "
     "iso8859-1 iso8859-2 mac-roman cp850 cp866 cp874 koi8-r cp932 euc-jp gb18030 big5 cp949"
 )
 _CHUNKS_SHOWN = 16
@@ -30,7 +30,7 @@ def guess_encoding(blob: Blob) -> tuple[str, str]:
     telling = (chunk for chunk in blob.chunks() if not chunk.isascii() or b"\0" in chunk)
     shown = b"".join(islice(telling, _CHUNKS_SHOWN + 1))
     guess = chardet.detect(shown, max_bytes=_CHUNKS_SHOWN * 2**20, include_encodings=_LIKELY_ENCODINGS.split())
-    name = (guess["encoding"] or UTF_8).replace("utf", "UTF").removesuffix("-SIG")
+    name = UTF_8 if guess["encoding"] in (None, "ascii", "UTF-8-SIG") else str(guess["encoding"]).replace("utf", "UTF")
     text = shown[: 2 * _HEAD].decode(name, "replace")
     sign = re.search("[^\0-\x7f\ufeff]", text)
     word = sign and re.search(r"\w{0,15}[^\0-\x7f\ufeff]\w{0,15}", text[max(sign.start() - 15, 0) : sign.end() + 15])

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TextIO
 
 from tutelage.data.formats.json_values import in_text, of_objects, write_values
-from tutelage.data.formats.table import Cells, Layout, Outgoing, Record, Response, Table
+from tutelage.data.formats.table import Cells, Layout, Outgoing, Response, Table
 from tutelage.data.formats.tools.common import (
     Converted,
     Losses,
@@ -95,15 +95,11 @@ def read_members(path: Path, tables: dict[str, Table]) -> Table:
     """A file's name is the only record of its annotator."""
     column = free_name("annotator", [name for table in tables.values() for name in table.columns])
 
-    def scan() -> Iterator[Record]:
-        rows = (
-            record.cells | ({} if name == _SHARED else {column: name})
-            for name, table in tables.items()
-            for record in table.scan()
-        )
-        return (Record(number, cells) for number, cells in enumerate(rows, 1))
+    def rows() -> Iterator[Cells]:
+        for name, table in tables.items():
+            yield from (record.cells | ({} if name == _SHARED else {column: name}) for record in table.scan())
 
-    joined = of_objects(path, scan, next(iter(tables.values())).kind, "record")
+    joined = of_objects(path, lambda: enumerate(rows(), 1), next(iter(tables.values())).kind, "record")
     joined.notes = list(dict.fromkeys(note for table in tables.values() for note in table.notes))
     return read(set_spans_aside(joined), column)
 

@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 from tutelage.data.formats.dialects import SingleColumn
 from tutelage.data.formats.json_values import of_objects
 from tutelage.data.formats.lines import filled_lines
-from tutelage.data.formats.table import Layout, Outgoing, Record, Table, split_lines
+from tutelage.data.formats.table import Cells, Layout, Outgoing, Table, split_lines
 from tutelage.data.formats.text import Text
 from tutelage.data.formats.tools.common import Losses, labels_of, only_question
 from tutelage.questions import DEFAULT_NAME
@@ -37,7 +37,7 @@ def _unquoted_lines(text: Text) -> Iterator[tuple[int, str]]:
 
 
 def read(text: Text) -> Table:
-    def scan() -> Iterator[Record]:
+    def rows() -> Iterator[tuple[int, Cells]]:
         for number, line in _unquoted_lines(text):
             line, *comments = re.split("[ #]__comment__", line)
             labels = [_ESCAPED.sub(lambda word: unquote(word[0]), word) for word in _LABEL.findall(line)]
@@ -45,9 +45,9 @@ def read(text: Text) -> Table:
                 "text": _LABEL.sub("", line).strip(),
                 DEFAULT_NAME: labels[0] if len(labels) == 1 else labels or None,
             }
-            yield Record(number, cells | ({"comments": comments} if comments else {}))
+            yield number, cells | ({"comments": comments} if comments else {})
 
-    table = of_objects(text.path, scan, _TOOL)
+    table = of_objects(text.path, rows, _TOOL)
     table.questions = {DEFAULT_NAME: {}}
     return table
 
