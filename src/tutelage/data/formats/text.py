@@ -6,8 +6,6 @@ import re
 from collections.abc import Iterator
 from itertools import chain, islice
 
-import chardet
-
 from tutelage import limits
 from tutelage.data.formats.source import Blob
 from tutelage.data.formats.table import bad_line, empty
@@ -26,6 +24,8 @@ _END_OF_FILE = "\x1a"  # Old Windows tools end a file with it.
 
 def guess_encoding(blob: Blob) -> tuple[str, str]:
     """The encoding, and a word to judge it by, which is empty if all the text is ASCII."""
+    import chardet
+
     # Plain ASCII tells nothing. Passing over it lets the guess cover a huge file in bounded memory.
     telling = (chunk for chunk in blob.chunks() if not chunk.isascii() or b"\0" in chunk)
     shown = b"".join(islice(telling, _CHUNKS_SHOWN + 1))
