@@ -245,3 +245,15 @@ def test_imported_answers_respect_conditions(create, caplog, tmp_path):
 )
 def test_chinese_commas_separate_declared_labels(spec, labels):
     assert parse_question(f"q=choice:{spec}").labels == labels
+
+
+def test_a_chinese_comma_that_may_belong_to_a_name_brings_a_warning(create, caplog):
+    create(["水\u3001电", "气"])
+    assert "--question label=choice" in caplog.text
+
+
+def test_a_renamed_question_is_read_from_its_former_column(create, tmp_path):
+    project = create(["a", "b"])
+    project.edit.rename_question("label", "topic")
+    project.add(write_csv(tmp_path / "more.csv", ["text", "label"], [["new", "b"]]))
+    assert (list(project.questions), answers(project, "topic")) == (["topic"], ["a", "b", "b"])

@@ -37,4 +37,4 @@ def test_five_texts_two_answered_and_one_on_screen(serve, run, tmp_path):
         expected[text["id"] - 1] = label
     assert len(server.next(10)) == 3
     run("export five.tutelage -o out.csv")
-    assert read_csv("out.csv") == [{"text": f"text {at}", "label": own} for at, own in enumerate(expected)]
+    assert read_csv("out.csv") == [{"text": f"text {at}", "label": label} for at, label in enumerate(expected)]

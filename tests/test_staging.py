@@ -19,10 +19,10 @@ QUESTIONS = ["topic=choice:a,b", "stars=rating:0..5"]
 @pytest.fixture
 def project(tmp_path):
     file = write_csv(tmp_path / "in.csv", ["text"], [[f"text {n}"] for n in range(40)])
-    with Project.create(tmp_path / "p", file, questions=QUESTIONS, encoder="none") as own:
-        own.edit.ask_only_if("stars", "topic", ["a"])
-        own.answer(1, {"topic": "a", "stars": 1})
-        yield own
+    with Project.create(tmp_path / "p", file, questions=QUESTIONS, encoder="none") as opened:
+        opened.edit.ask_only_if("stars", "topic", ["a"])
+        opened.answer(1, {"topic": "a", "stars": 1})
+        yield opened
 
 
 @pytest.fixture
@@ -48,7 +48,9 @@ def between_turns(monkeypatch):
 
 def contents(project):
     project.export(out := project.path.parent / "out.jsonl")
-    entries = [[own[key] for key in ("text_id", "question", "state", "value", "reason")] for own in project.history()]
+    entries = [
+        [entry[key] for key in ("text_id", "question", "state", "value", "reason")] for entry in project.history()
+    ]
     status = project.status() | {"name": None}
     return project.texts(), project.answers(), sorted(entries, key=str), status, project.notes(), out.read_text()
 
@@ -78,7 +80,7 @@ def test_an_import_is_unseen_until_its_end_and_comes_after_the_answers_given_mea
         twin.add(files)
         assert contents(other) == contents(twin)
         assert (other.status()["rows"], list(other.questions)) == (220, ["topic", "stars", "label"])
-        actions = [own["action"] for own in other.history()]
+        actions = [entry["action"] for entry in other.history()]
         assert set(actions[actions.index("import") :]) == {"import", "rule"}
         answer(other, 110)
         assert project.answers()[110]["topic"] == "a"

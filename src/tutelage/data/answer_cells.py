@@ -1,5 +1,6 @@
 """The answers in one column of a table."""
 
+import json
 from collections.abc import Callable, Collection
 from functools import lru_cache
 
@@ -7,9 +8,20 @@ from tutelage.data.formats import Table
 from tutelage.errors import InputError, listing, quote
 from tutelage.progress import Reporter
 from tutelage.questions import Answer, LabelQuestion, Question
-from tutelage.questions.cells import marks_missing, may_mark_missing, value_key, without
+from tutelage.questions.cells import cell_text, marks_missing, may_mark_missing, value_key, without
+
+CellKey = str | bytes
 
 _MOST_REMEMBERED = 50_000
+
+
+def cell_key(cell: object) -> CellKey:
+    """A column has few distinct cells, so each is read once. Lists have no hash, and 1 must differ from true."""
+    return cell if isinstance(cell, str) else json.dumps(cell).encode()
+
+
+def cell_of(key: CellKey) -> object:
+    return key if isinstance(key, str) else json.loads(key)
 
 
 def missing_test(missing: Collection[str], is_label: Callable[[str], bool]) -> Callable[[str], bool]:
@@ -27,19 +39,17 @@ class AnswerReader:
         self._named = set(map(value_key, missing))
         self._marks: dict[str, None] = {}
         self._vector: object = None
-        self._read_text = lru_cache(_MOST_REMEMBERED)(self._read)
+        self._read_once = lru_cache(_MOST_REMEMBERED)(self._read)
 
     def __call__(self, line: int, cell: object) -> Answer | None:
         try:
-            return self._read_text(cell) if isinstance(cell, str) else self._read(cell)
+            return None if cell is None else self._read_once(cell_key(cell))
         except InputError as error:
             raise self._table.problem(line, f"{error} If it means unanswered, name it with --missing.") from None
 
-    def _read(self, cell: object) -> Answer | None:
-        question = self._question
-        if (answer := question.literal_answer(cell)) is not None and not self._named:
-            return answer
-        if (cell := without(cell, self._is_mark)) is None:
+    def _read(self, key: CellKey) -> Answer | None:
+        question, cell = self._question, cell_of(key)
+        if not question.has_label(cell_text(cell)) and (cell := without(cell, self._is_mark)) is None:
             return None
         if self._vector is None and isinstance(question, LabelQuestion) and question.vector_in(cell):
             self._vector = cell

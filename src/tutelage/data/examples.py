@@ -33,15 +33,14 @@ class Examples:
 
 def answer_columns(tables: Sequence[TextTable], known: Sequence[str] = ()) -> list[str]:
     """The columns that hold answers without being named: those that the file says do, or `label` and `labels`."""
-    return [
-        column
-        for text_table in tables
-        for column in text_table.table.questions
-        or (name for name in text_table.table.columns if label_key(name) in ANSWER_NAMES)
-        if column not in text_table.text_columns
-        and not column_named(known, column)
-        and (text_table.table.questions.get(column) or text_table.tally(column))
-    ]
+    found = []
+    for table in tables:
+        recorded = table.table.questions
+        for column in recorded or (name for name in table.columns if label_key(name) in ANSWER_NAMES):
+            is_free = column not in table.text_columns and not column_named(known, column)
+            if is_free and (recorded.get(column) or table.tally(column)):
+                found.append(column)
+    return found
 
 
 def settle_questions(
@@ -57,14 +56,14 @@ def settle_questions(
     An `unfinished` column may have used only one label so far.
     """
     for target in targets:
-        if not any(column_named(text_table.table.columns, target) for text_table in tables):
+        if not any(column_named(table.columns, target) for table in tables):
             require_column(tables[0].table, target, "--target")
     questions, names = list(declared), [question.name for question in declared]
-    for text_table in tables:
+    for table in tables:
         for name in names:
-            text_table.answer_column(name)
+            table.answer_column(name)
     other_target = len(targets) == 1 and names == [DEFAULT_NAME] and not column_named(names, targets[0])
-    if other_target and not any(text_table.tally(DEFAULT_NAME) for text_table in tables):
+    if other_target and not any(table.tally(DEFAULT_NAME) for table in tables):
         reporter.warn(
             f"--labels makes a question of its own, beside {quote(targets[0])}. "
             f"To give that column's labels, use --question {targets[0]}=choice:a,b,c."
@@ -76,10 +75,8 @@ def settle_questions(
 
 
 def _inferred(tables: Sequence[TextTable], name: str, reporter: Reporter, unfinished: bool) -> Question:
-    tally = [entry for text_table in tables for entry in text_table.tally(name)]
-    recorded = (
-        text_table.table.questions.get(column_named(text_table.table.columns, name) or name) for text_table in tables
-    )
+    tally = [entry for table in tables for entry in table.tally(name)]
+    recorded = (table.table.questions.get(column_named(table.columns, name) or name) for table in tables)
     cells, counts = [cell for cell, _ in tally], [count for _, count in tally]
     try:
         question = infer(name, cells, counts, next(filter(None, recorded), None), pad=unfinished)
@@ -90,23 +87,13 @@ def _inferred(tables: Sequence[TextTable], name: str, reporter: Reporter, unfini
         reporter.warn(f"{quote(name)} has only one label, so {quote(question.labels[-1])} was added as its opposite.")
     for doubt in doubts(question, cells, counts):
         reporter.warn(doubt)
-    for columns in (text_table.table.columns for text_table in tables):
+    for columns in (table.columns for table in tables):
         if numbered := [column for column in columns if re.fullmatch(rf"(?i){re.escape(name)}[ _.]*\d+", column)]:
             reporter.warn(
                 f"{listing(numbered)} is not part of {quote(name)}. To join such columns into one list of labels, give "
                 "them all the same name. To make each a question, name it with --target."
             )
     return question
-
-
-def _agreed(keys: Sequence[object], answers: Sequence[Answer | None], name: str, reporter: Reporter) -> dict:
-    """One answer per key. Where duplicates disagree the commonest wins, then the first."""
-    given: dict[object, list[Answer]] = {}
-    for key, answer in zip(keys, answers, strict=True):
-        if key is not None and answer is not None:
-            given.setdefault(key, []).append(answer)
-    warn_of_conflicts(sum(votes.count(votes[0]) < len(votes) for votes in given.values()), name, reporter)
-    return {key: commonest(votes) for key, votes in given.items()}
 
 
 def warn_of_conflicts(conflicts: int, name: str, reporter: Reporter) -> None:
@@ -127,54 +114,60 @@ def read_examples(
 ) -> Examples:
     """The distinct texts of a labelled file, with their answers."""
     asked_for = [*targets, *(question.name for question in declared)]
-    text_table = read_text_table(source, text, reporter, taken=asked_for, missing=missing)
-    path, keys = text_table.table.path, [text_key(text) if text else None for text in text_table.texts]
-    questions = settle_questions([text_table], declared, targets, reporter)
+    table = read_text_table(source, text, reporter, taken=asked_for, missing=missing)
+    questions = settle_questions([table], declared, targets, reporter)
     if not questions:
-        raise InputError(f"{path} has no column of answers. Give --target one of {listing(text_table.table.columns)}.")
-    texts: dict[bytes, str] = {}
-    for key, row_text in zip(keys, text_table.texts, strict=True):
-        if key is not None:
-            texts.setdefault(key, row_text)
-    if empty := keys.count(None):
-        reporter.warn(f"Left out {counted(empty, 'row')} of {path.name} with no text.")
-    reporter.note(f"Read {counted(len(keys), 'row')} with {counted(len(texts), 'distinct text')}.")
+        raise InputError(f"{table.path} has no column of answers. Give --target one of {listing(table.columns)}.")
+    copies: dict[bytes, list[int]] = {}
+    for row in _rows_with_text(table, reporter):
+        copies.setdefault(text_key(table.texts[row]), []).append(row)
+    reporter.note(f"Read {counted(len(table.texts), 'row')} with {counted(len(copies), 'distinct text')}.")
     answers = {}
     for question in questions:
-        agreed = _agreed(keys, text_table.answers(question), question.name, reporter)
-        if agreed:
-            answers[question.name] = [agreed.get(key) for key in texts]
+        given = table.answers(question)
+        votes = [[given[row] for row in rows if given[row] is not None] for rows in copies.values()]
+        warn_of_conflicts(sum(any(vote != cast[0] for vote in cast) for cast in votes), question.name, reporter)
+        if any(votes):
+            answers[question.name] = [commonest(cast) if cast else None for cast in votes]
         elif question.name in asked_for or (question is questions[-1] and not answers):
-            raise InputError(f"{path} has no answers to {quote(question.name)}. Put them in a column of that name.")
-    questions = [question for question in questions if question.name in answers]
-    return Examples(list(texts.values()), questions, answers, text_table.text_column)
+            raise _no_answers(table, [question.name])
+    texts = [table.texts[rows[0]] for rows in copies.values()]
+    return Examples(texts, [asked for asked in questions if asked.name in answers], answers, table.text_column)
 
 
-def examples_to_judge(text_table: TextTable, questions: Sequence[Question], reporter: Reporter) -> Examples:
+def _rows_with_text(table: TextTable, reporter: Reporter) -> list[int]:
+    rows = [row for row, text in enumerate(table.texts) if text]
+    if empty := len(table.texts) - len(rows):
+        reporter.warn(f"Left out {counted(empty, 'row')} of {table.path.name} with no text.")
+    return rows
+
+
+def _no_answers(table: TextTable, names: list[str]) -> InputError:
+    return InputError(f"{table.path} has no answers to {listing(names)}. Put them in a column of that name.")
+
+
+def examples_to_judge(table: TextTable, questions: Sequence[Question], reporter: Reporter) -> Examples:
     """Every row of a file that a model is judged on, with the questions that it has answers to.
 
     Those questions also admit the answers that the model cannot give, which count against it.
     """
-    path, texts = text_table.table.path, text_table.texts
-    rows = [index for index, row_text in enumerate(texts) if row_text]
-    if len(rows) < len(texts):
-        reporter.warn(f"Left out {counted(len(texts) - len(rows), 'row')} of {path.name} with no text.")
-    answers = {}
-    questions = [_widened(question, text_table, reporter) for question in questions]
+    rows, answers = _rows_with_text(table, reporter), {}
+    questions = [_widened(question, table, reporter) for question in questions]
     for question in questions:
-        given = text_table.answers(question)
+        given = table.answers(question)
         if any(given[index] is not None for index in rows):
             answers[question.name] = [given[index] for index in rows]
-    missing = [question.name for question in questions if question.name not in answers]
+    unanswered = [question.name for question in questions if question.name not in answers]
     if not answers:
-        raise InputError(f"{path} has no answers to {listing(missing)}. Put them in a column of that name.")
-    if missing:
-        reporter.warn(f"{path.name} has no answers to {listing(missing)}, so that is not scored.")
-    return Examples([texts[index] for index in rows], [q for q in questions if q.name in answers], answers)
+        raise _no_answers(table, unanswered)
+    if unanswered:
+        reporter.warn(f"{table.path.name} has no answers to {listing(unanswered)}, so that is not scored.")
+    texts = [table.texts[row] for row in rows]
+    return Examples(texts, [asked for asked in questions if asked.name in answers], answers)
 
 
-def _widened(question: Question, text_table: TextTable, reporter: Reporter) -> Question:
-    tally, strange = text_table.tally(question.name, question.labels if isinstance(question, LabelQuestion) else ()), []
+def _widened(question: Question, table: TextTable, reporter: Reporter) -> Question:
+    tally, strange = table.tally(question.name, question.labels if isinstance(question, LabelQuestion) else ()), []
     for cell, count in tally:
         try:
             question.read_cell(cell)
@@ -184,7 +177,7 @@ def _widened(question: Question, text_table: TextTable, reporter: Reporter) -> Q
     if not strange or 2 * len(strange) >= sum(count for _, count in tally):
         return question
     reporter.warn(
-        f"{text_table.table.path.name} has {counted(len(strange), 'answer')} to {quote(question.name)} that the model "
+        f"{table.path.name} has {counted(len(strange), 'answer')} to {quote(question.name)} that the model "
         f"cannot give, such as {quote(strange[0])}. They count against it."
     )
     return question.widened(strange)

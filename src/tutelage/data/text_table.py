@@ -1,14 +1,14 @@
 """A table and the column that holds its texts."""
 
-import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from tutelage import limits
-from tutelage.data.answer_cells import AnswerReader, missing_test
+from tutelage.data.answer_cells import AnswerReader, cell_key, cell_of, missing_test
 from tutelage.data.formats import File, Record, Table, read_table
 from tutelage.data.formats.frames import is_frame
 from tutelage.data.formats.parsed_copy import keeping_copies
@@ -42,9 +42,17 @@ class TextTable:
     warns_of_placeholders: bool = False  # After the next whole scan.
     _tallies: dict[str, Counter[Any]] = field(default_factory=dict)
 
+    @property
+    def path(self) -> Path:
+        return self.table.path
+
+    @property
+    def columns(self) -> list[str]:
+        return self.table.columns
+
     @cached_property
     def text_columns(self) -> list[str]:
-        return text_columns(self.table.columns, self.text_column)
+        return text_columns(self.columns, self.text_column)
 
     @cached_property
     def _lone_marks(self) -> set[str]:
@@ -67,7 +75,7 @@ class TextTable:
         if placeholders and self.warns_of_placeholders:
             self.reporter.warn(
                 f"{listing(placeholders, 3)} is no text, so {counted(placeholders.total(), 'row')} of "
-                f"{self.table.path.name} will get no answer. To join another column to the texts, repeat --text."
+                f"{self.path.name} will get no answer. To join another column to the texts, repeat --text."
             )
             self.warns_of_placeholders = False
 
@@ -89,10 +97,10 @@ class TextTable:
         return [text for _, (_, text) in zip(self.table.held, self.scan(), strict=True)]
 
     def answer_column(self, name: str) -> str | None:
-        column = column_named(self.table.columns, name)
+        column = column_named(self.columns, name)
         if column in self.text_columns:
             raise InputError(
-                f"{quote(column)} in {self.table.path} cannot be both the text and a question. "
+                f"{quote(column)} in {self.path} cannot be both the text and a question. "
                 "Name another column with --text, or give the question another name."
             )
         return column
@@ -102,14 +110,10 @@ class TextTable:
         if (column := self.answer_column(name)) is None:
             return []
         if column not in self._tallies:
-            cells = (record.cells.get(column) for record, text in self.scan() if text)
-            self._tallies[column] = Counter(cell if isinstance(cell, str) else (json.dumps(cell),) for cell in cells)
+            self._tallies[column] = Counter(cell_key(record.cells.get(column)) for record, text in self.scan() if text)
         known = {label_key(label) for label in (*labels, *recorded_labels(self.table.questions.get(column, {})))}
         is_missing = missing_test(self.missing, lambda text: label_key(text) in known)
-        found = (
-            (without(key if isinstance(key, str) else json.loads(key[0]), is_missing), count)
-            for key, count in self._tallies[column].items()
-        )
+        found = ((without(cell_of(key), is_missing), count) for key, count in self._tallies[column].items())
         return [(cell, count) for cell, count in found if cell is not None]
 
     def answers(self, question: Question) -> list[Answer | None]:

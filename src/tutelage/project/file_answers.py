@@ -25,8 +25,8 @@ _SKIP, _NOBODY = 0, 0
 
 class Votes:
     def __init__(self, text_table: TextTable, question: Question, former_names: Iterable[str] = ()) -> None:
-        self._question, self._file = question, printable_name(text_table.table.path)
-        former = (column_named(text_table.table.columns, name) for name in former_names)
+        self._question, self._file = question, printable_name(text_table.path)
+        former = (column_named(text_table.columns, name) for name in former_names)
         former_column = next((column for column in former if column and column not in text_table.text_columns), None)
         self._column = text_table.answer_column(question.name) or former_column
         self._read = AnswerReader(text_table.table, question, text_table.missing)

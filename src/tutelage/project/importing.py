@@ -51,7 +51,8 @@ def add_files(store: Store, files: Sequence[Any], text: TextOption, missing: Mis
 def add_in_turns(store: Store, tables: Sequence[TextTable], reporter: Reporter) -> None:
     tables = [replace(text_table, missing=(*_missing(store), *text_table.missing)) for text_table in tables]
     with store.staging.sole_importer():
-        targets = answer_columns(tables, [*store.corpus.columns(), *_asked(store)])
+        former = [name for stored in store.catalogue.stored() for name in stored.former_names]
+        targets = answer_columns(tables, [*store.corpus.columns(), *_asked(store), *former])
         questions = settle_questions(tables, [], targets, reporter, unfinished=True) if targets else []
         _check_new(store, tables)
         check_ids = _id_check(store)

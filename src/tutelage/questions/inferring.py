@@ -228,6 +228,16 @@ def _doubts_of_labels(question: LabelQuestion, cells: Sequence[object], rows: in
         if found:
             way_out = f"If so, list the labels with --question {name}=multi:a,b,c."
             yield f"In {quote(name)}, {quote(found[0])} looks like {look}. {way_out}"
+    for text in map(cell_text, cells):  # These commas are split without evidence.
+        pieces = re.split("[\N{FULLWIDTH COMMA}\N{IDEOGRAPHIC COMMA}]", text)
+        if (
+            len(pieces) > 1
+            and isinstance(question, Multi)
+            and not question.has_label(text)
+            and len(cells) < len(labels)
+        ):
+            yield f"{quote(text)} was read as several labels. If it is one, give --question {name}=choice:a,b,c."
+            break
     if len(labels) >= 20 and len(labels) > 0.9 * rows and isinstance(question, Choice):
         yield (
             f"Nearly every row has another value in {quote(name)}, unlike labels. Name the column of answers with "

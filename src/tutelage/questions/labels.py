@@ -28,6 +28,7 @@ _SEPARATORS = (
     r"\s+",
 )
 _MOST_PIECES = 12  # Of one label.
+_MOST_REMEMBERED = 10_000
 
 
 @dataclass(frozen=True)
@@ -104,9 +105,9 @@ class LabelQuestion(Question):
 
     def vector_in(self, cell: object) -> list[bool] | None:
         """Which positions a cell such as [1, 0, 0] sets, unless it lists labels that are called 0 and 1."""
-        values = [value_key(value) for value in split_labels(cell)]
-        lists_labels = len(set(values)) == len(values) and all(map(self.has_label, values))
-        return None if lists_labels else read_vector(cell)
+        if not (vector := read_vector(cell)) or self.has_label(cell_text(cell)):
+            return None
+        return None if len(set(vector)) == len(vector) and all(map(self.has_label, split_labels(cell))) else vector
 
     def _separated(self, text: str) -> list[str]:
         for name in (text, unwrapped(text)):
@@ -129,10 +130,20 @@ class LabelQuestion(Question):
         return labels
 
     def literal_answer(self, cell: object) -> Answer | None:
-        if (answer := super().literal_answer(cell)) is None or (answer == cell and not self.former):
-            return answer
-        former = {value_key(old) for old, _ in self.former}
-        return None if self.vector_in(cell) or former & set(map(value_key, self._labels_in(cell))) else answer
+        if isinstance(cell, str) and cell in self._literal_answers:
+            return self._literal_answers[cell]
+        if (answer := super().literal_answer(cell)) is not None:
+            former = {value_key(old) for old, _ in self.former}
+            if self.vector_in(cell) or (former and former & set(map(value_key, self._labels_in(cell)))):
+                answer = None
+        if isinstance(cell, str) and len(self._literal_answers) < _MOST_REMEMBERED:
+            self._literal_answers[cell] = answer
+        return answer
+
+    @cached_property
+    def _literal_answers(self) -> dict[str, Answer | None]:
+        """An export asks about the same few cells in every row."""
+        return {}
 
     def offered(self, label: object) -> str:
         if (known := self._known(label)) in self.retired:

@@ -16,7 +16,6 @@ _USUAL_NAME = re.compile(
     re.IGNORECASE,
 )
 _NUMBER_OR_DATE = re.compile(r"[-+]?[.,]?\d[\d.,:/TZ +-]*(e[-+]?\d+)?%?")
-_NO_VALUE = {"", "na", "n/a", "nan", "null", "none", "-"}
 _PROMPT = re.compile(r"\?|:$|^(Q?\d+[a-z]?[.):] |Q\d|(please )?(describe|explain|tell us|rate|share|list)\b)", re.I)
 _QUESTION_CODE = re.compile(r"(Q|QID|V)\d\w*(\.\w+)*")
 _SURVEY_MARK = re.compile(r"""\{["']ImportId["']:.*|Open-Ended Response""", re.DOTALL)  # Qualtrics, SurveyMonkey.
@@ -55,9 +54,7 @@ def is_header(first: Cells, rest: Sequence[Cells]) -> bool | None:
     if usual_names(first) == len(first):
         return True
     rest = [row for row in rest[:2000] if row != first]  # Joined files repeat their header.
-    columns = [
-        (cell.strip(), _values(rest, at)) for at, cell in enumerate(first) if cell.strip().lower() not in _NO_VALUE
-    ]
+    columns = [(cell.strip(), _values(rest, at)) for at, cell in enumerate(first) if _is_value(cell.strip())]
     # A usual name that comes again below is a value, such as the label "question".
     if any(usual_names([top]) and below[top] < (3 if top in ("id", "text", "label") else 1) for top, below in columns):
         return True
@@ -87,7 +84,7 @@ def _describes(header: Cells, row: Cells, rest: Sequence[Cells]) -> bool:
     """Whether at least two cells of the row say what their column holds, and none is like the values below it."""
     signs = 0
     for at, (name, cell) in enumerate(zip(header, map(str.strip, row), strict=False)):
-        if not cell or marks_missing(cell) or may_mark_missing(cell):
+        if not _is_value(cell):
             continue
         below = _values(rest[:200], at)
         if cell in below or _NUMBER_OR_DATE.fullmatch(cell):
@@ -116,12 +113,16 @@ def has_row_names(header: Cells, rest: Sequence[Cells]) -> bool:
     )
 
 
+def _is_value(cell: str) -> bool:
+    return bool(cell) and not marks_missing(cell) and not may_mark_missing(cell.capitalize())
+
+
 def _values(rows: Sequence[Cells], at: int) -> Counter[str]:
     return Counter(value for row in rows if at < len(row) and (value := row[at].strip()))
 
 
 def _share(matches: Callable[[str], object], values: Counter[str]) -> float:
-    given = {value: count for value, count in values.items() if value.lower() not in _NO_VALUE}
+    given = {value: count for value, count in values.items() if _is_value(value)}
     return sum(count for value, count in given.items() if matches(value)) / max(sum(given.values()), 1)
 
 
