@@ -179,10 +179,11 @@ def test_a_backup_copies_every_table(project):
 
 
 def test_a_backup_replaces_nothing_and_keeps_a_private_project_private(project, run):
-    assert "inside the project" in run("backup p -o p/copy", status=2).err
+    for inside in ("p", "p/copy"):
+        assert "inside the project" in run(f"backup p -o {inside}", status=2).err
     assert "does not exist" in run("backup p -o nowhere/copy", status=2).err
     project.path.chmod(0o700)
     run("backup p -o copy")
     assert project.path.with_name("copy").stat().st_mode == project.path.stat().st_mode
-    for taken in ("copy", "in.csv", "p"):
+    for taken in ("copy", "in.csv"):
         assert "already exists" in run(f"backup p -o {taken}", status=2).err

@@ -41,15 +41,9 @@ def add_tables(store: Store, tables: Sequence[TextTable], reporter: Reporter) ->
 
 def add_files(store: Store, files: Sequence[Any], text: TextOption, missing: Missing, reporter: Reporter) -> None:
     """Read and add files while people go on answering. A column of answers that is new becomes a question."""
-    usual = store.corpus.sources()[0].text_column
-    tables = [
-        read_text_table(file, text, reporter, usual=usual, taken=_asked(store), missing=missing) for file in files
-    ]
-    add_in_turns(store, tables, reporter)
-
-
-def add_in_turns(store: Store, tables: Sequence[TextTable], reporter: Reporter) -> None:
-    tables = [replace(text_table, missing=(*_missing(store), *text_table.missing)) for text_table in tables]
+    usual, taken = store.corpus.sources()[0].text_column, _asked(store)
+    missing = _missing(store) + missing_values(missing)
+    tables = [read_text_table(file, text, reporter, usual=usual, taken=taken, missing=missing) for file in files]
     with store.staging.sole_importer():
         former = [name for stored in store.catalogue.stored() for name in stored.former_names]
         targets = answer_columns(tables, [*store.corpus.columns(), *_asked(store), *former])
@@ -307,6 +301,3 @@ def _take_stored_answers(store: Store, question: Question, reporter: Reporter) -
                 votes.add([Record(number, row.cells)], [row.text_id])
             votes.log(store, Turns())
             votes.report(reporter)
-
-
-add_sheets, stored_sheets = add_tables, stored_tables

@@ -37,9 +37,6 @@ class Question(ABC):
         """A stored answer as a model may learn it."""
         return answer
 
-    def is_blank(self, cell: object) -> bool:
-        return self.literal_answer(cell) is None
-
     def literal_answer(self, cell: object) -> Answer | None:
         """The answer, if the cell spells it out. A blank, a mark of a missing value or a former name does not."""
         try:

@@ -142,11 +142,5 @@ def read_either_way(cell: object) -> tuple[float, float] | None:
     return float(text.replace(",", ".")), float(text.replace(",", ""))
 
 
-def as_label(cell: object, labels: dict[str, str]) -> str:
-    """A cell as a label. Data frames write the class 1 as 1.0 once a column has a blank."""
-    text = cell_text(cell)
-    return text if label_key(text) in labels else re.sub(r"^(-?\d+)\.0+$", r"\1", text)
-
-
 def tidy(number: float) -> float:
     return int(number) if float(number).is_integer() and abs(number) < 1e15 else number

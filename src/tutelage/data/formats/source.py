@@ -55,9 +55,6 @@ class File:
     def __str__(self) -> str:
         return os.fspath(self.path)
 
-    def _arguments(self) -> list[str]:
-        return as_options(self)
-
 
 def as_options(file: File) -> list[str]:
     """What a command needs to read the file in the same way."""
