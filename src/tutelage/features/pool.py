@@ -16,9 +16,6 @@ _STEP = 4096
 HUGE = 20_000  # Characters. Such a text takes seconds to encode, so it comes last and holds up no others.
 
 
-Featuriser = FeatureSpace  # OLD
-
-
 def shuffled(size: int) -> np.ndarray:
     return np.random.default_rng(0).permutation(size)
 
@@ -60,8 +57,6 @@ class Pool:
         if self._space is None:
             self._space = FeatureSpace.fit(self.take(self.reference), *filter(None, [self.source]))
         return self._space
-
-    featuriser = space  # OLD
 
     def features(self, positions: Sequence[int] | np.ndarray) -> Features:
         if self._held is not None:

@@ -9,11 +9,10 @@ from scipy import sparse
 
 from tutelage.features import ngrams
 from tutelage.features.blocks import Block, inner, stack, unit
-from tutelage.features.blocks import squared_lengths as squared_lengths  # OLD
 from tutelage.features.encoders.hub import EncoderFiles
-from tutelage.features.groups import LOWER as LOWER  # OLD
 from tutelage.features.groups import (
     MIDDLE,
+    NGRAMS,
     UPPER,
     WORDS,
     Group,
@@ -26,7 +25,6 @@ from tutelage.features.groups import (
     joined_moments,
     ngram_groups,
 )
-from tutelage.features.groups import NGRAMS as NGRAMS  # OLD
 from tutelage.features.vectors import VectorSource
 
 _ALIKE = 0.5  # The cosine of two texts' word counts from which they count as near-duplicates.
@@ -148,9 +146,3 @@ class FeatureSpace:
                 )
                 blocks.append(statistics.scale(*group.source.vectors(texts)))
         return blocks
-
-    __call__, gist = transform, for_search  # OLD
-
-    @property  # OLD
-    def source(self) -> Any:  # OLD
-        return next(iter(self.sources), None)  # OLD

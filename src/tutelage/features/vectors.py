@@ -90,10 +90,6 @@ class VectorSource:
         if self.encoder:
             self.encoder.rest()
 
-    @property
-    def files(self):  # type: ignore[no-untyped-def]  # OLD
-        return self.encoder.files  # type: ignore[union-attr]  # OLD
-
 
 def open_vectors(
     name: str, sample: Sequence[str], reporter: Reporter, folder: Path | None = None, *, fall_back: bool = False

@@ -11,7 +11,7 @@ from tutelage.questions import Choice, Question, Rating
 _USUAL_SLOPE = 5.0
 _LOG_SLOPE_SPREAD = 0.5
 _ANSWERS_PER_LABEL = 2  # With fewer, how often a label was given is mostly chance.
-_SHARPNESS = 3.0  # Per deviation of the scores. A softmax so sharp nearly counts the winners, yet has a gradient.
+_SHARPNESS = 3.0  # Per deviation of the scores. A softmax so sharp nearly counts the winners.
 
 
 @dataclass(frozen=True)
@@ -89,14 +89,10 @@ def balancing_shifts(scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """What to add to each column so that it is the highest in about `counts` rows. The shifts add up to 0."""
     means, shares = scores.mean(axis=0), (counts + 0.5) / (counts + 0.5).sum()
     scale = (scores - means).std() / _SHARPNESS + 1e-9
-    logits = (scores - means) / scale
-
-    def cost(offsets: np.ndarray) -> tuple[float, np.ndarray]:
-        """Its gradient is how far the mean probabilities lie from the shares."""
-        logs = special.log_softmax(logits + offsets, axis=1)
-        return -logs.mean(axis=0) @ shares, np.exp(logs).mean(axis=0) - shares
-
-    shifts = scale * optimize.minimize(cost, np.zeros(len(counts)), jac=True, method="L-BFGS-B").x - means
+    odds, factors = special.softmax((scores - means) / scale, axis=1) + 1e-30, np.ones(len(counts))
+    for _ in range(100):  # Sinkhorn's scaling, of the rows to a sum of 1 and of the columns to their shares.
+        factors = shares * len(odds) / (odds.T @ (1 / (odds @ factors)))
+    shifts = scale * np.log(factors) - means
     return shifts - shifts.mean()
 
 

@@ -29,11 +29,8 @@ class EncoderFiles:
 
     @property
     def layers(self) -> int:
-        return layer_count(json.loads(self.read(CONFIG)))
-
-
-def layer_count(config: dict[str, Any]) -> int:
-    return int(config.get("num_hidden_layers") or config["n_layers"])
+        config = json.loads(self.read(CONFIG))
+        return int(config.get("num_hidden_layers") or config["n_layers"])
 
 
 def check_name(name: str) -> str:

@@ -48,6 +48,7 @@ def product(block: Block, coefficients: Coefficients) -> np.ndarray:
     if not isinstance(coefficients, Factored):
         return block @ coefficients
     # Only the rows for n-grams that occur are written out, and only a few columns at a time.
+    block = sparse.csr_array(block)
     occurring = np.flatnonzero(np.bincount(block.indices))
     block, texts = block[:, occurring], coefficients.texts[:, occurring]
     sharing = np.flatnonzero(np.diff(texts.indptr))

@@ -67,11 +67,6 @@ class SettingsChooser:
         score = Score.of(question, truth, calibration.outputs(question, scores), "cross-validation")
         return HeadSettings(answers, system.ridge, system.gram, prior, calibration, score)
 
-    tune = choose  # OLD
-
-
-Tuner = SettingsChooser  # OLD
-
 
 class _Priors:
     """The prior from the labels' names and, with an encoder, a self-trained one.

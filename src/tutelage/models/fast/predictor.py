@@ -35,10 +35,6 @@ class FastPredictor(Predictor):
     def encoders(self) -> list[EncoderFiles]:
         return self.space.encoders
 
-    @property  # OLD
-    def featuriser(self) -> FeatureSpace:  # OLD
-        return self.space  # OLD
-
     @property
     def cost(self) -> float:
         return float(len(self.space.sources))

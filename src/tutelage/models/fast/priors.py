@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from tutelage.features.blocks import inner
 from tutelage.features.groups import CHARACTERS, NGRAMS, UPPER
@@ -29,7 +28,6 @@ class ReferenceSample:
 
     def __init__(self, pool: Pool) -> None:
         self.space, self.positions = pool.space, pool.reference
-        self.featuriser = self.space  # OLD
         self.features = pool.features(self.positions)
         self.has_encoder = UPPER in self.features.groups
         self._products: dict[tuple[int, bool], np.ndarray] = {}
@@ -62,8 +60,9 @@ class ReferenceSample:
     @cached_property
     def centre(self) -> Features:
         """The mean of the sample's n-grams, as if it were a text."""
-        means = sparse.csr_array(np.full((1, len(self.features)), 1 / len(self.features), dtype=np.float32))
-        return replace(self.features[:1], groups={name: means @ self.features.groups[name] for name in NGRAMS})
+        return replace(
+            self.features[:1], groups={name: self.features.groups[name].mean(axis=0)[None] for name in NGRAMS}
+        )
 
     @cached_property
     def smoother(self) -> Ridge:

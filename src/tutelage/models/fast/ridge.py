@@ -17,13 +17,6 @@ from tutelage.models.fast.coefficients import Coefficients, product, weighted_su
 from tutelage.specs import Positive
 
 _USUAL_NOISE = 1.0
-_USUAL_WEIGHTS = {
-    "words": 0.15,
-    "characters": 0.15,
-    "lower layers": 0.1,
-    "middle layers": 0.28,
-    "upper layers": 0.32,
-}  # OLD
 INTERCEPT = 0.05  # The weight of a constant feature, beside groups whose weights add up to 1.
 _LEAST_NOISE = 0.01  # Keeps single precision safe where texts repeat.
 _EVIDENCE_SAMPLE = 800  # Answers that settings are chosen on.
@@ -90,8 +83,6 @@ class Ridge:
 
     @classmethod
     def usual(cls, groups: Sequence[Group], noise: float = _USUAL_NOISE) -> "Ridge":
-        if isinstance(groups[0], str):  # OLD
-            return cls(_shares({name: _USUAL_WEIGHTS[name] for name in groups}), noise)  # type: ignore  # OLD
         return cls(_shares({group.name: group.usual_weight for group in groups}), noise)
 
     @classmethod
@@ -148,9 +139,6 @@ class Ridge:
         factor = linalg.cho_factor(covariance, overwrite_a=True, check_finite=False)
         return lambda targets: linalg.cho_solve(factor, targets.astype(np.float32), check_finite=False)
 
-    def solver(self, features: Features, gram: np.ndarray | None) -> Solver:  # OLD
-        return RidgeSystem(self, features, np.zeros(0), gram).solve  # OLD
-
     def expand(self, features: Features, duals: np.ndarray) -> LinearMap:
         """From coefficients per text to coefficients per feature."""
         duals = duals.astype(np.float32)
@@ -201,13 +189,11 @@ class RidgeSystem:
     ) -> "RidgeSystem":
         """Under the weights and the regularisation that make the targets most probable."""
         rows = np.sort(np.random.default_rng(0).permutation(len(targets))[:_EVIDENCE_SAMPLE])
-        sample = features[rows]
+        sample = features if len(rows) == len(targets) else features[rows]
         grams = {name: sample.gram(sample, {name: 1.0}) for name in features.groups}
         ridge = Ridge.from_evidence(groups, grams, targets[rows] - targets.mean(), spreads)
         ridge = replace(ridge.adjusted(by), centre=centre)
-        return cls(
-            ridge, features, targets, ridge.weighted(grams) if len(rows) == len(targets) else ridge.gram(features)
-        )
+        return cls(ridge, features, targets, ridge.weighted(grams) if sample is features else ridge.gram(features))
 
     @property
     def level(self) -> LinearMap:
@@ -246,12 +232,6 @@ class RidgeSystem:
         for fold in range(folds):
             scores[fold::folds] = self.held_out_scores(prior, rows[fold::folds])
         return scores
-
-    def subset(self, rows: np.ndarray) -> "RidgeSystem":  # OLD
-        return RidgeSystem(self.ridge, self.features[rows], self.targets[rows], None)  # OLD
-
-
-Problem = RidgeSystem  # OLD
 
 
 def _shares(weights: dict[str, float]) -> dict[str, float]:

@@ -67,10 +67,3 @@ class ReaderModel:
         stored = [arrays[f"head/{index}"] for index in range(sum(name.startswith("head/") for name in arrays))]
         heads = [LinearMap(dict(zip(_LAYOUT, np.split(rows[:-1], GROUPS), strict=True)), rows[-1]) for rows in stored]
         return cls(FeatureSpace(dense_groups(source, _LAYOUT, mean, deviation)), heads)
-
-    @property  # OLD
-    def source(self) -> VectorSource:  # OLD
-        return self.space.sources[0]  # OLD
-
-    def features(self, texts: list[str]) -> Features:  # OLD
-        return self.space.transform(texts)  # OLD
