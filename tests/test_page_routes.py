@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 from fastapi.testclient import TestClient
-from support import write_csv
+from support import eventually, write_csv
 
 from tutelage import Project
 from tutelage.live.session import Session
@@ -156,6 +156,9 @@ def test_a_hunt_follows_its_label_through_edits(owner):
     owner.post("labels", action="rename", question="topic", label="b", to="bug")
     owner.post("questions/rename", question="topic", to="subject")
     assert owner.get("status")["hunt"] == {"question": "subject", "label": "bug"}
+    owner.post("answers", text_id=1, answers={"subject": "bug"})
+    owner.post("answers", text_id=2, answers={"subject": "c"})
+    eventually(lambda: "hunt" in {text["reason"] for text in owner.get("next", count=4)["texts"]})
     owner.post("labels", action="retire", question="subject", label="bug")
     assert owner.get("status")["hunt"] is None
 

@@ -1,3 +1,4 @@
+import itertools
 import os
 import random
 import shutil
@@ -124,13 +125,14 @@ def test_kill_9_loses_no_acknowledged_answer_and_leaves_no_process(serve, ticket
     for _ in range(4):
         workers = psutil.Process(server.process.pid).children(recursive=True)
         killer = threading.Timer(rng.uniform(0.1, 0.8), server.kill)
-        killer.start()
         with suppress(httpx.TransportError):
-            while True:
+            for sent in itertools.count():
                 text_id, topic = len(acknowledged) % 300 + 1, rng.choice(TOPICS)
                 acknowledged.pop(text_id, None)  # Until the reply comes, either answer may stand.
                 server.answer(text_id, label=topic).raise_for_status()
                 acknowledged[text_id] = {"label": topic}
+                if sent == 1:  # However busy the machine, each round has answers to lose.
+                    killer.start()
         killer.join()
         eventually(lambda: not any(map(is_alive, workers)))  # noqa: B023
         server.start()
