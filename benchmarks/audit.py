@@ -35,7 +35,7 @@ from tutelage.strategies.catalogue import find_strategy
 from tutelage.texts import text_key
 
 BATCH = 100
-KEPT_OUT = 2000
+KEPT_OUT = 2000  # Texts that only judge the accuracy.
 PRECISION = 0.8
 SEARCH = "You have won a free prize, call now"
 

@@ -16,7 +16,7 @@ from tutelage.quality.audit import accuracy, shares, thresholds
 from tutelage.quality.audit.evidence import Scored
 from tutelage.quality.audit.model import AuditedModel
 from tutelage.quality.audit.shares import Weighted
-from tutelage.quality.intervals import proportion, without_part
+from tutelage.quality.intervals import proportion
 from tutelage.questions import Choice, Multi, Rating
 
 TOPIC_OF = {row[0]: row[1] for row in ROWS}
@@ -56,12 +56,6 @@ def test_intervals_reach_from_all_skipped_texts_being_wrong_to_all_being_right()
     assert f1["estimate"] == f1["high"] == 1 and f1["low"] < 0.75
 
 
-def test_a_known_part_is_taken_out_of_a_share():
-    """If a half is all right and the whole 70%, the other half is 40% right."""
-    found = without_part({"estimate": 0.7, "low": 0.4, "high": 0.8}, np.ones(5), 1)
-    assert list(found.values()) == pytest.approx([0.4, 0, 0.6])
-
-
 def alike(value, texts):
     return Weighted(np.full((texts, 1), value), np.ones(texts))
 
@@ -81,11 +75,25 @@ def scored(confidences, right=()):
     return Scored(YES_NO, np.arange(len(outputs)), outputs, ["yes" if mark else "no" for mark in right])
 
 
+def evidence_of(drawn, unanswered, skipped=(), picked=None, picked_count=0):
+    """A thousand texts are unanswered."""
+    parts = {"unanswered": scored(unanswered), "skipped": scored(skipped), "picked": picked or scored([])}
+    return SimpleNamespace(
+        drawn=drawn, open_count=1000, worth=1, texts_reaching=lambda _: (1000, picked_count), **parts
+    )
+
+
+def test_the_picked_texts_part_is_taken_out_of_the_accuracy():
+    """If the picked half is all right and both halves together 70%, the other half is 40% right."""
+    drawn, picked = scored([0.9] * 100, np.arange(100) < 70), scored([0.9] * 5, [True] * 5)
+    found = accuracy.on_unanswered(evidence_of(drawn, [], picked=picked, picked_count=1000))
+    assert found["estimate"] == pytest.approx(0.4) and found["low"] < 0.2 and found["high"] > 0.57
+
+
 def test_the_threshold_needs_both_the_audit_and_the_model():
     def threshold(unanswered, skipped=()):
-        drawn, nothing_picked = scored(np.linspace(0.995, 0.505, 50), np.arange(50) < 38), SimpleNamespace(picked=[])
-        parts = {"unanswered": scored(unanswered), "skipped": scored(skipped), "picked": scored([])}
-        return thresholds.threshold(SimpleNamespace(drawn=drawn, selection=nothing_picked, open_count=4, **parts), 0.95)
+        drawn = scored(np.linspace(0.995, 0.505, 50), np.arange(50) < 38)
+        return thresholds.threshold(evidence_of(drawn, unanswered, skipped), 0.95)
 
     found = threshold([0.99, 0.98, 0.97, 0.55])
     assert (found["confidence"], found["precision"]["estimate"], found["covered"]) == (pytest.approx(0.605), 0.95, 0.75)

@@ -117,7 +117,8 @@ def test_after_rows_are_added_the_figures_stay_for_the_old_ones(create, run, tmp
 @pytest.mark.parametrize(
     ("labels", "clarity", "advice"),
     [
-        (["exclude"] * 14 + ["include"], 0, "has not learnt 'include'"),
+        (["exclude"] * 14 + ["include"], 0, "Do not stop yet"),
+        (["bad", "good"] * 179 + ["odd", "rare"], 0.9, "has not learnt 'odd', 'rare'"),
         (["bad", "good"], 0, "does not show the model to be better"),
         (["bad", "good"], 1, "You could stop here"),
     ],

@@ -8,7 +8,6 @@ from typing import Any
 
 from tutelage.errors import InputError
 from tutelage.files import new_file
-from tutelage.quality.audit.answers import unmeasured
 from tutelage.store import Store
 
 Summary = dict[str, dict[str, Any]]
@@ -32,9 +31,6 @@ def stamp(store: Store) -> str:
             store.catalogue.setting("encoder"),
         ]
     return hashlib.sha256(json.dumps(state).encode()).hexdigest()[:24]
-
-
-too_few = unmeasured
 
 
 def load(store: Store) -> Summary | None:

@@ -17,7 +17,7 @@ from tutelage.store.standing import Standing
 
 if TYPE_CHECKING:  # The models take seconds to import, and counts need none.
     from tutelage.features.pool import Pool
-    from tutelage.models.fast.priors import Reference
+    from tutelage.models.fast.priors import ReferenceSample
     from tutelage.quality.audit.figures import Figures
 
 
@@ -33,7 +33,7 @@ class Auditor:
 
     def __init__(self, store: Store, reporter: Reporter) -> None:
         self._store, self._reporter = store, reporter
-        self._prepared: tuple[object, Pool, Reference] | None = None
+        self._prepared: tuple[object, Pool, ReferenceSample] | None = None
         self._figures: Figures | None = None
         self._index: MeaningIndex | None = None
 
@@ -58,8 +58,6 @@ class Auditor:
                 pool.source.prepare(pool.take(sorted(position_of(id_) for id_ in closed if id_ <= len(pool.texts))))
             self._figures = Figures(store, pool, reference, snapshot)
         return self._figures
-
-    insight = figures
 
     def summary(self, *, unasked: bool = False) -> assessment_cache.Summary:
         """`unasked`, no encoder is fetched for a project that has only been imported, and a failure is a message."""
@@ -87,9 +85,9 @@ class Auditor:
             for answers in samples
         }
 
-    def _prepare(self) -> tuple[object, "Pool", "Reference"]:
-        from tutelage.features.embeddings import open_embeddings
-        from tutelage.models.fast.priors import Reference
+    def _prepare(self) -> tuple[object, "Pool", "ReferenceSample"]:
+        from tutelage.features.vectors import open_vectors
+        from tutelage.models.fast.priors import ReferenceSample
         from tutelage.project.pooling import stored_pool
 
         store = self._store
@@ -97,6 +95,6 @@ class Auditor:
         if self._prepared is None or self._prepared[0] != key:
             pool = stored_pool(store)
             cache = store.cache_folder if os.access(store.folder, os.W_OK) else None
-            pool.use(open_embeddings(encoder, pool.sample(), self._reporter, cache, fall_back=True))
-            self._prepared = key, pool, Reference(pool)
+            pool.use(open_vectors(encoder, pool.sample(), self._reporter, cache, fall_back=True))
+            self._prepared = key, pool, ReferenceSample(pool)
         return self._prepared

@@ -58,15 +58,17 @@ def bootstrap(measure: Measures, texts: int, resamples: int = RESAMPLES) -> dict
     return figures
 
 
-def proportion(marks: np.ndarray, may_hit: int = 0, may_miss: int = 0) -> Interval:
+def proportion(marks: np.ndarray, may_hit: int = 0, may_miss: int = 0, worth: float = 1) -> Interval:
     """The share of true marks, with Wilson's interval: resampling a few texts without a mistake would give none.
 
     The interval allows for up to `may_hit` more marks that are true, or up to `may_miss` more that are false.
+    Marks that depend on each other are `worth` less than 1 each.
     """
     if not len(marks):
         return dict(UNKNOWN)
     hits, estimate = int(marks.sum()), float(marks.mean())
-    low, high = _wilson(hits, len(marks) + may_miss, -1), _wilson(hits + may_hit, len(marks) + may_hit, 1)
+    low = _wilson(worth * hits, worth * (len(marks) + may_miss), -1)
+    high = _wilson(worth * (hits + may_hit), worth * (len(marks) + may_hit), 1)
     return {"estimate": estimate, "low": max(0.0, min(low, estimate)), "high": min(1.0, max(high, estimate))}
 
 
@@ -74,15 +76,7 @@ def share(marks: np.ndarray) -> dict[str, Any]:
     return proportion(marks) | {"texts": len(marks)}
 
 
-def without_part(whole: Interval, part: np.ndarray, leverage: float) -> Interval:
-    """The share among the rest, given the marks of a part that is `leverage` times as large as that rest."""
-    known = part.mean() if len(part) else 0.0
-    return {
-        key: None if end is None else float(np.clip(end + leverage * (end - known), 0, 1)) for key, end in whole.items()
-    }
-
-
-def _wilson(hits: int, texts: int, side: int) -> float:
+def _wilson(hits: float, texts: float, side: int) -> float:
     estimate, pull = hits / texts, Z**2 / texts
     return float((estimate + pull / 2 + side * (pull * estimate * (1 - estimate) + pull**2 / 4) ** 0.5) / (1 + pull))
 

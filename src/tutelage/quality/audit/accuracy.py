@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from tutelage.errors import listing, quote
 from tutelage.quality import intervals
 from tutelage.quality.audit.evidence import Evidence, Scored
 from tutelage.quality.baseline import trivial_answer
-from tutelage.quality.intervals import Interval, proportion
+from tutelage.quality.intervals import UNKNOWN, Interval, proportion
 from tutelage.questions import Answer, LabelQuestion, Question, Rating
 
 _RESAMPLES = 400
@@ -17,10 +18,14 @@ _BEYOND_LUCK = 1.645  # Standard errors: one time in twenty, on one side.
 
 
 def scores(
-    question: Question, truth: Sequence[Answer], predicted: Sequence[Answer], skipped: Sequence[Answer] = ()
+    question: Question,
+    truth: Sequence[Answer],
+    predicted: Sequence[Answer],
+    skipped: Sequence[Answer] = (),
+    worth: float = 1,
 ) -> dict[str, Interval]:
     """The accuracy, and the question's metric if that is another. `skipped` are the predictions for skipped texts."""
-    found = {"accuracy": proportion(question.right(truth, predicted), len(skipped), len(skipped))}
+    found = {"accuracy": proportion(question.right(truth, predicted), len(skipped), len(skipped), worth)}
     if question.metric == "accuracy":
         return found
 
@@ -62,12 +67,21 @@ def by_label(
     return found
 
 
-def on_unanswered(evidence: Evidence) -> Interval:
-    """The accuracy on the texts that are left."""
-    skipped, selection = len(evidence.skipped), evidence.selection
-    others = evidence.open_count + len(selection.chosen)
-    drawn = proportion(evidence.drawn.right, skipped, skipped)
-    return intervals.without_part(drawn, evidence.picked.right, len(selection.picked) / max(others, 1))
+def on_unanswered(evidence: Evidence, confidence: float = 0) -> Interval:
+    """The accuracy on the texts that are left, or on those of them that reach a confidence.
+
+    It is Clopper and Pearson's interval, with a smaller lower tail since a threshold is chosen where the audit looks
+    good. The texts that it speaks of are a sample too, so the audit counts for less if they are few.
+    """
+    drawn, picked = (scored.right[scored.confidence >= confidence] for scored in (evidence.drawn, evidence.picked))
+    skipped, (left, others) = np.sum(evidence.skipped.confidence >= confidence), evidence.texts_reaching(confidence)
+    hits, misses = drawn.sum(), (~drawn).sum()
+    worth = evidence.worth / (1 + (len(drawn) + skipped) / (left + others))
+    low = special.betaincinv(worth * hits, worth * (misses + skipped) + 1, 0.01) if hits else 0
+    high = special.betaincinv(worth * (hits + skipped) + 1, worth * misses, 0.975) if misses else 1
+    both = np.array([drawn.mean(), low, high])
+    ends = both + others / left * (both - picked.mean()) if len(picked) else both
+    return dict(zip(UNKNOWN, ends.clip(0, 1).tolist(), strict=True))
 
 
 def baseline(question: Question, truth: Sequence[Answer], skipped: int = 0) -> dict[str, Any]:

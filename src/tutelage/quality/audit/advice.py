@@ -33,7 +33,9 @@ def curve(evidence: Evidence) -> list[dict[str, Any]]:
         if share * len(model.answers) >= _FEWEST_ON_CURVE:
             earlier = model.after(share)
             predicted = question.decode(earlier.audit)
-            scores = accuracy.scores(question, evidence.audited.truth, predicted, evidence.skipped.predicted)
+            scores = accuracy.scores(
+                question, evidence.audited.truth, predicted, evidence.skipped.predicted, evidence.worth
+            )
             points.append({"answers": earlier.answers, **scores[question.metric]})
     return points
 

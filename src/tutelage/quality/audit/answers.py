@@ -7,17 +7,17 @@ unanswered. Those can be quite unlike the corpus: think of a file sorted by labe
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import inf
 from typing import Any
 
 from tutelage.audit_sample import FEWEST_AUDITED, AuditOrder
 from tutelage.questions import Answer, Question
 from tutelage.store.catalogue import StoredQuestion
-from tutelage.store.entries import CONDITION, FINAL, IMPORT, State
+from tutelage.store.entries import CONDITION, IMPORT, Entry, State
 from tutelage.store.positions import position_of
 from tutelage.store.standing import Standing
 
 IN_BULK = (IMPORT, "list", "hunt")  # The reasons of answers that come many of a kind at a time.
-_PICKED_BY_PEOPLE = (*IN_BULK, "manual", *FINAL)
 
 
 @dataclass(frozen=True)
@@ -53,32 +53,23 @@ class Answers:
     def covers_all_rows(self) -> bool:
         return not self.sample.missing
 
-    def by_selection(self) -> "Selection":
+    def drawn_and_picked(self) -> tuple[list[int], list[int]]:
+        """The answered texts in and outside the audit sample, without those answered in bulk before the audit began.
+
+        The drawn ones are a random sample of what those left over. So they stand for the unanswered texts and for the
+        picked ones together, and the picked ones' part must be taken out of whatever they show.
+        """
         file_ends = [extent.texts for extent in self._order.extents]
         first_drawn: dict[int, int] = {}  # By file, the entry with which people began on its audit texts.
         for entry in sorted((self.entries[at] for at in self._stretch), key=lambda entry: entry.id):
             if entry.reason not in (*IN_BULK, CONDITION):
                 first_drawn.setdefault(bisect_left(file_ends, entry.text_id), entry.id)
-        selection, audited = Selection([], [], [], []), set(self.audited)
-        for position in (at for at in self.given if at < self.sample.texts):
-            entry = self.entries[position]
-            if entry.reason in IN_BULK and entry.id <= first_drawn.get(bisect_left(file_ends, entry.text_id), entry.id):
-                selection.beforehand.append(position)
-            elif position in audited:
-                selection.drawn.append(position)
-            else:
-                (selection.picked if entry.reason in _PICKED_BY_PEOPLE else selection.chosen).append(position)
-        return selection
 
+        def came_before(entry: Entry) -> bool:
+            return entry.reason in IN_BULK and entry.id <= first_drawn.get(bisect_left(file_ends, entry.text_id), inf)
 
-@dataclass(frozen=True)
-class Selection:
-    """How the answered texts came to be answered."""
-
-    beforehand: list[int]  # In bulk, before the audit began.
-    drawn: list[int]  # The rest of the audit sample: a random sample of what those left over.
-    picked: list[int]  # By people since. The drawn texts stand for these too, so their part must be taken out again.
-    chosen: list[int]  # By the model, for its doubts, which lean to no label.
+        since = {at for at in self.given if at < self.sample.texts and not came_before(self.entries[at])}
+        return [at for at in self.audited if at in since], sorted(since.difference(self.audited))
 
 
 def unmeasured(audited: int, message: str | None = None, *, skipped: int = 0) -> dict[str, Any]:

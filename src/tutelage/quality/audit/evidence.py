@@ -27,11 +27,11 @@ class Scored:
     def predicted(self) -> list[Answer]:
         return self.question.decode(self.outputs)
 
-    @property
+    @cached_property
     def right(self) -> np.ndarray:
         return self.question.right(self.truth, self.predicted)
 
-    @property
+    @cached_property
     def confidence(self) -> np.ndarray:
         return self.question.confidence(self.outputs)
 
@@ -43,7 +43,7 @@ class Scored:
         assert isinstance(self.question, LabelQuestion)
         return self.question.probabilities(self.outputs)
 
-    @property
+    @cached_property
     def errors(self) -> np.ndarray:
         return amounts(self.question, self.truth) - self.expected
 
@@ -65,19 +65,23 @@ class Evidence:
         """`first_given` has the audit answers that a review has changed since. `applies` says to which texts of the
         model's reference sample the question seems to apply."""
         self.question, self.answers, self.model, self.first_given = answers.question, answers, model, first_given
-        self.selection, self._applies = answers.by_selection(), applies
+        (self._drawn, self.all_picked), self._applies = answers.drawn_and_picked(), applies
+        # Audit texts are scored by fits that share their answers, so they vary more than independent draws: most
+        # where the model has learnt little else, or has only n-grams. The factors are empirical.
+        audit_share = len(answers.audited) / len(model.answers)
+        self.worth = 1 / (1 + 0.5 * audit_share**2 + 0.3 * (not model.reference.has_encoder))
         self.audited = self._answered(answers.audited, model.audit_outputs)
         self.skipped = Scored(self.question, np.array(answers.skipped, dtype=int), model.outputs(skipped_texts))
 
     @cached_property
     def drawn(self) -> Scored:
-        rows = np.flatnonzero(np.isin(self.audited.positions, self.selection.drawn))
+        rows = np.flatnonzero(np.isin(self.audited.positions, self._drawn))
         return self._answered(self.audited.positions[rows].tolist(), self.audited.outputs[rows])
 
     @cached_property
     def picked(self) -> Scored:
-        """Those that the model has room for, which are a random part of them."""
-        positions = [position for position in self.selection.picked if position in self.model.answers]
+        """Of `all_picked`, those that the model has room for."""
+        positions = [position for position in self.all_picked if position in self.model.answers]
         return self._answered(positions, self.model.left_out_outputs(positions))
 
     @cached_property
@@ -104,6 +108,14 @@ class Evidence:
     @cached_property
     def open_count(self) -> float:
         return float(self.open_weights(np.ones(len(self.is_open))).sum())
+
+    def texts_reaching(self, confidence: float) -> tuple[float, float]:
+        """About how many of the unanswered texts do, at least one, and how many of the picked ones."""
+        left, picked = (
+            count * np.sum(sample.confidence >= confidence) / max(len(sample), 1)
+            for count, sample in ((self.open_count, self.unanswered), (len(self.all_picked), self.picked))
+        )
+        return max(left, 1), picked
 
     def _answered(self, positions: Sequence[int], outputs: np.ndarray) -> Scored:
         """Correcting answers only where the model disagrees would flatter it, so they count as first given."""

@@ -19,6 +19,8 @@ from tutelage.models.fast.ridge import Adjustment, LinearMap, Ridge, RidgeSystem
 from tutelage.questions import Answer, Question
 from tutelage.questions.cells import label_key
 
+_PRIOR_MATTERS_UP_TO = 1000  # Answers.
+
 
 @dataclass(frozen=True)
 class _Fit:
@@ -86,7 +88,7 @@ class AuditedModel:
         if count == len(self._kept):
             return EarlierOutputs(self.head.answers, self.audit_outputs, self.reference_outputs)
         if count not in self._earlier:
-            head = (fits := self._fit_first(count))[0].head
+            head = (fits := self._earlier_fits(count))[0].head
             audit, reference = self._left_out(fits, self._audit_rows), head.outputs(self.reference.features)
             self._earlier[count] = EarlierOutputs(head.answers, audit, reference)
         return self._earlier[count]
@@ -96,7 +98,7 @@ class AuditedModel:
         less sure one ranks them above the texts that are merely hard."""
         fit, ridge = self._fits[0], self._fits[0].system.ridge
         smoother = RidgeSystem(
-            replace(ridge, noise=3 * ridge.noise), self._features, fit.system.targets, fit.system.gram
+            replace(ridge, noise=3 * ridge.noise, centre=None), self._features, fit.system.targets, fit.system.gram
         )
         scores = smoother.left_out_scores(fit.prior, np.arange(len(self._kept)))
         calibration = Calibration(3.0) if self.question.kind == "choice" else fit.head.calibration
@@ -107,26 +109,39 @@ class AuditedModel:
 
     @cached_property
     def _fits(self) -> list[_Fit]:
-        return self._fit_first(len(self._kept))
+        return self._tuned_fits(len(self._kept))
 
-    def _fit_first(self, count: int) -> list[_Fit]:
+    def _earlier_fits(self, count: int) -> list[_Fit]:
+        """Tuning takes most of the time, so today's settings serve. Only an encoder's prior, which holds later answers
+        and matters much while there are few, must be made anew."""
+        if self.reference.has_encoder and count <= _PRIOR_MATTERS_UP_TO:
+            return self._tuned_fits(count)
+        fits = []
+        for fit in self._fits:
+            gram, ridge, features = fit.system.gram, fit.system.ridge, self._features[:count]
+            gram = ridge.gram(features) if gram is None else gram[:count, :count]
+            system = RidgeSystem(ridge, features, fit.system.targets[:count], gram)
+            prior = system.level if self.reference.has_encoder else fit.prior
+            fits.append(self._fit(system, prior, fit.head.calibration, fit.untuned[fit.untuned < count]))
+        return fits
+
+    def _tuned_fits(self, count: int) -> list[_Fit]:
         """One fit, or two where most are audit answers: then each half of those helps to tune for the other."""
-        audited = np.unique(self._audit_rows[self._audit_rows < count])
-        folds = [audited] if 2 * len(audited) <= count else [audited[::2], audited[1::2]]
-        return [self._fit(count, fold) for fold in folds]
+        audited, features = np.unique(self._audit_rows[self._audit_rows < count]), self._features[:count]
+        targets, fits = self.question.encode([self.answers[position] for position in self._kept[:count]]), []
+        for untuned in [audited] if 2 * len(audited) <= count else [audited[::2], audited[1::2]]:
+            ridge, calibration = Ridge.usual(self.reference.space.groups), Calibration()
+            prior = LinearMap({}, np.zeros(targets.shape[1]))
+            if len(rows := np.setdiff1d(np.arange(count), untuned)):
+                answers = {self._kept[row]: self.answers[self._kept[row]] for row in rows}
+                settings = self._chooser.choose(answers, features[rows])
+                ridge, prior, calibration = settings.ridge, settings.prior, settings.calibration
+            system = RidgeSystem(ridge, features, targets, ridge.gram(features))
+            fits.append(self._fit(system, prior, calibration, untuned))
+        return fits
 
-    def _fit(self, count: int, untuned: np.ndarray) -> _Fit:
-        features, rows = self._features[:count], np.setdiff1d(np.arange(count), untuned)
-        targets = self.question.encode([self.answers[position] for position in self._kept[:count]])
-        ridge, calibration = Ridge.usual(self.reference.space.groups), Calibration()
-        prior = LinearMap({}, np.zeros(targets.shape[1]))
-        if len(rows):
-            tuning = self._chooser.choose(
-                {self._kept[row]: self.answers[self._kept[row]] for row in rows}, features[rows]
-            )
-            ridge, prior, calibration = tuning.ridge, tuning.prior, tuning.calibration
-        system = RidgeSystem(ridge, features, targets, ridge.gram(features))
-        answers = round(count * len(self.answers) / len(self._kept))
+    def _fit(self, system: RidgeSystem, prior: LinearMap, calibration: Calibration, untuned: np.ndarray) -> _Fit:
+        answers = round(len(system.targets) * len(self.answers) / len(self._kept))
         return _Fit(Head(self.question, system.fit(prior), calibration, answers), system, prior, untuned)
 
     def _left_out(self, fits: list[_Fit], rows: np.ndarray) -> np.ndarray:

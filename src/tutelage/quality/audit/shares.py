@@ -50,7 +50,7 @@ def groups(cells: Sequence[tuple[int, str]], texts: int) -> Iterator[tuple[str, 
 
 def estimate(evidence: Evidence, weights: np.ndarray) -> dict[str, Any]:
     """For the rows that `weights` counts, text by text."""
-    question, selection = evidence.question, evidence.selection
+    question = evidence.question
 
     def weighted(values: np.ndarray, positions: np.ndarray) -> Weighted:
         return Weighted(values[weights[positions] > 0], weights[positions][weights[positions] > 0])
@@ -71,7 +71,7 @@ def estimate(evidence: Evidence, weights: np.ndarray) -> dict[str, Any]:
                 errors,
                 weighted(evidence.skipped.expected, evidence.skipped.positions),
                 weighted(evidence.picked.errors, evidence.picked.positions),
-                weights[selection.picked].sum() / (unknown.sum() + weights[selection.chosen].sum()),
+                weights[evidence.all_picked].sum() / unknown.sum(),
                 known.mean,
             )
             means += (of_unknown - means) * unknown.sum() / rows
@@ -95,8 +95,9 @@ def unanswered_means(
     """Rows of estimates, lows and highs for the unanswered texts, whose weights are `unknown`.
 
     The model has `expected` of a random sample of them. It made `errors` on the drawn audit texts, and expects
-    `skipped` of those that were skipped. Those stand also for the texts that people picked, on which its errors are
-    `picked`, and which weigh `leverage` times as much as the rest. With nothing to go by, the estimate is `otherwise`.
+    `skipped` of those that were skipped. The drawn texts also stand for those answered outside the audit, on which its
+    errors are `picked`, and which weigh `leverage` times as much as the unanswered ones. With nothing to go by, the
+    estimate is `otherwise`.
     """
     if not expected.total or len(errors.weights) < 2 or (leverage and not picked.total):
         guess = expected.mean if expected.total else otherwise

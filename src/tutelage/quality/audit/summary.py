@@ -21,7 +21,7 @@ def scores(evidence: Evidence) -> dict[str, Any]:
     if in_bulk > _MUCH_IN_BULK * answers.sample.texts and evidence.open_count:
         on_unanswered = accuracy.on_unanswered(evidence) if len(evidence.drawn) >= FEWEST_AUDITED else UNKNOWN
     return {
-        **accuracy.scores(question, *judged),
+        **accuracy.scores(question, *judged, evidence.worth),
         **({"by_label": accuracy.by_label(question, *judged)} if isinstance(question, LabelQuestion) else {}),
         "baseline": accuracy.baseline(question, audited.truth, len(evidence.skipped)),
         "accuracy_unanswered": on_unanswered,

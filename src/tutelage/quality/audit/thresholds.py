@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from tutelage.errors import InputError, counted, quote
+from tutelage.quality.audit.accuracy import on_unanswered
 from tutelage.quality.audit.evidence import Evidence
-from tutelage.quality.intervals import UNKNOWN, proportion, without_part
+from tutelage.quality.intervals import UNKNOWN, proportion
 
 _FEWEST_ABOVE = 20
 
@@ -19,38 +20,24 @@ def check_precision(precision: object) -> None:
 def threshold(evidence: Evidence, wanted: float) -> dict[str, Any]:
     """The lowest confidence at which both the audit and the model's own claims reach it, taking skips for mistakes."""
     # With nothing left to answer, it can only be meant for new texts, of which the whole audit sample speaks.
-    audit = evidence.drawn if evidence.open_count else evidence.audited
-    confidence, right, unanswered = audit.confidence, audit.right, np.sort(evidence.unanswered.confidence)[::-1]
-    picked, picked_right, cuts = evidence.picked.confidence, evidence.picked.right, np.unique(confidence)
-    judged, skipped, sampled = (_reaching(cuts, part) for part in (confidence, evidence.skipped.confidence, unanswered))
-    covered = sampled / len(unanswered) if len(unanswered) else np.ones(len(cuts))
-    claimed = np.append(1.0, unanswered.cumsum() / np.arange(1, len(unanswered) + 1))[sampled]
-    reached = _reaching(cuts, confidence[right]) / (judged + skipped)
-    # The drawn texts stand for the picked ones too. Where those were the easy ones, the rest fare worse.
-    per_picked = len(evidence.selection.picked) / max(len(picked), 1) if evidence.open_count else 0
-    per_picked /= np.maximum(covered * evidence.open_count, 1)
-    on_the_rest = reached + per_picked * (reached * _reaching(cuts, picked) - _reaching(cuts, picked[picked_right]))
-    leverage = per_picked * _reaching(cuts, picked)
-    fitting = (np.minimum.reduce([reached, on_the_rest, claimed]) >= wanted) & (
-        judged >= _FEWEST_ABOVE * (1 + leverage)
-    )
-    if not fitting.any():
-        message = _why_none(wanted, len(audit), len(evidence.skipped))
-        return {"wanted": wanted, "confidence": None, "precision": UNKNOWN, "covered": 0.0, "message": message}
-    at = fitting.argmax()
-    precision = proportion(right[confidence >= cuts[at]], skipped[at], skipped[at])
-    return {
-        "wanted": wanted,
-        "confidence": float(cuts[at]),
-        "precision": without_part(precision, picked_right[picked >= cuts[at]], leverage[at]),
-        "covered": float(covered[at]),
-        "message": None,
-    }
-
-
-def _reaching(cuts: np.ndarray, confidences: np.ndarray) -> np.ndarray:
-    """For each cut, how many of the confidences are at least that."""
-    return len(confidences) - np.searchsorted(np.sort(confidences), cuts)
+    audit, claims = evidence.drawn if evidence.open_count else evidence.audited, evidence.unanswered.confidence
+    # If all answers are alike, what tells their confidences from the skipped texts' is only rounding.
+    varied = len(set(map(str, audit.truth))) > 1
+    for cut in np.unique(audit.confidence).tolist():
+        right, sure = audit.right[audit.confidence >= cut], claims[claims >= cut]
+        skipped = int(np.sum(evidence.skipped.confidence >= cut * varied))
+        if len(right) < _FEWEST_ABOVE or right.sum() < wanted * (len(right) + skipped) - 1e-9:
+            continue
+        precision = proportion(right, skipped, skipped)
+        if evidence.open_count:
+            (left, picked), precision = evidence.texts_reaching(cut), on_unanswered(evidence, cut)
+            enough = len(right) * left / (left + picked) >= _FEWEST_ABOVE
+            if not (enough and len(sure) and min(sure.mean(), precision["estimate"] or 0) >= wanted):
+                continue
+        covered = len(sure) / len(claims) if len(claims) else 1.0
+        return {"wanted": wanted, "confidence": cut, "precision": precision, "covered": covered, "message": None}
+    message = _why_none(wanted, len(audit), len(evidence.skipped))
+    return {"wanted": wanted, "confidence": None, "precision": UNKNOWN, "covered": 0.0, "message": message}
 
 
 def _why_none(wanted: float, audited: int, skipped: int) -> str:

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from tutelage.data.examples import examples_to_judge
-from tutelage.data.text_table import TextOption, TextTable, read_text_table, require_column
+from tutelage.data.text_table import Missing, TextOption, TextTable, read_text_table, require_column
 from tutelage.destinations import check_report
 from tutelage.errors import InputError, listing, quote
-from tutelage.models.model import Model
-from tutelage.models.saving import saved
+from tutelage.models.model import Model, read_model
 from tutelage.progress import Reporter
 from tutelage.quality.evaluation import analysis, slices
 from tutelage.quality.evaluation.predictions import Predictions
@@ -29,6 +28,7 @@ def evaluate(
     file: Any,
     *,
     text: TextOption = None,
+    missing: Missing = None,
     by: Iterable[str] | None = None,
     against: Model | AnyPath | None = None,
     report: AnyPath | None = None,
@@ -42,7 +42,7 @@ def evaluate(
     other = None if against is None else _opened(against, reporter)
     with reporter.holding():
         taken = list(judged.questions)
-        sheet = read_text_table(file, text, reporter, usual=judged.text_column, taken=taken)
+        sheet = read_text_table(file, text, reporter, usual=judged.text_column, taken=taken, missing=missing)
         examples = examples_to_judge(sheet, judged.predictor.questions, reporter)
         asked = [require_column(sheet.table, name, "--by") for name in ([by] if isinstance(by, str) else by or ())]
         shared = _shared_questions(examples.questions, other, reporter) if other else []
@@ -68,7 +68,7 @@ def evaluate(
 
 
 def _opened(model: Model | AnyPath, reporter: Reporter) -> Model:
-    return model if isinstance(model, Model) else saved.read(Path(model), reporter)
+    return model if isinstance(model, Model) else read_model(Path(model), reporter)
 
 
 def _title(model: Model | AnyPath | None, unnamed: str) -> str:
