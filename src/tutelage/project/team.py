@@ -67,7 +67,7 @@ class Team:
     def agreement(self) -> dict[str, dict[str, Any]]:
         """By question: Krippendorff's `alpha`, and the `texts` with several answers. Settling answers do not count."""
         values, found = defaultdict(list), {}
-        for (_, name), votes in _votes(self._store.log.opinions(without=FINAL)).items():
+        for (_, name), votes in _votes(self._store.log.rival_opinions(without=FINAL)).items():
             if len(given := [vote.value for vote in votes if vote.value is not None]) > 1:
                 values[name].append(given)
         for question in self._store.catalogue.questions():
@@ -86,7 +86,7 @@ class Team:
                 "question": name,
                 "answers": [{"annotator": vote.annotator, "value": vote.value} for vote in votes],
             }
-            for (text_id, name), votes in _votes(self._store.log.opinions()).items()
+            for (text_id, name), votes in _votes(self._store.log.rival_opinions()).items()
             if _differ(questions[name], votes) and all(vote.reason not in FINAL for vote in votes)
         ]
 

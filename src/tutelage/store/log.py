@@ -11,7 +11,7 @@ from tutelage.questions import Answer
 from tutelage.store.catalogue import Catalogue, StoredQuestion
 from tutelage.store.database import Database, insert_many
 from tutelage.store.entries import FINAL, Change, Entry, State
-from tutelage.store.standing import Progress, Standing
+from tutelage.store.standing import Standing
 
 PAGE = 2000  # Entries to read in one transaction. Every answer waits for as long as one lasts.
 _ONE_CLICK = ("list", *FINAL)  # The reasons of answers that a double click sends twice.
@@ -100,6 +100,11 @@ class AnswerLog:
         values = [*without, *([] if text_id is None else [text_id])]
         return self._entries("answers", _OPINIONS.format(which), *values)
 
+    def rival_opinions(self, *, without: Sequence[str] = ()) -> list[Entry]:
+        """The opinions on just those texts that several annotators have answered."""
+        which = f"reason NOT IN ({','.join('?' * len(without))}) AND text_id IN ({_ANSWERED_BY_SEVERAL})"
+        return self._entries("answers", _OPINIONS.format(which), *without)
+
     def opinions_of(self, text_ids: Iterable[int]) -> dict[int, list[Entry]]:
         found: dict[int, list[Entry]] = {text_id: [] for text_id in text_ids}
         for entry in self._entries("answers", _OPINIONS.format(_AMONG_TEXTS), json.dumps(list(found))):
@@ -124,12 +129,6 @@ class AnswerLog:
 
     def current(self) -> Standing:
         return self.fold()()
-
-    def progress(self) -> Progress:
-        return self.current().progress()
-
-    def tally(self) -> dict[str, list[Answer]]:
-        return self.current().tally()
 
     def standing_of(self, text_ids: Iterable[int]) -> list[Entry]:
         """What stands for a few texts, found by the index without reading the log."""
@@ -231,6 +230,11 @@ state != 'unanswered' AND entry.id IN (
     SELECT max(answers.id) FROM answers JOIN actions ON actions.id = action_id
     WHERE {{}} AND {_IN_FORCE} GROUP BY text_id, question_id, annotator
 )
+"""
+
+_ANSWERED_BY_SEVERAL = """
+SELECT text_id FROM answers JOIN actions ON actions.id = action_id
+GROUP BY text_id HAVING min(annotator) != max(annotator)
 """
 
 _LATEST_ANSWERED = f"""
