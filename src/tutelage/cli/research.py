@@ -138,9 +138,9 @@ def tune(
     json: options.Json = False,
 ) -> None:
     """Search for a model's best settings, on a split of the answers."""
-    given = dict(locals())  # The parameters are named as those of `tutelage.tune`.
-    del given["json"]
-    results = tutelage.tune(**given | {"targets": targets or (), "questions": questions or ()}, _reporter=terminal)
+    # The parameters are named as those of `tutelage.tune`.
+    given = {name: value for name, value in locals().items() if value is not None and name != "json"}
+    results = tutelage.tune(**given, _reporter=terminal)
     terminal.note(f"To train with the best settings, give `tutelage train` --settings {shlex.quote(str(output))}")
     if json:
         return print_json(results)
