@@ -19,6 +19,7 @@ ORDER = audit_sample.in_order(TEXTS)
 @pytest.fixture
 def project(run, tiny_encoder, monkeypatch):
     monkeypatch.setattr(mixing, "best_scaled", lambda scores, *_: scores + 9)  # Every slow model is kept.
+    monkeypatch.setenv("COLUMNS", "200")  # So that no table wraps.
     file = write_csv(Path("p.csv"), ["text"], [[text] for text in TEXTS])
     with tutelage.Project.create("p", file, labels=TOPICS, encoder=tiny_encoder) as project:
         yield project

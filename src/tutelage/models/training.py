@@ -18,7 +18,7 @@ from tutelage.models.model import Model
 from tutelage.models.recipes import Recipe
 from tutelage.models.slow.blend import BlendPredictor, SlowModel
 from tutelage.models.slow.holding_out import hold_out
-from tutelage.models.slow.training import train_slow_model
+from tutelage.models.slow.training import train_slow
 from tutelage.models.trainer import Answers, Trainer
 from tutelage.progress import Reporter
 from tutelage.questions import LabelQuestion, Question
@@ -88,9 +88,7 @@ class Fit:
         fast = self.fast_to_blend
         if not fast or not (splits := hold_out(self.pool, fast.questions, self.answers, audited, self.reporter)):
             return None
-        return train_slow_model(
-            self.recipe, self.pool, fast, splits, self.reporter, self.cache, fall_back=self.fall_back
-        )
+        return train_slow(self.recipe, self.pool, fast, splits, self.reporter, self.cache, fall_back=self.fall_back)
 
     def model(self, slow: SlowModel | None) -> Model:
         """A slow model that was judged and left out stays, without its members, so that its verdict is kept."""

@@ -31,7 +31,7 @@ _TINY = 0.01  # Of squared error. The held-out answers may all be alike, and the
 HeldOutScores = list[np.ndarray]  # Per split.
 
 
-def train_slow_model(
+def train_slow(
     recipe: Recipe,
     pool: Pool,
     fast: FastPredictor,
