@@ -1,9 +1,9 @@
 // Buttons, forms, tables and the other small pieces that the views share.
 
-import { ApiError, download } from "./server/api.js";
-import { el, fill, refill, userText, tint } from "./dom.js";
+import { el, fill, refill, tint, userText } from "./dom.js";
 import { oneAtATime } from "./presses.js";
 import { storedAnswers } from "./question.js";
+import { ApiError, download } from "./server/api.js";
 import { describeAnswer, withoutBlankEnds } from "./words.js";
 
 let lastId = 0;

@@ -1,8 +1,8 @@
 // The dialog that downloads the labelled file.
 
+import { Outcome, field, form, precisionInput, select, submit } from "./controls.js";
 import { byId, fill } from "./dom.js";
 import { percent } from "./words.js";
-import { Outcome, field, form, precisionInput, select, submit } from "./controls.js";
 
 const FORMATS = [
   ["xlsx", "Excel"],

@@ -1,20 +1,20 @@
 // Connects the parts of the page.
 
-import { showCard } from "./label/card.js";
-import { Labelling } from "./label/labelling.js";
 import { byId, setText } from "./dom.js";
 import { ExportDialog } from "./export.js";
-import { ServerState } from "./server/server-state.js";
+import { showCard } from "./label/card.js";
 import { listenToKeys } from "./label/keys.js";
+import { Labelling } from "./label/labelling.js";
 import { Marks } from "./label/marks.js";
-import { Navigation } from "./navigation.js";
-import { showMessage, showNotices, showSaveState } from "./notices.js";
-import { ignoreDoublePresses } from "./presses.js";
-import { SaveQueue } from "./server/save-queue.js";
 import { showProgress } from "./label/progress.js";
 import { QuestionList } from "./label/question-list.js";
 import { Recent } from "./label/recent.js";
 import { showScreen } from "./label/screens.js";
+import { Navigation } from "./navigation.js";
+import { showMessage, showNotices, showSaveState } from "./notices.js";
+import { ignoreDoublePresses } from "./presses.js";
+import { SaveQueue } from "./server/save-queue.js";
+import { ServerState } from "./server/server-state.js";
 import { followToken } from "./server/token.js";
 import { excerpt } from "./words.js";
 
@@ -61,7 +61,7 @@ function showActions({ draft, canUndo }) {
 const unsavedOnScreen = () => Boolean(labelling.draft?.unsaved || document.querySelector("#view .unsaved"));
 
 function render() {
-  labelling.update(navigation.current === "label" && !server.locked && server.questions.length > 0);
+  labelling.update(navigation.current === "label");
   showScreen(server, saves, labelling);
   showMessage(labelling.message);
   showNotices(server, saves, retry);

@@ -4,7 +4,7 @@
 // there may be news from the server.
 
 import { byId, el, fill, refill, setText } from "./dom.js";
-import { request } from "./server/api.js";
+import { newId, patientRequest, request } from "./server/api.js";
 import { QualityView } from "./views/quality.js";
 import { QuestionsView } from "./views/questions.js";
 import { ReviewView } from "./views/review.js";
@@ -85,13 +85,18 @@ export class Navigation {
   /** Sends a change after the answers that are still waiting, and returns once the page knows what came of it. */
   async change(route, body) {
     await this.#saves.send();
-    const reply = await request(route, body, { patient: true });
+    const reply = await patientRequest(route, body);
     this.#labelling.forgetUndo();
     await this.server.reload();
     return reply;
   }
 
-  /** Opens a listed text for labelling. With `onReturn` the list comes back afterwards, and it gets the text's draft. */
+  /** Takes back the change that was sent with this request id. */
+  undo(requestId) {
+    return this.change("undo", { of_request: requestId, request_id: newId() });
+  }
+
+  /** Opens a listed text. With `onReturn` the list comes back afterwards, and that is called with the draft. */
   async open(id, { reason = "manual", question, onReturn } = {}) {
     const { text } = await request(`texts/${id}`);
     const draft = this.#labelling.open({ ...text, reason, listed: true });

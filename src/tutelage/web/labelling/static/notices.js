@@ -1,8 +1,8 @@
 // Whether everything is saved, and whatever has gone wrong.
 
-import { byId, el, userText, refill, setText } from "./dom.js";
-import { number, plural } from "./words.js";
 import { button } from "./controls.js";
+import { byId, el, refill, setText, userText } from "./dom.js";
+import { number, plural } from "./words.js";
 
 const LISTED_REFUSALS = 3;
 

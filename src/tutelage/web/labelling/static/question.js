@@ -1,4 +1,4 @@
-// Questions and their answers. Names and labels are the user's userText, so they are only ever looked up in Maps.
+// Questions and their answers. Names and labels are chosen by users, so they are only ever looked up in Maps.
 
 /** Stands where an answer would, for a question that does not apply to the text. */
 export const NOT_APPLICABLE = Symbol("not applicable");
@@ -16,6 +16,9 @@ export function readQuestions(byName) {
   // An object puts keys that look like numbers first.
   return questions.sort((a, b) => a.order - b.order);
 }
+
+/** A string that changes when a question or a label is added, renamed or removed. */
+export const namesIn = (questions) => JSON.stringify(questions.map(({ name, labels }) => [name, labels]));
 
 /** What is stored for a text, by question name. */
 export function storedAnswers(text) {

@@ -1,7 +1,7 @@
 // The text on screen, with why it was asked and the rest of its row.
 
-import { byId, direction, el, fill, prefersStillness, userText, setText } from "../dom.js";
 import { columnCells } from "../controls.js";
+import { byId, direction, fill, prefersStillness, setText, userText } from "../dom.js";
 import { describeReason, number, withoutBlankEnds } from "../words.js";
 
 let shown = null;

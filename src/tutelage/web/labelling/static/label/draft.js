@@ -139,7 +139,7 @@ export class Draft {
     return true;
   }
 
-  /** Takes back the last step. Returns the ids of the requests that had saved it, which must be undone in this order. */
+  /** Takes back the last step. Returns the ids of the requests that had saved it, the latest first. */
   stepBack() {
     const requests = [];
     while (this.#saves.at(-1)?.steps >= this.#steps.length) {

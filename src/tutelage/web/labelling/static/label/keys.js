@@ -1,8 +1,8 @@
 // The keyboard.
 
-import { scrollText } from "./card.js";
 import { byId } from "../dom.js";
 import { NOT_APPLICABLE } from "../question.js";
+import { scrollText } from "./card.js";
 
 /** A point this soon after the digit of a rating belongs to the same number. */
 const SAME_NUMBER_MS = 600;

@@ -44,8 +44,9 @@ export class Labelling {
     return this.#saves.pending.some(({ route, body }) => route === "undo" && !body.text_id);
   }
 
-  /** Puts the next text on an empty screen, if the view is `visible`. */
-  update(visible) {
+  /** Puts the next text on an empty screen, if the view is the current one and there is something to ask. */
+  update(isCurrent) {
+    const visible = isCurrent && !this.#server.locked && this.questions.length > 0;
     if (this.#visible && !visible) this.#dropUnbegun();
     this.#visible = visible;
     if (!visible || this.draft || this.undoing) return;
@@ -70,7 +71,7 @@ export class Labelling {
     this.#choose((draft) => draft.type(question, characters));
   }
 
-  /** Saves what is chosen and moves on. Open questions are skipped, except in a revisited text, where they stay as is. */
+  /** Saves what is chosen and moves on. Open questions are skipped, except in a revisited text. */
   skip() {
     this.#choose((draft) => {
       if (!draft.revisited) draft.skip();

@@ -1,10 +1,10 @@
 // The labels of a choice or multi-label question.
 
 import { el, keyCap, tint } from "../dom.js";
-import { Filter } from "./filter.js";
-import { flash, markOption, optionButton } from "./option.js";
 import { NOT_APPLICABLE, suggestionFor } from "../question.js";
 import { plural } from "../words.js";
+import { Filter } from "./filter.js";
+import { flash, markOption, optionButton } from "./option.js";
 
 const KEYS = "1234567890";
 

@@ -1,8 +1,8 @@
 // What goes with the text on screen: its flag and note, the guidelines, and the mode that chose it.
 
-import { byId, el, userText, refill } from "../dom.js";
-import { excerpt, plural } from "../words.js";
 import { Outcome, button, remark } from "../controls.js";
+import { byId, el, refill, userText } from "../dom.js";
+import { excerpt, plural } from "../words.js";
 
 function guidance({ name, guidelines, descriptions }) {
   if (!guidelines && !descriptions.size) return null;

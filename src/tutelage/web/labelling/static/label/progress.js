@@ -1,6 +1,6 @@
 // How far the project is: texts answered, examples per label, and what the model and the encoder are doing.
 
-import { byId, el, meter, userText, refill, setText, tint } from "../dom.js";
+import { byId, el, meter, refill, setText, tint, userText } from "../dom.js";
 import { headline, number, percent, plural, range } from "../words.js";
 
 function overall({ texts, skipped, remaining, begun }) {

@@ -1,10 +1,10 @@
 // The project's questions under the text. They are built once and then only marked, so that nothing moves.
 
-import { byId, el, fill, keyCap, userText, refill, reveal } from "../dom.js";
-import { Labels } from "./labels.js";
+import { byId, el, fill, keyCap, refill, reveal, userText } from "../dom.js";
 import { NOT_APPLICABLE, isRuledOut, suggestionFor } from "../question.js";
-import { Rating } from "./rating.js";
 import { describeAnswer, number, percent } from "../words.js";
+import { Labels } from "./labels.js";
+import { Rating } from "./rating.js";
 
 function suggestionWords({ value, confidence }) {
   const guess = typeof value === "number" ? number(value) : describeAnswer(value);

@@ -1,7 +1,8 @@
 // The list of recent answers. It is one tab stop; arrows move within it.
 
-import { arrange, byId, el, reuse, userText } from "../dom.js";
 import { chips } from "../controls.js";
+import { arrange, byId, el, reuse, userText } from "../dom.js";
+import { namesIn } from "../question.js";
 import { excerpt } from "../words.js";
 
 export class Recent {
@@ -48,7 +49,7 @@ export class Recent {
 
   /** Keeps the items that are as they were: laying them all out again would delay the next text. */
   #update(texts, questions) {
-    const labels = JSON.stringify(questions.map((question) => [question.name, question.labels]));
+    const labels = namesIn(questions);
     const known = labels === this.#labels ? this.#items : new Map();
     const keys = texts.map((text) => JSON.stringify([text.id, text.answers, text.not_applicable, text.skipped]));
     [this.#labels, this.#items] = [labels, reuse(known, keys, (_, at) => this.#item(texts[at], questions))];

@@ -7,8 +7,8 @@ const CONFIRMED_FOR_MS = 1000;
 const NO_TOKEN = "This page has no valid token.";
 
 /**
- * `kind` is "unreachable", "unauthorised", "other-project" or "failed", which may pass, or "refused" or "revoked", which
- * are final. `reply` is the body that the server sent.
+ * `kind` is "refused" or "revoked", which are final, or "unreachable", "unauthorised", "other-project" or "failed",
+ * which may pass. `reply` is the body that the server sent.
  */
 export class ApiError extends Error {
   constructor(kind, message, reply = {}) {
@@ -91,6 +91,8 @@ export async function request(route, body, options) {
     throw error;
   }
 }
+
+export const patientRequest = (route, body) => request(route, body, { patient: true });
 
 /** Saves the file that a route makes, and returns the server's messages about it. */
 export async function download(route, body, prefix) {

@@ -1,6 +1,6 @@
 // Changes on their way to the server: sent in order, retried until stored, kept across reloads.
 //
-// Each entry has a storage key of its userText, so tabs never overwrite each other. Any tab may send any entry: a lock makes
+// Each entry has a separate storage key, so tabs never overwrite each other. Any tab may send any entry: a lock makes
 // them take turns, and the request id makes a second sending harmless.
 
 import { ApiError, newId, request } from "./api.js";

@@ -1,14 +1,12 @@
 // What the server knows (status, texts to ask, recent answers), corrected for the changes that it had not seen yet.
 
+import { namesIn, readQuestions } from "../question.js";
 import { ApiError, getStatus, request } from "./api.js";
-import { readQuestions } from "../question.js";
 
 const QUEUE_LENGTH = 16;
 const RECENT_LENGTH = 30;
 const POLL_MS = { learning: 250, assessing: 1000, busy: 2000, idle: 5000 };
 const QUICK_POLLS = 8;
-
-const namesIn = (questions) => JSON.stringify(questions.map(({ name, labels }) => [name, labels]));
 
 export class ServerState {
   status = null;

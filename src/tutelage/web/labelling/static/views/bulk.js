@@ -3,6 +3,7 @@
 import { Outcome, button, form, input, same, select, submit } from "../controls.js";
 import { el, refill, userText } from "../dom.js";
 import { oneAtATime } from "../presses.js";
+import { namesIn } from "../question.js";
 import { newId } from "../server/api.js";
 import { describeAnswer, number, plural } from "../words.js";
 
@@ -49,8 +50,9 @@ export class BulkAnswers {
   update() {
     const { questions } = this.#app.server;
     this.node.hidden = !this.#ticked.size;
-    const shapes = questions.map(({ name, labels }) => [name, labels]);
-    refill(this.node, shapes, () => questions.map((question) => this.#controls(question, questions.length > 1)));
+    refill(this.node, namesIn(questions), () =>
+      questions.map((question) => this.#controls(question, questions.length > 1)),
+    );
   }
 
   #controls({ name, kind, labels, low, high }, named) {
@@ -97,7 +99,7 @@ export class BulkAnswers {
   }
 
   async #undo(request) {
-    const reply = await this.outcome.run(() => this.#app.change("undo", { of_request: request, request_id: newId() }));
+    const reply = await this.outcome.run(() => this.#app.undo(request));
     if (reply) this.outcome.say(reply.text ? "Undone." : "There was nothing left to undo.");
     await this.#onChange();
   }

@@ -61,7 +61,7 @@ class Decision {
 
   async #undo() {
     const undone = await this.#outcome.run(async () => {
-      for (const id of this.requests) await this.#app.change("undo", { of_request: id, request_id: newId() });
+      for (const id of this.requests) await this.#app.undo(id);
     });
     if (!undone) return;
     this.#setRequests([]);

@@ -1,8 +1,8 @@
 // The fields that describe a new question.
 
+import { checkbox, field, input, select, tick } from "../controls.js";
 import { el, fill } from "../dom.js";
 import { ApiError } from "../server/api.js";
-import { checkbox, field, input, select, tick } from "../controls.js";
 
 const KINDS = [
   ["choice", "One label"],
@@ -61,7 +61,7 @@ export function newQuestion(usualName = "") {
   };
 }
 
-/** Waits for the request that adds these questions. If one is named like a column of the file, it asks what is meant. */
+/** Waits for the request that adds these questions. If one is named like a column, it asks what is meant. */
 export async function askingAboutColumns(questions, adding) {
   try {
     return await adding;

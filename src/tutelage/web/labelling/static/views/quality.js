@@ -1,10 +1,10 @@
 // How good the model is, whether to go on, and what the corpus holds.
 
-import { request } from "../server/api.js";
+import { Outcome, button, field, form, precisionInput, same, select, submit, table } from "../controls.js";
 import { arrange, el, fill, refill, reuse, userText } from "../dom.js";
+import { patientRequest, request } from "../server/api.js";
 import { headline, number, plural, points, range } from "../words.js";
 import { curve } from "./curve.js";
-import { Outcome, button, field, form, precisionInput, same, select, submit, table } from "../controls.js";
 
 const MORE_AUDITS = 25;
 
@@ -120,9 +120,7 @@ class QuestionQuality {
   }
 
   #ask(route, parameters) {
-    return request(`${route}?${new URLSearchParams({ question: this.#question.name, ...parameters })}`, null, {
-      patient: true,
-    });
+    return patientRequest(`${route}?${new URLSearchParams({ question: this.#question.name, ...parameters })}`);
   }
 
   async #loadShares() {

@@ -2,7 +2,7 @@
 
 import { Outcome } from "../controls.js";
 import { el } from "../dom.js";
-import { request } from "../server/api.js";
+import { patientRequest } from "../server/api.js";
 import { plural } from "../words.js";
 import { DecisionList } from "./decisions.js";
 
@@ -43,10 +43,7 @@ export class ReviewView {
 
   async #load() {
     const route = `review?offset=${this.#list.undecided}`;
-    const reply = await this.#outcome.run(
-      () => request(route, null, { patient: true }),
-      "Looking through the answers…",
-    );
+    const reply = await this.#outcome.run(() => patientRequest(route), "Looking through the answers…");
     if (!reply) return;
     this.#list.add(reply.answers.map(entryFor), reply.total);
     this.#unlisted = Math.max(0, reply.total - this.#list.undecided);

@@ -1,10 +1,10 @@
 // A project with no question yet: a look at the file, its text column, and what to ask.
 
-import { request } from "../server/api.js";
+import { Outcome, button, checkbox, form, submit, tick } from "../controls.js";
 import { el, fill, userText } from "../dom.js";
+import { request } from "../server/api.js";
 import { plural } from "../words.js";
 import { askingAboutColumns, newQuestion } from "./new-question.js";
-import { Outcome, button, checkbox, form, submit, tick } from "../controls.js";
 
 export class SetupView {
   title = "Set up the project";

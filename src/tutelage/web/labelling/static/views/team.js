@@ -3,7 +3,7 @@
 import { EditForm, Outcome, button, field, form, input, select, submit, table } from "../controls.js";
 import { el, fill, refill, setText } from "../dom.js";
 import { copyable } from "../label/screens.js";
-import { request } from "../server/api.js";
+import { patientRequest, request } from "../server/api.js";
 import { number, plural } from "../words.js";
 import { DecisionList } from "./decisions.js";
 
@@ -101,7 +101,7 @@ export class TeamView {
   async #load() {
     const round = ++this.#round;
     this.#revision = this.#app.server.status.revision;
-    const page = (_, at) => request(`team?count=${PAGE}&offset=${at * PAGE}`, null, { patient: true });
+    const page = (_, at) => patientRequest(`team?count=${PAGE}&offset=${at * PAGE}`);
     const pages = await this.#loading.run(() => Promise.all(Array.from({ length: this.#pages }, page)));
     if (!pages || round !== this.#round) return;
     const { people, address, overlap, agreement, unsettled } = (this.#team = pages[0]);

@@ -18,7 +18,7 @@ import {
   wideField,
 } from "../controls.js";
 import { el, fill, userText } from "../dom.js";
-import { request } from "../server/api.js";
+import { patientRequest, request } from "../server/api.js";
 import { excerpt, number, plural } from "../words.js";
 import { BulkAnswers } from "./bulk.js";
 
@@ -153,7 +153,7 @@ export class TextsView {
 
   async #load() {
     const round = ++this.#round;
-    const reply = await this.#found.run(() => request("search", this.#query(), { patient: true }), "Searching…");
+    const reply = await this.#found.run(() => patientRequest("search", this.#query()), "Searching…");
     if (round !== this.#round) return;
     const { total = 0, texts = [] } = reply ?? {};
     // Labelling the last page of unanswered texts leaves nothing on it.
