@@ -153,7 +153,7 @@ export class Labelling {
 
   /** Hears that another tab is saving a text, which this one must not ask about again. */
   leaveToOtherTab({ route, body: { text_id: id } }) {
-    if (route === "mark" || !id) return;
+    if (route !== "answers" && route !== "skip") return;
     this.#forgetSteps(id);
     this.#waiting = this.#waiting.filter(({ text }) => text.id !== id);
     this.#server.noteSettled(id);
