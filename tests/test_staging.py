@@ -52,6 +52,10 @@ def contents(project):
         [entry[key] for key in ("text_id", "question", "state", "value", "reason")] for entry in project.history()
     ]
     status = project.status() | {"name": None}
+    # Estimates follow the order of the log, which turns change.
+    status["questions"] = {
+        name: (about["answered"], about.get("counts")) for name, about in status["questions"].items()
+    }
     return project.texts(), project.answers(), sorted(entries, key=str), status, project.notes(), out.read_text()
 
 

@@ -14,7 +14,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from numbers import Real
 from pathlib import Path
 from typing import IO, Any
 
@@ -66,8 +65,9 @@ def as_options(file: File) -> list[str]:
 
 
 def missing_values(missing: Missing) -> tuple[str, ...]:
-    values = [missing] if isinstance(missing, str | Real) else () if missing is None else missing
-    return tuple(str(value) for value in values)
+    if isinstance(missing, str | int | float):
+        return (str(missing),)
+    return () if missing is None else tuple(map(str, missing))
 
 
 @dataclass
