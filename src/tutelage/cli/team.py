@@ -13,11 +13,11 @@ from tutelage.reports.cells import figure
 def team(
     project: options.ProjectFolder,
     invite: Annotated[str | None, Option(metavar="NAME", help="Print a new personal token for this person.")] = None,
-    role: Annotated[str, Option(metavar="annotator|owner", help="Of the person who is invited.")] = "annotator",
+    role: Annotated[str, Option(metavar="annotator|owner", help="The invited person's role.")] = "annotator",
     revoke: Annotated[str | None, Option(metavar="NAME", help="End this person's link. Their answers stay.")] = None,
     overlap: Annotated[int | None, Option(metavar="N", help="How many people answer each text.")] = None,
     overlap_share: Annotated[
-        float | None, Option(metavar="SHARE", help="Of the texts that get them; 1 by default.")
+        float | None, Option(metavar="SHARE", help="The share of texts with an overlap; 1 by default.")
     ] = None,
     json: options.Json = False,
 ) -> None:

@@ -71,6 +71,7 @@ class Search(Body):
 def next_texts(
     session: Live, person: Caller, count: Annotated[int, Query(ge=0, le=1000)] = 1, showing: int | None = None
 ) -> JSONResponse:
+    """The best texts to ask now. They are held for the caller; a count of 0 gives up the caller's holds."""
     reply: dict[str, Any] = {"texts": session.next(count, person, showing)}
     if len(reply["texts"]) < count and (held := session.held_by_others(person)):
         reply["held"] = held
@@ -81,6 +82,7 @@ def next_texts(
 
 @router.post("/answers")
 def answer(session: Live, person: Caller, body: Answers) -> JSONResponse:
+    """Store answers to one text, or take back those named in `clear`."""
     given: dict[str, Any] = dict(body) | {"reason": _reason(session, person, body)}
     try:
         counts = session.answer(Submission([given.pop("text_id")], **given), person)
@@ -92,28 +94,33 @@ def answer(session: Live, person: Caller, body: Answers) -> JSONResponse:
 
 @router.post("/answers/many")
 def answer_many(session: Live, person: Caller, body: ManyAnswers) -> JSONResponse:
+    """Give several texts the same answers. One undo takes them all back."""
     return JSONResponse(session.answer(Submission(**dict(body), reason="list"), person))
 
 
 @router.post("/skip")
 def skip(session: Live, person: Caller, body: Skip) -> JSONResponse:
+    """Mark a text's open questions as skipped."""
     session.skip(body.text_id, _reason(session, person, body), body.request_id, person)
     return JSONResponse({"text": session.view(body.text_id, person)})
 
 
 @router.post("/undo")
 def undo(session: Live, person: Caller, body: Undo) -> JSONResponse:
+    """Take back the caller's latest action, the latest on one text, or the one sent as `of_request`."""
     text_ids = session.undo(body.text_id, body.request_id, person, body.of_request)
     return _changed(session, person, text_ids, body.text_id)
 
 
 @router.post("/redo")
 def redo(session: Live, person: Caller, body: Redo) -> JSONResponse:
+    """Give again what the caller's last undo took back, or what the undo sent as `of_request` did."""
     return _changed(session, person, session.redo(body.request_id, person, body.of_request))
 
 
 @router.post("/mark")
 def mark(session: Live, person: Caller, body: Mark) -> JSONResponse:
+    """Flag a text or write a note on it. An owner may name an `annotator` to clear theirs."""
     if (annotator := body.annotator or person.name) != person.name:
         require_owner(person)
         if body.flagged or body.note:
@@ -124,21 +131,25 @@ def mark(session: Live, person: Caller, body: Mark) -> JSONResponse:
 
 @router.get("/recent")
 def recent(session: Live, person: Caller, count: Annotated[int, Query(ge=1, le=1000)] = 20) -> JSONResponse:
+    """The texts that the caller last answered or skipped, newest first."""
     return JSONResponse({"texts": session.views(session.project.store.log.recent_texts(person.name, count), person)})
 
 
 @router.get("/status")
 def status(session: Live, person: Caller) -> JSONResponse:
+    """The counts, the model's accuracy, and the state of the background work."""
     return JSONResponse(session.status(person))
 
 
 @router.get("/texts/{text_id}")
 def one_text(session: Live, person: Caller, text_id: int) -> JSONResponse:
+    """One text, with the answers that stand."""
     return JSONResponse({"text": session.view(text_id, person, standing=True)})
 
 
 @router.post("/search")
 def search(session: Live, person: Caller, body: Search) -> JSONResponse:
+    """Find texts by words, meaning, likeness to a text, column values, state or label."""
     found = session.search(searching.Query(**body.model_dump(exclude={"offset", "count"})), person)
     page = found[body.offset : body.offset + body.count].tolist()
     return JSONResponse({"total": len(found), "texts": [listed(session, person, text_id) for text_id in page]})
@@ -146,6 +157,7 @@ def search(session: Live, person: Caller, body: Search) -> JSONResponse:
 
 @router.get("/columns")
 def columns(session: Live) -> JSONResponse:
+    """The common values of each column, for filtering a search."""
     return JSONResponse({"columns": searching.column_values(session.project.store)})
 
 

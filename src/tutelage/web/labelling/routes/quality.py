@@ -48,32 +48,38 @@ class Report(Body):
 
 @router.post("/audit")
 def ask_for_audits(session: Live, body: Audits) -> None:
+    """Make the next `count` questions audit questions."""
     session.ask_for_audits(body.count)
 
 
 @router.post("/hunt")
 def hunt(session: Live, body: Hunted) -> None:
+    """Ask everyone about the texts that are likeliest to have a label. A null label ends the hunt."""
     session.hunt(body.label, body.question)
 
 
 @router.get("/shares")
 def shares(session: Live, question: str | None = None, by: str | None = None) -> JSONResponse:
+    """Estimate how common each label is, in all rows or for each value of the column `by`."""
     return JSONResponse({"groups": session.consult("shares", question, by)})
 
 
 @router.get("/threshold")
 def threshold(session: Live, precision: float, question: str | None = None) -> JSONResponse:
+    """Find the confidence from which predictions reach a precision."""
     return JSONResponse(session.consult("threshold", precision, question))
 
 
 @router.get("/review")
 def review(session: Live, person: Caller, count: ListLength = 25, offset: Offset = 0) -> JSONResponse:
+    """The answers that are likeliest to be slips."""
     found = session.consult("review")
     return JSONResponse({"total": len(found), "answers": with_texts(session, person, found[offset : offset + count])})
 
 
 @router.post("/export")
 def export(session: Live, body: Export) -> FileResponse:
+    """Download every row with its answers, and if asked with predictions."""
     if body.format not in USUAL_EXTENSIONS:
         raise InputError(f"There is no format {quote(body.format)}. Choose one of {listing(USUAL_EXTENSIONS)}.")
     options = body.model_dump() | {"cascade": None}  # For a large project, as the command does.
@@ -82,6 +88,7 @@ def export(session: Live, body: Export) -> FileResponse:
 
 @router.post("/report")
 def report(session: Live, body: Report) -> FileResponse:
+    """Download the report on accuracy and the labels' shares."""
     return _download(session, "report", "report.html", body.model_dump())
 
 

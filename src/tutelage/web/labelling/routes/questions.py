@@ -84,6 +84,7 @@ def _adding_questions(session: Live) -> Iterator[Store]:
 
 @router.get("/preview")
 def preview(session: Live) -> JSONResponse:
+    """The columns and first rows of the project's first file."""
     store = session.project.store
     source = store.corpus.sources()[0]
     rows = [
@@ -95,6 +96,7 @@ def preview(session: Live) -> JSONResponse:
 
 @router.post("/setup")
 def set_up(session: Live, body: Setup) -> None:
+    """Choose the text columns and the questions of a project that has no question yet."""
     with _adding_questions(session) as store:
         creating.set_up(store, body.text, session.project.reporter)
         for new in body.questions:
@@ -103,32 +105,38 @@ def set_up(session: Live, body: Setup) -> None:
 
 @router.post("/questions")
 def add_question(session: Live, body: NewQuestion) -> None:
+    """Add a question. `use_column` takes a column of the same name as its answers."""
     with _adding_questions(session) as store:
         creating.add_new_question(store, body.question(), session.project.reporter, use_column=body.use_column)
 
 
 @router.post("/questions/rename")
 def rename_question(session: Live, body: NewName) -> None:
+    """Rename a question. Its former name goes on working."""
     session.project.edit.rename_question(body.question, body.to)
 
 
 @router.post("/questions/remove")
 def remove_question(session: Live, body: NamedQuestion) -> None:
+    """Remove a question for good. Its answers stay in the log."""
     session.project.edit.remove_question(body.question)
 
 
 @router.post("/guidelines")
 def set_guidelines(session: Live, body: Guidelines) -> None:
+    """Set the guidelines that are shown with a question."""
     session.project.edit.set_guidelines(body.guidelines, body.question)
 
 
 @router.post("/only-if")
 def ask_only_if(session: Live, body: OnlyIf) -> None:
+    """Ask a question only where the question `other` has one of `labels`; with null, ask it everywhere."""
     session.project.edit.ask_only_if(body.question, body.other, body.labels)
 
 
 @router.post("/labels")
 def edit_label(session: Live, body: LabelEdit) -> None:
+    """Change a label. `to` is its new name, the label to merge it into, or its description."""
     edit = session.project.edit
     if body.action in ("add", "retire"):
         (edit.add_label if body.action == "add" else edit.retire_label)(body.label, body.question)

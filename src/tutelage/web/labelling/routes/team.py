@@ -32,6 +32,7 @@ class Overlap(Body):
 
 @router.get("")
 def describe(session: Live, person: Caller, count: ListLength = 25, offset: Offset = 0) -> JSONResponse:
+    """The people, how far they agree, and the disagreements that are left to settle."""
     team = session.project.team
     found = team.disagreements()
     return JSONResponse(
@@ -48,15 +49,18 @@ def describe(session: Live, person: Caller, count: ListLength = 25, offset: Offs
 
 @router.post("/invite")
 def invite(session: Live, body: Invitation) -> JSONResponse:
+    """Make a personal token, in place of any that this person had."""
     return JSONResponse({"token": session.project.team.invite(body.name, body.role)})
 
 
 @router.post("/revoke")
 def revoke(session: Live, body: Named) -> None:
+    """End a person's token. Their answers stay."""
     session.project.team.revoke(body.name)
     session.release(body.name)
 
 
 @router.post("/overlap")
 def set_overlap(session: Live, body: Overlap) -> None:
+    """Set how many people answer a text, and the share of the texts that this holds for."""
     session.project.team.set_overlap(body.annotators, body.share)
