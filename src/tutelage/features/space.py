@@ -34,14 +34,15 @@ _ALIKE = 0.5  # The cosine of two texts' word counts from which they count as ne
 class Features:
     groups: dict[str, Block]
     wording: sparse.csr_array  # Word counts at unit length, with no weighting: what shows near-duplicates.
-    meaning: Block  # One short vector of unit length per text, for finding neighbours.
+    meaning: Block  # One short vector of unit length per text, for finding neighbours. With no encoder, the words.
 
     def __len__(self) -> int:
         return int(self.wording.shape[0])
 
     def __getitem__(self, rows: Any) -> "Features":
         groups = {name: block[rows] for name, block in self.groups.items()}
-        return Features(groups, self.wording[rows], self.meaning[rows])
+        meaning = groups[WORDS] if self.meaning is self.groups.get(WORDS) else self.meaning[rows]
+        return Features(groups, self.wording[rows], meaning)
 
     def __add__(self, other: "Features") -> "Features":
         groups = {name: stack([block, other.groups[name]]) for name, block in self.groups.items()}

@@ -32,7 +32,8 @@ class VectorSource:
         *,
         may_store: bool = True,
     ) -> None:
-        self.encoder, self.info = (None, encoder) if isinstance(encoder, EncoderInfo) else (encoder, encoder.info)
+        self.encoder = None if isinstance(encoder, EncoderInfo) else encoder
+        self.info = encoder if isinstance(encoder, EncoderInfo) else encoder.info
         self._stores = may_store and self.encoder is not None
         self._folder = folder or (user_cache() if self._stores else None)
         self._kind, self._reporter = (self.encoder or Encoder).kind, reporter or Reporter()

@@ -82,9 +82,6 @@ class ReferenceSample:
         return self.smoother.exact_solver(self.features.gram(self.features, self.smoother.weights))
 
 
-Reference = ReferenceSample  # OLD
-
-
 def name_strength(solve: Solver, likeness: np.ndarray, targets: np.ndarray) -> float:
     """How much of the likeness to names belongs in the scores: generalised least squares, drawn towards a little."""
     spread = max(float(targets.std()), 0.05)
