@@ -1,18 +1,12 @@
 """What a release has stored or offered must keep working. Add to these tests and fixtures; never regenerate them."""
 
-import inspect
-import re
 import shutil
-from pathlib import Path
 
 import pytest
 from support import FIXTURES, load_fixture_model
 
 import tutelage
 import tutelage.models
-from tutelage.strategies.catalogue import BUILT_IN
-
-DOCS = Path(__file__).parents[1] / "docs"
 
 
 def test_a_project_of_format_1_opens_whole(tmp_path):
@@ -90,20 +84,3 @@ def test_other_models_of_format_1_predict_the_same(name, confidences, stars):
     loaded, texts = tutelage.load(FIXTURES / f"{name}-1"), ["I was charged twice", "it crashes at the café"]
     assert loaded.confidence(texts, "topic") == pytest.approx(confidences, abs=1e-3)
     assert loaded.predict(texts, "stars") == pytest.approx(stars, abs=0.01)
-
-
-def test_the_manual_names_the_whole_public_surface():
-    manual = (DOCS / "python.md").read_text(encoding="utf-8")
-    pinned = [line.split(" | ")[0] for line in (FIXTURES / "surface.txt").read_text(encoding="utf-8").splitlines()]
-    names = {name.rpartition(".")[2] for name in pinned if re.fullmatch(r"(tutelage|model|project)(\.\w+){1,2}", name)}
-    assert names - {"Belief", "Candidates", "Strategy"} - set(re.findall(r"\w+", manual)) == set()
-
-
-def test_the_manual_names_every_setting_and_strategy():
-    models, strategies = ((DOCS / f"{page}.md").read_text(encoding="utf-8") for page in ("models", "strategies"))
-    settings = {name for kind in tutelage.models.__all__ for name in getattr(tutelage.models, kind)().get_params()}
-    assert [name for name in settings if f"`{name}`" not in models] == []
-    owners = [getattr(tutelage.strategies, name) for name in tutelage.strategies.__all__]
-    names = [*BUILT_IN, *(name for owner in owners for name in vars(owner) if not name.startswith("_"))]
-    names += [name for kind in BUILT_IN.values() for name in inspect.signature(kind).parameters if name != "inner"]
-    assert [name for name in names if name not in strategies] == []

@@ -29,6 +29,7 @@ def create_routes() -> FastAPI:
 
     @app.get("/health")
     async def health() -> JSONResponse:
+        """Say that the server is up. Needs no token."""
         return JSONResponse({"status": "UP"})
 
     mimetypes.add_type("text/javascript", ".js")  # Some Windows registries say text/plain, which browsers will not run.

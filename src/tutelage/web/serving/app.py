@@ -36,10 +36,12 @@ def create_app(model: Model, version: str, token: str, reporter: Reporter, *, lo
 
     @app.post("/api/predict")
     def predictions(body: Texts) -> JSONResponse:
+        """Predict every question for each text."""
         return JSONResponse({"model_version": version, "predictions": predict(body.texts)})
 
     @app.get("/api/model")
     def describe() -> JSONResponse:
+        """The model's version and questions."""
         return JSONResponse({"model_version": version, "questions": model.questions})
 
     ml_backend.add_routes(app, model, version, predict, reporter)

@@ -41,19 +41,23 @@ def add_routes(app: FastAPI, model: Model, version: str, predict: Predict, repor
     @app.get("/")
     @app.get("/health")
     async def health() -> JSONResponse:  # On the event loop, so that it answers in time while predictions queue.
+        """Say that the server is up. Needs no token."""
         return JSONResponse({"status": "UP", "model_class": "Tutelage"})
 
     @app.get("/metrics")
     def metrics() -> JSONResponse:
+        """For Label Studio: an empty object."""
         return JSONResponse({})
 
     @app.post("/setup")
     def setup(body: Setup) -> JSONResponse:
+        """For Label Studio: check that its labelling config fits the model."""
         matched(body.config)
         return JSONResponse({"model_version": version})
 
     @app.post("/predict")
     def predictions(body: Tasks) -> JSONResponse:
+        """For Label Studio: predict its tasks."""
         config = matched(body.label_config)
         found = predict([config.text_of(task.data) for task in body.tasks])
         return JSONResponse(
