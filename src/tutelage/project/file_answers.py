@@ -125,6 +125,8 @@ class Votes:
 
 def _winners(votes: np.ndarray) -> tuple[np.ndarray, int]:
     """For each text the first vote for its commonest answer, and how many texts have several answers."""
+    if (votes[1:, 0] > votes[:-1, 0]).all():  # One vote for each text, as in most files.
+        return np.arange(len(votes)), 0
     order = np.argsort(votes[:, 0], kind="stable")
     answers = votes[order, 1]
     starts = np.flatnonzero(np.diff(votes[order, 0], prepend=0))
@@ -138,6 +140,8 @@ def _winners(votes: np.ndarray) -> tuple[np.ndarray, int]:
 
 def _other_voices(votes: np.ndarray, winners: np.ndarray) -> np.ndarray:
     """One vote for each named annotator of a text, but for the winner's."""
-    order = np.concatenate([winners, np.flatnonzero(votes[:, 2] != _NOBODY)])
+    if not len(named := np.flatnonzero(votes[:, 2] != _NOBODY)):
+        return named
+    order = np.concatenate([winners, named])
     first = np.unique(votes[order, 0].astype(np.int64) << 32 | votes[order, 2], return_index=True)[1]
     return np.sort(order[first[first >= len(winners)]])
