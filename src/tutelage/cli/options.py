@@ -24,12 +24,12 @@ Files = Annotated[
 ]
 OutputFile = Annotated[
     Path,
-    Option("--output", "-o", metavar="OUT", help="The file to write: .csv, .tsv, .xlsx, .jsonl, .json or .parquet."),
+    Option("--output", "-o", metavar="OUT", help="A .csv, .tsv, .xlsx, .jsonl, .json or .parquet; - to print it."),
 ]
 
 Text = Annotated[
     list[str] | None,
-    Option("--text", metavar="COL", help="The column of texts, found unaided by default. Repeat it to join several."),
+    Option("--text", metavar="COL", help="The column of texts, guessed by default. Repeat it to join several."),
 ]
 Id = Annotated[str | None, Option("--id", metavar="COL", help="A column that must differ for every row.")]
 Labels = Annotated[str | None, Option("--labels", metavar="a,b,c", help="Short for --question label=choice:a,b,c.")]
@@ -45,29 +45,29 @@ Encoder = Annotated[
     str | None,
     Option("--encoder", metavar="NAME", help="A Hugging Face name, a folder, none, or auto: chosen by language."),
 ]
-Effort = Annotated[EffortLevel, Option(help="For auto: high takes a larger encoder, and several times as long.")]
+Effort = Annotated[EffortLevel, Option(help="How hard the slow model trains. High takes several times as long.")]
 Seed = Annotated[int, Option(min=0, max=2**31 - 1, metavar="N", help="Equal seeds give equal results.")]
 Format = Annotated[
     str | None,
     Option(
         "--format",
         metavar="NAME",
-        help="By default OUT's. Also excel-csv, label-studio, doccano, prodigy, argilla and fasttext.",
+        help="Overrides OUT's extension. Also excel-csv, label-studio, doccano, prodigy, argilla and fasttext.",
     ),
 ]
 Port = Annotated[
-    int | None, Option(min=0, max=65535, metavar="N", help="By default the first free one from the usual.")
+    int | None, Option(min=0, max=65535, metavar="N", help="By default the first free from 8765 (serve: 9090).")
 ]
 Host = Annotated[str, Option(metavar="ADDRESS", help="0.0.0.0 lets other machines in. Traffic is not encrypted.")]
 Executor = Annotated[str, Option(metavar="local|ray", help="Where the work is carried out.")]
 Address = Annotated[str | None, Option(metavar="HOST:PORT", help="A Ray cluster. It is sent the texts.")]
 Cascade = Annotated[
     bool | None,
-    Option(help="Let cheap students settle the clear texts. By default from 10,000 texts, for a slow model."),
+    Option(help="Let cheaper models label the easy texts. By default from 10,000 texts, for a slow model."),
 ]
 Disagreement = Annotated[
     float | None,
-    Option(metavar="SHARE", help="Of the texts that the cascade may answer unlike the full model; by default 0.01."),
+    Option(metavar="SHARE", help="The share of texts on which a cascade may differ; by default 0.01."),
 ]
-Chunks = Annotated[int | None, Option("--workers", min=1, metavar="N", help="On Ray: chunks of texts at once.")]
+Chunks = Annotated[int | None, Option("--workers", min=1, metavar="N", help="With Ray: batches under way at once.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON value.")]

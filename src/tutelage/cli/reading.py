@@ -14,7 +14,7 @@ _OPTIONS = {
     "format": Annotated[
         str | None, Option("--from", metavar="FORMAT", help=f"Read as {_FORMATS}; by default by content.")
     ],
-    "encoding": Annotated[str | None, Option("--encoding", metavar="NAME", help="Such as cp1252; by default found.")],
+    "encoding": Annotated[str | None, Option("--encoding", metavar="NAME", help="Such as cp1252; else guessed.")],
     "separator": Annotated[str | None, Option("--separator", metavar="SIGN", help="One character, or tab.")],
     "header": Annotated[
         int | None, Option("--header", min=0, metavar="N", help="The line that names the columns; 0 if none.")
