@@ -26,8 +26,8 @@ def dealt(progress, count, taken=()):
         (AuditProgress(audited=0, chosen=0), (), [0, 1, 2, 3, 90, 4, 5, 6, 7, 91]),
         (AuditProgress(audited=1, chosen=8), (90, 0), [91, 1, 2]),
         (AuditProgress(audited=0, chosen=0, wanted=3), (), [90, 91, 3, 0, 1, 2, 4]),
-        (AuditProgress(audited=0, chosen=9, hunting=True), (), [0, 1, 2, 3, 4, 5]),
-        (AuditProgress(audited=0, chosen=9, wanted=1, hunting=True), (), [90, 0, 1]),
+        (AuditProgress(audited=0, chosen=9, most=0), (), [0, 1, 2, 3, 4, 5]),
+        (AuditProgress(audited=0, chosen=9, wanted=1, most=0), (), [90, 0, 1]),
     ],
 )
 def test_the_order_of_questions_by_hand(progress, taken, expected):

@@ -56,6 +56,10 @@ def simulate(
     audit: Annotated[
         bool | None, Option("--audit", help="Ask as the page does: every fifth text is from the audit sample.")
     ] = None,
+    goal: Annotated[
+        str | None,
+        Option(metavar="SPEC", help="Label the whole file until accuracy=0.95, precision=P or recall:LABEL=P is met."),
+    ] = None,
     reference: Annotated[
         bool | None, Option(help="Also train on all the data. By default with -o, except for neural networks.")
     ] = None,
@@ -79,8 +83,26 @@ def simulate(
     if json:
         return print_json(results)
     for data in dict.fromkeys(result["data"] for result in results):
-        _print_results([result for result in results if result["data"] == data])
+        (_print_goals if "goal" in results[0] else _print_results)(
+            [result for result in results if result["data"] == data]
+        )
     return None
+
+
+def _print_goals(results: list[dict[str, Any]]) -> None:
+    print_line(f"{results[0]['data']}: {results[0]['goal']['kind']} of at least {results[0]['goal']['target']}")
+    rows = [
+        [
+            result["model"],
+            result["strategy"],
+            "yes" if run["met"] else "no",
+            f"{run['answers']:,}",
+            figure(run["truth"]),
+        ]
+        for result in results
+        for run in result["goal"]["runs"]
+    ]
+    print_table(["model", "strategy", "met", "answers", "truth"], rows, text_columns=3)
 
 
 def _print_results(results: list[dict[str, Any]]) -> None:

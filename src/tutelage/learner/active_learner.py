@@ -14,6 +14,7 @@ from tutelage.features.pool import Pool
 from tutelage.features.vectors import open_vectors
 from tutelage.learner.audit_policy import AuditPolicy, AuditProgress
 from tutelage.learner.chooser import Chooser
+from tutelage.learner.goal_tracker import GoalTracker
 from tutelage.learner.proposal import Proposal
 from tutelage.models.efforts import find_effort
 from tutelage.models.model import Model
@@ -37,6 +38,7 @@ class ActiveLearner:
     Give `labels` for one choice, or `questions` such as `["topic=multi:a,b", "urgency=rating:0..5"]`. A text is named
     by its position in `texts`. Duplicates are asked once and blank texts never. Equal seeds give equal questions.
     With `audit`, every fifth question is a random one that the choosing model does not learn, as on the page.
+    With a `goal` such as "accuracy=0.95", it asks what the goal needs, and `goals` says when that is met.
 
     >>> learner = ActiveLearner(texts, labels=["billing", "bug"])
     >>> positions = learner.query(10)
@@ -55,6 +57,7 @@ class ActiveLearner:
         encoder: str = "auto",
         seed: int = 0,
         audit: bool = False,
+        goal: str | Iterable[str] = (),
     ) -> None:
         labels = labels if labels is None or isinstance(labels, str) else list(labels)
         self._questions = declare(labels, questions)
@@ -75,13 +78,18 @@ class ActiveLearner:
         self._full_trainer: Trainer | None = None
         self._rules: dict[tuple[str, str], Rule] = {}
         self._reasons: dict[int, str] = {}  # Why each text was last proposed.
+        self._goals = GoalTracker([goal] if isinstance(goal, str) else goal or (), self._chooser, self._reasons, seed)
         self._taught_since_query = 0
 
     def query(self, n: int = 1) -> list[int]:
         """The positions of the best `n` texts to ask now, or of all that are left. Nothing is reserved."""
-        proposals, is_open = self._chooser.propose(_count(n), self._taught_since_query), self._chooser.open
+        goals, is_open = self._goals.questions(_count(n), self._trained), self._chooser.open
+        proposals = goals.first
+        if len(proposals) < n:
+            new_answers = ALL_IN_SIGHT if goals.hunt else self._taught_since_query
+            proposals = proposals + self._chooser.propose(n, new_answers, goals.hunt)
         asked = [reason for position, reason in self._reasons.items() if not is_open[position] and reason != "hunt"]
-        progress = AuditProgress(asked.count("audit"), len(asked) - asked.count("audit"))
+        progress = AuditProgress(asked.count("audit"), len(asked) - asked.count("audit"), most=goals.most_audits)
         return self._ask(islice(self._chooser.audit.mix(proposals, is_open.__getitem__, progress), n))
 
     def hunt(self, label: str | int, n: int = 1, question: str | None = None) -> list[int]:
@@ -107,6 +115,7 @@ class ActiveLearner:
             for name, value in self._by_question(answer).items()
         ]
         for position, name, value in checked:
+            self._goals.note(position, name, value)
             self._chooser.record(position, name, value, self._reasons.get(position, "manual"))
         self._taught_since_query += len(originals)
 
@@ -148,6 +157,24 @@ class ActiveLearner:
         recipe = self._recipe if effort is None else replace(self._recipe, effort=find_effort(effort))
         fit = Fit(self._trained().predictor(), recipe, self._pool, self._answers, _reporter or Reporter())
         return fit.model(fit.train_slow())
+
+    @property
+    def goals(self) -> dict[str, dict[str, Any]]:
+        """By question: the goal's `kind` and `target`, whether it is `met`, the `bound` so far, and `answers_left`."""
+        return {
+            name: pursuit.progress(self._goals.responses(name)).to_json(pursuit.goal)
+            for name, pursuit in self._goals.pursuits.items()
+        }
+
+    def certified(self, question: str | None = None) -> list[Any]:
+        """For each text its answer, or else the prediction that the met goal speaks of, or else None."""
+        name = find(self._questions, question).name
+        if not self.goals.get(name, {}).get("met"):
+            raise InputError(f"{quote(name)} has no goal that is met. Give `goal`, and answer until `goals` says so.")
+        frozen = self._goals.pursuits[name].certification
+        labels = (frozen.predictions_by_position() if frozen else {}) | self._answers[name]
+        found = [labels.get(original) for original in self._pool.original.tolist()]
+        return [self._as_given(label) if name == DEFAULT_NAME and isinstance(label, str) else label for label in found]
 
     @property
     def labelled(self) -> list[int]:

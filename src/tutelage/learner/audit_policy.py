@@ -21,7 +21,7 @@ class AuditProgress:
     audited: int  # Texts that were asked as audit questions.
     chosen: int  # Texts that the model chose.
     wanted: int = 0  # Audit questions that someone has asked for, in all. Until then, every question is one.
-    hunting: bool = False  # A hunt is interrupted only for those.
+    most: int | None = None  # Of the others, in all. A hunt has none, and a goal few.
 
 
 class AuditPolicy:
@@ -54,7 +54,8 @@ class AuditPolicy:
         audits = (Proposal(position, "audit") for position in self.order if can_deal(position))
         audited = progress.audited
         while True:
-            quota = 0 if progress.hunting else (progress.audited + progress.chosen + len(dealt) + 1) // AUDIT_EVERY
+            quota = (progress.audited + progress.chosen + len(dealt) + 1) // AUDIT_EVERY
+            quota = quota if progress.most is None else min(quota, progress.most)
             audit = next(audits, None) if audited < max(quota, progress.wanted) else None
             if (proposal := audit or next(chosen, None)) is None:
                 return

@@ -63,6 +63,9 @@ class Chooser:
         """Stop asking the question about these texts."""
         self._open[question][positions] = False
 
+    def open_for(self, question: str) -> np.ndarray:
+        return self._open[question]
+
     @property
     def open(self) -> np.ndarray:
         """Which texts have a question left."""

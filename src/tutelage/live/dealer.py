@@ -100,6 +100,6 @@ class Dealer:
             return (text_id := text_id_at(position)) not in self._ledger.done and not self._others(name, text_id)
 
         progress = AuditProgress(
-            len(self._ledger.audited), len(self._ledger.chosen), rules.audits_wanted, rules.hunting
+            len(self._ledger.audited), len(self._ledger.chosen), rules.audits_wanted, 0 if rules.hunting else None
         )
         return self._audit.mix(proposals, is_free, progress)

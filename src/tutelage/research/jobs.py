@@ -64,6 +64,8 @@ class Run:
     seed: int
     slow_at: tuple[int, ...] = ()  # The label counts at which `auto` is scored with its slow model.
     audit: bool = False
+    goal: str | None = None  # The run ends when it is met, or at its one label count.
+    batch: int = 0  # Of a run with a goal.
 
     @classmethod
     def on_all(cls, data: Dataset, model: str, files: str, seed: int) -> Self:
@@ -71,8 +73,8 @@ class Run:
         return cls(data.digest, model, files, None, "random", (len(data.texts),), (), seed)
 
     def to_json(self) -> dict[str, Any]:
-        """Runs that were stored before `audit` existed keep their names."""
-        return {name: value for name, value in asdict(self).items() if name != "audit" or value}
+        """Runs that were stored before the optional settings existed keep their names."""
+        return {name: value for name, value in asdict(self).items() if value or name not in ("audit", "goal", "batch")}
 
     @property
     def spec(self) -> specs.Spec:

@@ -32,8 +32,8 @@ def files_of(entry: DataEntry) -> tuple[Any, Any]:
     return train, test
 
 
-def read_datasets(entry: DataEntry, seed: int, reporter: Reporter) -> list[Dataset]:
-    """One per question."""
+def read_datasets(entry: DataEntry, seed: int, reporter: Reporter, *, whole: bool = False) -> list[Dataset]:
+    """One per question. A `whole` file is all pool, with no test texts."""
     train, test = files_of(entry)
     examples = read_examples(
         train, entry.text, declare(entry.labels, entry.question), entry.target, reporter, entry.missing
@@ -44,7 +44,9 @@ def read_datasets(entry: DataEntry, seed: int, reporter: Reporter) -> list[Datas
     for question in examples.questions:
         title = name if len(examples.questions) == 1 else f"{name}/{question.name}"
         texts, answers = _answered(examples, question)
-        if test is not None:
+        if whole:
+            datasets.append(Dataset(title, question, texts, answers, question, [], []))
+        elif test is not None:
             table = read_text_table(
                 test, entry.text, reporter, usual=examples.text_column, taken=[question.name], missing=entry.missing
             )

@@ -72,6 +72,7 @@ class Experiment(_Strict):
     reference: bool | None = None
     stop: Names = []
     audit: bool = False
+    goal: str | None = None
     effort: Annotated[Literal["normal", "high"], BeforeValidator(str)] = "normal"
     slow_at: Annotated[
         list[Count], BeforeValidator(lambda counts: [counts] if isinstance(counts, int) else counts)
@@ -79,6 +80,8 @@ class Experiment(_Strict):
 
     def label_counts(self, pool_size: int) -> list[int]:
         last = min(self.budget, pool_size)
+        if self.goal:
+            return [last if "budget" in self.model_fields_set else pool_size]
         return [*range(self.initial, last, self.batch), last]
 
     def slow_counts(self, pool_size: int) -> list[int]:
@@ -172,7 +175,11 @@ def _validated(values: dict[str, Any], file: Path | None) -> Experiment:
             known = DataEntry.model_fields if len(first["loc"]) > 1 else [*Experiment.model_fields, "preset"]
             raise InputError(f"There is no setting {key}{where}. Use one of {', '.join(known)}.") from None
         raise InputError(f"The setting {key}{where} is wrong. {first['msg'].replace('Input', 'It')}.") from None
-    if experiment.budget < experiment.initial:
+    unused = {"initial", "start", "stop", "slow_at", "effort", "reference"} & experiment.model_fields_set
+    if experiment.goal and (unused or any(entry.test is not None for entry in experiment.data)):
+        option = "--" + min(unused, default="test").replace("_", "-")
+        raise InputError(f"With --goal, the whole file is labelled as the page would label it. Leave out {option}.")
+    if experiment.budget < experiment.initial and not experiment.goal:
         raise InputError(
             f"--budget {experiment.budget} is below --initial {experiment.initial}. Raise it, or lower --initial."
         )

@@ -8,12 +8,13 @@ from tutelage.errors import InputError, counted, quote
 from tutelage.features.encoders import hub
 from tutelage.features.encoders.reader import Reader
 from tutelage.features.pool import Pool
+from tutelage.goals.goal import parse_goal
 from tutelage.models.recipes import NEURAL, Recipe, check_model_name, fast_part, find_model
 from tutelage.models.slow.training import count_tokens, reader_name
 from tutelage.progress import Reporter
 from tutelage.research.jobs import Dataset, Run, pin_files
 from tutelage.research.simulation.data import read_datasets
-from tutelage.research.simulation.experiment import Experiment
+from tutelage.research.simulation.experiment import DataEntry, Experiment
 from tutelage.research.simulation.starts import check_start
 from tutelage.stopping import find_rule
 from tutelage.strategies.catalogue import find_strategy, serving
@@ -44,7 +45,7 @@ class RunGroup:
 def read_setups(experiment: Experiment, reporter: Reporter) -> list[ModelSetup]:
     for name in experiment.settings:
         check_model_name(experiment.model_spec(name).name)
-    datasets = [(entry, data) for entry in experiment.data for data in read_datasets(entry, experiment.seed, reporter)]
+    datasets = [(entry, data) for entry in experiment.data for data in _datasets_of(entry, experiment, reporter)]
     for name, count in Counter(data.name for _, data in datasets).items():
         if count > 1:
             raise InputError(f"{count} data sets are called {quote(name)}. Rename one, or give it a `name` in TOML.")
@@ -53,7 +54,7 @@ def read_setups(experiment: Experiment, reporter: Reporter) -> list[ModelSetup]:
         check_start(experiment.start, data.question)
         for rule in experiment.stop:
             find_rule(rule, data.question)
-        if len(data.texts) < experiment.budget:
+        if len(data.texts) < experiment.budget and not experiment.goal:
             reporter.warn(f"{data.name} has only {counted(len(data.texts), 'labelled text')}, so its runs end there.")
         for model in dict.fromkeys(entry.models or experiment.models):
             spec = experiment.model_spec(model)
@@ -70,12 +71,21 @@ def read_setups(experiment: Experiment, reporter: Reporter) -> list[ModelSetup]:
     return setups
 
 
+def _datasets_of(entry: DataEntry, experiment: Experiment, reporter: Reporter) -> list[Dataset]:
+    """With a goal, only that of its question."""
+    datasets = read_datasets(entry, experiment.seed, reporter, whole=experiment.goal is not None)
+    if experiment.goal is None:
+        return datasets
+    goal = parse_goal(experiment.goal, [data.question for data in datasets])
+    return [data for data in datasets if data.question.name == goal.question]
+
+
 def make_groups(setup: ModelSetup, experiment: Experiment, writing: bool, reporter: Reporter) -> list[RunGroup]:
     """One per strategy. `writing` is whether there will be a report."""
     data, (encoder, files) = setup.data, pin_files(setup.data, setup.recipe, reporter)
     spec = setup.spec.with_settings({"encoder": encoder} if encoder else {})
     plain = fast_part(spec) if setup.recipe.fast else spec
-    slow_at = tuple(experiment.slow_counts(len(data.texts))) if setup.recipe.slow else ()
+    slow_at = tuple(experiment.slow_counts(len(data.texts))) if setup.recipe.slow and not experiment.goal else ()
     slow, slow_files = _pin_slow(setup, str(encoder), max(slow_at), reporter) if slow_at else ({}, "")
     spec = spec.with_settings(slow) if slow_at else plain
     model = str(replace(spec, settings=dict(sorted(spec.settings.items()))))
@@ -83,7 +93,9 @@ def make_groups(setup: ModelSetup, experiment: Experiment, writing: bool, report
     run = Run(data.digest, model, files + slow_files, None, experiment.start, counts, tuple(experiment.stop), seed)
     run = replace(run, slow_at=slow_at, audit=experiment.audit)
     reference = None
-    if writing and spec.name not in NEURAL if experiment.reference is None else experiment.reference:
+    if experiment.goal:
+        run = replace(run, goal=experiment.goal, batch=experiment.batch, audit=True)
+    elif writing and spec.name not in NEURAL if experiment.reference is None else experiment.reference:
         reference = Run.on_all(data, str(plain) if slow_at else model, files, seed)
     seeds, shown_encoder = range(seed, seed + experiment.runs), None if encoder == "none" else encoder
     by_strategy = ([replace(run, strategy=strategy, seed=seed) for seed in seeds] for strategy in setup.strategies)

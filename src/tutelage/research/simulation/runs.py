@@ -19,6 +19,7 @@ from tutelage.models.model import Model
 from tutelage.models.recipes import find_model
 from tutelage.progress import Reporter
 from tutelage.research.jobs import Dataset, Job, Run, threads_for
+from tutelage.research.simulation.goal_runs import pursue
 from tutelage.research.simulation.starts import starting_texts
 
 Figures = dict[str, Any]
@@ -90,7 +91,10 @@ def _simulate(run: Run, data: Dataset, features: _DataFeatures) -> Figures:
         strategy=run.strategy or "random",
         seed=run.seed,
         audit=run.audit,
+        goal=run.goal or (),
     )
+    if run.goal:
+        return pursue(learner, run, data)
     progress = _Progress(run)
     figures: Figures = {"scores": [], "query_seconds": [], "fit_seconds": [], "stops": {}, "slow": {}}
     for labels, size in zip(run.labels, np.diff(run.labels, prepend=0).tolist(), strict=True):

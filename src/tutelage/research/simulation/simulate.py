@@ -13,12 +13,14 @@ from tutelage.compute.placement import Placement
 from tutelage.destinations import check_results_folder
 from tutelage.errors import counted
 from tutelage.files import write_json
+from tutelage.goals.goal import parse_goal
 from tutelage.machine import cores, memory
 from tutelage.progress import Reporter
 from tutelage.research.jobs import Job, Run, stored_name
 from tutelage.research.sending import Sender
 from tutelage.research.simulation.data import files_of
 from tutelage.research.simulation.experiment import make_experiment
+from tutelage.research.simulation.goal_runs import add_goal
 from tutelage.research.simulation.grid import RunGroup, make_groups, read_setups
 from tutelage.research.simulation.results import summarise
 from tutelage.research.simulation.runs import Figures, carry_out, forget_features, steps_of
@@ -56,6 +58,9 @@ def simulate(
     groups = [group for setup in setups for group in make_groups(setup, experiment, folder is not None, reporter)]
     figures = _resume(_jobs(groups), placement, folder, reporter)
     results = summarise(groups, figures)
+    for result, group in zip(results, groups, strict=True) if experiment.goal else ():
+        goal = parse_goal(str(experiment.goal), [group.data.question])
+        add_goal(result, goal, [figures[run]["goal"] for run in group.runs])
     if folder:
         from tutelage.research.simulation.report import write_results
 

@@ -1,0 +1,204 @@
+"""One attempt to certify a frozen model's predictions, for an accuracy goal or a precision goal.
+
+The predictions never change. People's answers replace them one by one, so the wrong rows only get fewer, and every
+check counts for good. The texts to ask are fixed a few at a time, before anyone answers them, so that neither timing
+nor a team can bias the draw.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import takewhile
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from tutelage.goals.betting import Checks, row_chances
+from tutelage.goals.goal import DOUBT, Goal, GoalProgress, Outputs, Responses
+from tutelage.goals.planning import Plan, plan_answers, plan_checks
+from tutelage.questions import Answer
+
+CHECK, CORRECTION = "check", "correction"  # The reasons for which texts are asked.
+_STEPS_AT_A_TIME = 10
+_CHECKS_AFTER_A_CHANGE = 5
+_FLAT_RISK = 0.1  # The part of a model's risks that is spread evenly, since it cannot see all its mistakes.
+_TRUST = 5  # In the model's risks, as a number of wrong rows that have been seen.
+_OPTIMISM = 0.5  # Checking too soon costs little, since each later correction adds to the evidence. Too late is dear.
+_SURE_RISK = 0.5  # A precision goal covers the texts whose mean risk is this part of what it allows.
+_MOST_CHECKS, _MOST_CORRECTIONS = 600, 500  # An attempt that would need more has failed.
+
+
+class Step(NamedTuple):
+    position: int
+    chance: float | None = None  # With which a check drew the text.
+    stake: float = 0.0
+
+
+@dataclass(frozen=True)
+class _Findings:
+    checks: Checks
+    wrong: int  # Rows that were found wrong, and now have their answer.
+    unknown: int  # Rows that are taken to be wrong.
+    open_rows: int
+    risk_scale: float  # Wrong rows found, against those expected.
+    pending: list[Step]
+
+
+@dataclass
+class Certification:
+    goal: Goal
+    positions: np.ndarray  # Of the texts whose predictions it covers, the riskiest first.
+    predictions: list[Answer]
+    confidences: np.ndarray
+    attempt: int
+    risk_scale: float  # What earlier attempts found: wrong rows, against those expected.
+    steps: list[Step] = field(default_factory=list)
+
+    @classmethod
+    def freeze(cls, goal: Goal, responses: Responses, outputs: Outputs, attempt: int, risk_scale: float) -> Self:
+        question, positions = responses.question, outputs.positions
+        confidences, rows = question.confidence(outputs.values), responses.rows[positions]
+        order = covered(goal, confidences, rows, risk_scale)
+        predictions = question.decode(outputs.values[order])
+        return cls(goal, positions[order], predictions, confidences[order], attempt, risk_scale)
+
+    @property
+    def doubt(self) -> float:
+        return attempt_doubt(self.attempt)
+
+    def predictions_by_position(self) -> dict[int, Answer]:
+        return dict(zip(self.positions.tolist(), self.predictions, strict=True))
+
+    def progress(self, responses: Responses) -> GoalProgress:
+        found = self._findings(responses)
+        rows = int(responses.rows[self.positions].sum())
+        at_start = found.checks.most_wrong(rows, self.doubt)
+        most_wrong = min(max(at_start - found.wrong, 0), found.open_rows + found.unknown)
+        scope = self._scope(responses, found)
+        reached = most_wrong <= self._allowed(responses, found)
+        rechecks = self._rechecks(responses) if found.open_rows else 0
+        left = rechecks if reached else self._plan(responses, found).answers + len(found.pending)
+        details = {"phase": "checking", "checks": len(found.checks.stakes), "corrected": found.wrong, "rows": scope}
+        return GoalProgress(reached and not rechecks, 1 - most_wrong / scope if scope else None, left, details)
+
+    def failure(self, responses: Responses) -> float | None:
+        """If it is cheaper to learn on and try again: how much riskier the predictions proved than expected."""
+        found = self._findings(responses)
+        plan = self._plan(responses, found)
+        if self.goal.kind == "precision":
+            failed = plan.checks > _MOST_CHECKS or plan.checks >= len(self._unplanned(responses)) > 0
+        else:
+            failed = plan.corrections > max(_MOST_CORRECTIONS, len(responses.answers) / 2) and plan.checks > 0
+        return found.risk_scale if failed and len(self.steps) > len(found.pending) else None
+
+    def next_texts(self, responses: Responses, count: int, rng: np.random.Generator) -> dict[int, str]:
+        """Positions to ask, in order, and why. It adds steps until `count` are waiting, or none is left to add."""
+        while len((found := self._findings(responses)).pending) < count and len(self._unplanned(responses)):
+            self._add_steps(responses, found, rng)
+        return {step.position: CORRECTION if step.chance is None else CHECK for step in found.pending}
+
+    def _add_steps(self, responses: Responses, found: _Findings, rng: np.random.Generator) -> None:
+        # What was answered in some other way leaves the draw first, so that no check is spent on it.
+        planned = {step.position for step in self.steps}
+        self.steps += [Step(at) for at in self.positions[~responses.open[self.positions]].tolist() if at not in planned]
+        plan, left = self._plan(responses, found), self._unplanned(responses)
+        if plan.corrections and not self._rechecks(responses):
+            self.steps += map(Step, self.positions[left[:_STEPS_AT_A_TIME]].tolist())
+            return
+        rows = responses.rows[self.positions[left]]
+        chances = row_chances(self._risks(found)[left], rows)
+        for _ in range(min(_STEPS_AT_A_TIME, len(left))):
+            chances /= rows @ chances
+            drawn = rng.choice(len(left), p=rows * chances)
+            stake = plan.stake * chances[chances > 0].min()
+            self.steps.append(Step(int(self.positions[left[drawn]]), float(rows[drawn] * chances[drawn]), float(stake)))
+            chances[drawn] = 0
+
+    def _plan(self, responses: Responses, found: _Findings) -> Plan:
+        if not len(left := self._unplanned(responses)):
+            return Plan(0, 0, 0)
+        allowed, checks = self._allowed(responses, found), found.checks
+        factors = checks.factors(allowed + 1 + found.wrong)
+        evidence = -np.log(self.doubt) - np.log(factors).sum()
+        texts = self._risks(found)[left], responses.rows[self.positions[left]]
+        if self.goal.kind == "precision":
+            return plan_checks(*texts, allowed - found.unknown, evidence)
+        return plan_answers(*texts, allowed - found.unknown, evidence, float(np.sum(checks.stakes / factors)))
+
+    def _findings(self, responses: Responses) -> _Findings:
+        rows, index, is_open = responses.rows, self._index, responses.open
+        answered = [at for at in responses.answers if at in index and at not in responses.unknown]
+        given = [at for at in answered if responses.answers[at] is not None]
+        right = responses.question.right(
+            [responses.answers[at] for at in given], [self.predictions[index[at]] for at in given]
+        )
+        corrected = set(answered) - {at for at, is_right in zip(given, right, strict=True) if is_right}
+        unknown = responses.unknown & index.keys()
+        # Later steps wait for an open one, or the quickly answered would count sooner than the others.
+        steps = list(takewhile(lambda step: not is_open[step.position], self.steps))
+        wrong_rows = np.array([rows[at] * (at in corrected or at in unknown) for at, *_ in steps], dtype=float)
+        drawn = [turn for turn, step in enumerate(steps) if step.chance]
+        checks = Checks(
+            stakes=np.array([steps[turn].stake for turn in drawn]),
+            losses=wrong_rows[drawn] / np.array([steps[turn].chance for turn in drawn]),
+            found_before=(wrong_rows.cumsum() - wrong_rows)[drawn],
+        )
+        expected = smoothed_risks(self.confidences)[[index[at] for at in answered]].sum()
+        return _Findings(
+            checks,
+            wrong=int(rows[list(corrected)].sum()),
+            unknown=int(rows[list(unknown)].sum()),
+            open_rows=int(rows[self.positions] @ is_open[self.positions]),
+            risk_scale=float((_TRUST * self.risk_scale + len(corrected)) / (_TRUST + expected)),
+            pending=[step for step in self.steps if is_open[step.position]],
+        )
+
+    def _scope(self, responses: Responses, found: _Findings) -> int:
+        """The rows that the target is a share of: all, or for a precision the predicted ones."""
+        return found.open_rows + found.unknown if self.goal.kind == "precision" else int(responses.rows.sum())
+
+    def _allowed(self, responses: Responses, found: _Findings) -> int:
+        return allowed_wrong(self.goal, self._scope(responses, found))
+
+    def _rechecks(self, responses: Responses) -> int:
+        """A changed answer may mean that the labels are now understood differently."""
+        if responses.since_change is None:
+            return 0
+        since = sum(step.position in responses.since_change for step in self.steps if step.chance)
+        return max(0, _CHECKS_AFTER_A_CHANGE - since)
+
+    def _risks(self, found: _Findings) -> np.ndarray:
+        return np.minimum(smoothed_risks(self.confidences) * found.risk_scale, 0.9)
+
+    def _unplanned(self, responses: Responses) -> np.ndarray:
+        """Indices into `positions`."""
+        left = responses.open[self.positions]
+        left[[self._index[step.position] for step in self.steps]] = False
+        return np.flatnonzero(left)
+
+    @cached_property
+    def _index(self) -> dict[int, int]:
+        return {position: index for index, position in enumerate(self.positions.tolist())}
+
+
+def covered(goal: Goal, confidences: np.ndarray, rows: np.ndarray, risk_scale: float) -> np.ndarray:
+    """Which predictions an attempt would cover, the riskiest first: all, or for a precision the sure ones."""
+    if goal.kind != "precision":
+        return np.argsort((confidences - 1) * rows, kind="stable")
+    order = np.argsort(-confidences, kind="stable")
+    mean_risks = np.cumsum((1 - confidences[order]) * rows[order]) / rows[order].cumsum()
+    return order[max(1, risk_scale * _OPTIMISM) * mean_risks <= _SURE_RISK * (1 - goal.target)][::-1]
+
+
+def attempt_doubt(attempt: int) -> float:
+    """All attempts together stay within `DOUBT`."""
+    return DOUBT * 0.9 * 0.1**attempt
+
+
+def allowed_wrong(goal: Goal, rows: int) -> int:
+    return int((1 - goal.target) * rows + 1e-9)
+
+
+def smoothed_risks(confidences: np.ndarray) -> np.ndarray:
+    """Each prediction's chance of being wrong, for planning. The guarantee does not depend on it."""
+    risks = np.maximum(1 - confidences, 1e-4)
+    return _OPTIMISM * ((1 - _FLAT_RISK) * risks + _FLAT_RISK * risks.sum() / max(1, len(risks)))

@@ -1,0 +1,76 @@
+"""The way to one goal: learn until the model seems good enough, freeze it, and check. If that fails, learn on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tutelage.goals.certification import Certification, allowed_wrong, attempt_doubt, covered, smoothed_risks
+from tutelage.goals.goal import Goal, GoalProgress, Outputs, Responses
+from tutelage.goals.planning import plan_answers, plan_checks
+from tutelage.goals.recall import recall_progress
+
+_FEWEST_TO_FORECAST, _FEWEST_TO_FREEZE = 20, 50  # Answers.
+
+
+@dataclass
+class Pursuit:
+    goal: Goal
+    certification: Certification | None = None
+    attempt: int = 0
+    risk_scale: float = 1.0
+    forecast: int | None = None  # Of the answers in all, while the model learns.
+
+    def progress(self, responses: Responses) -> GoalProgress:
+        if self.goal.kind == "recall":
+            return recall_progress(self.goal, responses)
+        if self.certification:
+            return self.certification.progress(responses)
+        rows, unanswered = int(responses.rows.sum()), int(responses.rows[responses.unanswered].sum())
+        left = None if self.forecast is None else max(1, self.forecast - len(responses.answers))
+        if self.goal.kind == "precision":
+            return GoalProgress(not unanswered, None, left if unanswered else 0, {"phase": "learning"})
+        met = unanswered <= allowed_wrong(self.goal, rows)
+        return GoalProgress(met, 1 - unanswered / rows, 0 if met else left, {"phase": "learning"})
+
+    def is_learning(self, responses: Responses) -> bool:
+        """Whether it waits for a better model. An attempt that has failed is given up here."""
+        if self.certification and not self.progress(responses).met and (scale := self.certification.failure(responses)):
+            self.certification, self.attempt, self.risk_scale = None, self.attempt + 1, scale
+        return self.goal.kind != "recall" and self.certification is None
+
+    def judge_model(self, responses: Responses, sample: Outputs) -> bool:
+        """Renew the forecast from the outputs for some random texts, and say whether to freeze the model now."""
+        is_open, answers = responses.open, len(responses.answers)
+        confidences = responses.question.confidence(sample.values)[is_open[sample.positions]]
+        if answers < _FEWEST_TO_FORECAST or not len(confidences):
+            return False
+        texts, rows = int(is_open.sum()), responses.rows[sample.positions][is_open[sample.positions]]
+        like_all = np.arange(texts) * len(confidences) // texts
+        order = like_all[covered(self.goal, confidences[like_all], rows[like_all], self.risk_scale)]
+        if not len(order):
+            self.forecast = None
+            return False
+        risks, rows = np.minimum(smoothed_risks(confidences[order]) * self.risk_scale, 0.9), rows[order]
+        evidence = -np.log(attempt_doubt(self.attempt))
+        if self.goal.kind == "precision":
+            plan = plan_checks(risks, rows, allowed_wrong(self.goal, int(rows.sum())), evidence)
+            ready = 2 * plan.checks <= len(order)
+        else:
+            allowed = (
+                allowed_wrong(self.goal, int(responses.rows.sum())) - responses.rows[list(responses.unknown)].sum()
+            )
+            plan = plan_answers(risks, rows, allowed, evidence)
+            ready = not plan.corrections
+        # Nothing says how soon enough predictions will be sure.
+        self.forecast = answers + plan.answers if ready or self.goal.kind == "accuracy" else None
+        return ready and answers >= _FEWEST_TO_FREEZE
+
+    def freeze(self, responses: Responses, outputs: Outputs) -> None:
+        """`outputs` are for all texts that had no answer when the model was fitted."""
+        self.certification = Certification.freeze(self.goal, responses, outputs, self.attempt, self.risk_scale)
+
+    def next_texts(self, responses: Responses, count: int, rng: np.random.Generator) -> dict[int, str]:
+        """The checks and corrections to ask first, by position. There are none while the model learns or hunts."""
+        if self.certification is None or self.progress(responses).met:
+            return {}
+        return self.certification.next_texts(responses, count, rng)

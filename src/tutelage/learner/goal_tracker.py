@@ -1,0 +1,53 @@
+"""A library learner's goals, whose state lives in memory. A project keeps its own in its database."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from tutelage.errors import InputError, quote
+from tutelage.goals.goal import Outputs, Responses, parse_goal
+from tutelage.goals.pursuit import Pursuit
+from tutelage.learner.chooser import Chooser
+from tutelage.learner.goal_policy import GoalQuestions, goal_questions
+from tutelage.models.trainer import Trainer
+from tutelage.questions import Answer, find
+
+
+class GoalTracker:
+    def __init__(self, specs: Iterable[str], chooser: Chooser, reasons: dict[int, str], seed: int) -> None:
+        """`reasons` says why each text was last proposed."""
+        self._chooser, self._reasons, self._rng = chooser, reasons, np.random.default_rng([seed, 1])
+        self.pursuits: dict[str, Pursuit] = {}
+        for goal in (parse_goal(spec, chooser.questions) for spec in specs):
+            if goal.question in self.pursuits:
+                raise InputError(f"{quote(goal.question)} has two goals. Give one for each question.")
+            self.pursuits[goal.question] = Pursuit(goal)
+        self._rows = np.bincount(chooser.pool.original, minlength=len(chooser.askable)) * chooser.askable
+        self._since_change: dict[str, set[int]] = {}
+
+    def note(self, position: int, question: str, answer: Answer | None) -> None:
+        """Before the answer is recorded."""
+        if self._chooser.answers[question].get(position, answer) != answer:
+            self._since_change[question] = set()
+        elif question in self._since_change:
+            self._since_change[question].add(position)
+
+    def responses(self, question: str) -> Responses:
+        answers: dict[int, Answer | None] = dict(self._chooser.answers[question])
+        skipped = set(np.flatnonzero(self._chooser.askable & ~self._chooser.open_for(question)).tolist()) - set(answers)
+        reasons = {position: self._reasons.get(position, "manual") for position in answers}
+        asked = find(self._chooser.questions, question)
+        return Responses(asked, self._rows, answers, reasons, skipped, self._since_change.get(question))
+
+    def questions(self, count: int, trained_on_all: Callable[[], Trainer]) -> GoalQuestions:
+        """A model that has become good enough is frozen first."""
+        pursuits = [(pursuit, self.responses(name)) for name, pursuit in self.pursuits.items()]
+        for pursuit, responses in pursuits:
+            if pursuit.is_learning(responses) and responses.answers:
+                sample, question = self._chooser.pool.reference, responses.question
+                if pursuit.judge_model(
+                    responses, Outputs(sample, self._chooser.trainer().outputs(question, sample, None))
+                ):
+                    rest = responses.unanswered
+                    pursuit.freeze(responses, Outputs(rest, trained_on_all().outputs(question, rest, None)))
+        return goal_questions(pursuits, count, self._rng)
