@@ -18,7 +18,8 @@ def masked_loss(columns: Sequence[Columns], outputs: torch.Tensor, targets: torc
     for kind, where in columns:
         answered = ~targets[:, where.start].isnan()
         if count := int(answered.sum()):
-            total = total + count / texts * mean_loss(kind, outputs[answered, where], targets[answered, where])
+            rows = answered if count < len(targets) else slice(None)  # Picking rows would slow a small network.
+            total = total + count / texts * mean_loss(kind, outputs[rows, where], targets[rows, where])
     return total
 
 
