@@ -39,7 +39,8 @@ class _Findings:
     wrong: int  # Rows that were found wrong, and now have their answer.
     unknown: int  # Rows that are taken to be wrong.
     open_rows: int
-    risk_scale: float  # Wrong rows found, against those expected.
+    mistakes: int  # Texts that were found wrong, and how many the model had expected among the answered.
+    expected_mistakes: float
     pending: list[Step]
 
 
@@ -88,7 +89,7 @@ class Certification:
             failed = plan.checks > _MOST_CHECKS or plan.checks >= len(self._unplanned(responses)) > 0
         else:
             failed = plan.corrections > max(_MOST_CORRECTIONS, len(responses.answers) / 2) and plan.checks > 0
-        return found.risk_scale if failed and len(self.steps) > len(found.pending) else None
+        return self._risk_scale(found, trust=1) if failed and len(self.steps) > len(found.pending) else None
 
     def next_texts(self, responses: Responses, count: int, rng: np.random.Generator) -> dict[int, str]:
         """Positions to ask, in order, and why. It adds steps until `count` are waiting, or none is left to add."""
@@ -148,7 +149,8 @@ class Certification:
             wrong=int(rows[list(corrected)].sum()),
             unknown=int(rows[list(unknown)].sum()),
             open_rows=int(rows[self.positions] @ is_open[self.positions]),
-            risk_scale=float((_TRUST * self.risk_scale + len(corrected)) / (_TRUST + expected)),
+            mistakes=len(corrected),
+            expected_mistakes=float(expected),
             pending=[step for step in self.steps if is_open[step.position]],
         )
 
@@ -167,7 +169,10 @@ class Certification:
         return max(0, _CHECKS_AFTER_A_CHANGE - since)
 
     def _risks(self, found: _Findings) -> np.ndarray:
-        return np.minimum(smoothed_risks(self.confidences) * found.risk_scale, 0.9)
+        return np.minimum(smoothed_risks(self.confidences) * self._risk_scale(found, _TRUST), 0.9)
+
+    def _risk_scale(self, found: _Findings, trust: float) -> float:
+        return (trust * self.risk_scale + found.mistakes) / (trust + found.expected_mistakes)
 
     def _unplanned(self, responses: Responses) -> np.ndarray:
         """Indices into `positions`."""

@@ -1,0 +1,62 @@
+"""How often a goal that is called met is true, how many answers it takes, and how good the forecast is.
+
+Each corpus is the first rows of a labelled file, and each run is one of `tutelage simulate --goal`.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+from common import read_rows
+
+import tutelage
+
+FORECAST_AT = 300
+
+
+def measure(file: Path, column: str, arguments: argparse.Namespace) -> str:
+    rows = [{"text": row["text"], column: row[column]} for row in read_rows(file)[: arguments.rows]]
+    settings = {name: getattr(arguments, name) for name in ("goal", "runs", "batch", "encoder")}
+    goal = tutelage.simulate({"train": rows, "target": column}, **settings)[0]["goal"]
+    runs = goal["runs"]
+    answers, truths = (np.array([run[key] for run in runs]) for key in ("answers", "truth"))
+    forecasts = [forecast for run in runs if (forecast := first_forecast(run))]
+    close = sum(abs(said - left) <= left / 3 for said, left in forecasts)
+    cells = [
+        f"{file.parent.name}/{file.name}",
+        f"{len(rows):,}",
+        f"{np.sum(truths >= goal['target'])} of {sum(run['met'] for run in runs)}",
+        f"{answers.mean():,.0f} ± {answers.std():,.0f}",
+        f"{np.mean([run['checks'] for run in runs]):,.0f}",
+        f"{truths.mean():.3f}",
+        f"{close} of {len(forecasts)}",
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def first_forecast(run: dict) -> tuple[int, int] | None:
+    """Once 300 answers are in: the answers that were said to be left, and those that were."""
+    for answered, said in run["forecasts"].items():
+        if int(answered) >= FORECAST_AT and said is not None:
+            return said, run["answers"] - int(answered)
+    return None
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="+", help="FILE, or FILE:COLUMN if the answers are not under `label`")
+    parser.add_argument("--goal", default="accuracy=0.95")
+    parser.add_argument("--rows", type=int, default=4000)
+    parser.add_argument("--runs", type=int, default=10)
+    parser.add_argument("--batch", type=int, default=25)
+    parser.add_argument("--encoder", default="auto")
+    arguments = parser.parse_args()
+    print("| File | Rows | True when met | Answers | Checks | Mean truth | Forecast within a third |")
+    print("|---" * 7 + "|")
+    for name in arguments.files:
+        file, _, column = name.partition(":")
+        print(measure(Path(file), column or "label", arguments), flush=True)
+
+
+if __name__ == "__main__":
+    main()
