@@ -2,12 +2,16 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from tutelage.questions import Answer, LabelQuestion, Question, find, from_json
 from tutelage.store.database import Database
+
+_PIECE = 200  # Items of a long setting.
+_PIECES = "key > ?1 || '/' AND key < ?1 || '/~'"
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,18 @@ class Catalogue:
     def set(self, key: str, value: object) -> None:
         with self._transaction(write=True) as db:
             db.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (key, json.dumps(value)))
+
+    def long_setting(self, key: str) -> list[Any]:
+        with self._transaction() as db:
+            pieces = db.execute(f"SELECT value FROM settings WHERE {_PIECES} ORDER BY key", (key,)).fetchall()
+        return [item for (piece,) in pieces for item in json.loads(piece)]
+
+    def set_long(self, key: str, items: Sequence[object]) -> None:
+        """In pieces, since SQLite reads the whole of each value that it passes on its way to another setting."""
+        pieces = [(f"{key}/{at:010}", json.dumps(items[at : at + _PIECE])) for at in range(0, len(items), _PIECE)]
+        with self._transaction(write=True) as db:
+            db.execute(f"DELETE FROM settings WHERE {_PIECES}", (key,))
+            db.executemany("INSERT INTO settings VALUES (?, ?)", pieces)
 
     def overlap(self) -> tuple[int, float]:
         """How many people answer a text, and for what share of the texts."""
