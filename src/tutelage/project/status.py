@@ -95,7 +95,7 @@ def report(
         raise InputError(f"{store.folder} has no question yet. Add one with `tutelage label`, and answer it.")
     by_name = precision if isinstance(precision, Mapping) else {question.name: precision for question in asked}
     precisions = {find(asked, name).name: wanted for name, wanted in by_name.items()}
-    found = with_summary(counts(store), auditor.summary()) | {"encoder": None}
+    found: dict[str, Any] = with_summary(counts(store), auditor.summary()) | {"encoder": None}
     agreement, origins = team.agreement(), _origins(store)
     for name, question in found["questions"].items():
         question.update(agreement=agreement[name], origins=origins[name])

@@ -31,12 +31,12 @@ def curve(evidence: Evidence) -> list[dict[str, Any]]:
     question, model, points = evidence.question, evidence.model, []
     for share in _CURVE:
         if share * len(model.answers) >= _FEWEST_ON_CURVE:
-            earlier = model.after(share)
-            predicted = question.decode(earlier.audit)
+            answers, outputs = model.audit_outputs_after(share)
+            predicted = question.decode(outputs)
             scores = accuracy.scores(
                 question, evidence.audited.truth, predicted, evidence.skipped.predicted, evidence.worth
             )
-            points.append({"answers": earlier.answers, **scores[question.metric]})
+            points.append({"answers": answers, **scores[question.metric]})
     return points
 
 
@@ -90,7 +90,7 @@ def _last_gain(evidence: Evidence) -> float:
     fresh = ~np.isin(model.reference.positions, list(model.answers))
     if not fresh.any():
         return 0.0
-    before, now = (model.after(share).reference[fresh] for share in (0.5, 1))
+    before, now = model.reference_outputs_at_half()[fresh], model.reference_outputs[fresh]
     if isinstance(question, LabelQuestion):
         return max(0.0, _expected_f1(question, now, now) - _expected_f1(question, before, now))
     error = float(np.mean((evidence.audited.outputs[:, 0] - np.array(evidence.audited.truth)) ** 2))

@@ -24,19 +24,10 @@ _PRIOR_MATTERS_UP_TO = 1000  # Answers.
 
 @dataclass(frozen=True)
 class _Fit:
-    head: Head
     system: RidgeSystem
     prior: LinearMap
+    calibration: Calibration
     untuned: np.ndarray  # The rows that played no part in its settings.
-
-
-@dataclass(frozen=True)
-class EarlierOutputs:
-    """Of the model of the first so many answers, for the audit sample and for the reference sample."""
-
-    answers: int
-    audit: np.ndarray
-    reference: np.ndarray
 
 
 class AuditedModel:
@@ -61,11 +52,10 @@ class AuditedModel:
         self._row_of = {position: rows[firsts[key]] for position, key in keys.items()}
         self._features = reference.space.transform([texts[position] for position in self._kept])
         self._audit_rows = self._rows(audit)
-        self._earlier: dict[int, EarlierOutputs] = {}
 
-    @property
+    @cached_property
     def head(self) -> Head:
-        return self._fits[0].head
+        return self._head(self._fits[0])
 
     @cached_property
     def audit_outputs(self) -> np.ndarray:
@@ -82,16 +72,13 @@ class AuditedModel:
         """For answered texts, each from a fit without its answer."""
         return self._left_out(self._fits, self._rows(positions))
 
-    def after(self, share: float) -> EarlierOutputs:
-        """That share of the answers. Only the outputs are kept, since a model can take much memory."""
-        count = max(1, round(share * len(self._kept)))
-        if count == len(self._kept):
-            return EarlierOutputs(self.head.answers, self.audit_outputs, self.reference_outputs)
-        if count not in self._earlier:
-            head = (fits := self._earlier_fits(count))[0].head
-            audit, reference = self._left_out(fits, self._audit_rows), head.outputs(self.reference.features)
-            self._earlier[count] = EarlierOutputs(head.answers, audit, reference)
-        return self._earlier[count]
+    def audit_outputs_after(self, share: float) -> tuple[int, np.ndarray]:
+        """How many answers that share of them is, and the outputs of their model."""
+        fits = self._fits_after(share)
+        return self._answers_in(fits[0]), self.audit_outputs if share == 1 else self._left_out(fits, self._audit_rows)
+
+    def reference_outputs_at_half(self) -> np.ndarray:
+        return self._head(self._half_fits[0]).outputs(self.reference.features)
 
     def smoothed_outputs(self) -> np.ndarray:
         """Left-out outputs for every answer, to find slips. A smoother fit is less misled by the other slips, and a
@@ -101,7 +88,7 @@ class AuditedModel:
             replace(ridge, noise=3 * ridge.noise, centre=None), self._features, fit.system.targets, fit.system.gram
         )
         scores = smoother.left_out_scores(fit.prior, np.arange(len(self._kept)))
-        calibration = Calibration(3.0) if self.question.kind == "choice" else fit.head.calibration
+        calibration = Calibration(3.0) if self.question.kind == "choice" else fit.calibration
         return calibration.outputs(self.question, scores[self._rows(list(self.answers))])
 
     def _rows(self, positions: Sequence[int]) -> np.ndarray:
@@ -111,9 +98,17 @@ class AuditedModel:
     def _fits(self) -> list[_Fit]:
         return self._tuned_fits(len(self._kept))
 
-    def _earlier_fits(self, count: int) -> list[_Fit]:
+    @cached_property
+    def _half_fits(self) -> list[_Fit]:
+        return self._earlier_fits(0.5)
+
+    def _fits_after(self, share: float) -> list[_Fit]:
+        return self._fits if share == 1 else self._half_fits if share == 0.5 else self._earlier_fits(share)
+
+    def _earlier_fits(self, share: float) -> list[_Fit]:
         """Tuning takes most of the time, so today's settings serve. Only an encoder's prior, which holds later answers
         and matters much while there are few, must be made anew."""
+        count = max(1, round(share * len(self._kept)))
         if self.reference.has_encoder and count <= _PRIOR_MATTERS_UP_TO:
             return self._tuned_fits(count)
         fits = []
@@ -122,7 +117,7 @@ class AuditedModel:
             gram = ridge.gram(features) if gram is None else gram[:count, :count]
             system = RidgeSystem(ridge, features, fit.system.targets[:count], gram)
             prior = system.level if self.reference.has_encoder else fit.prior
-            fits.append(self._fit(system, prior, fit.head.calibration, fit.untuned[fit.untuned < count]))
+            fits.append(_Fit(system, prior, fit.calibration, fit.untuned[fit.untuned < count]))
         return fits
 
     def _tuned_fits(self, count: int) -> list[_Fit]:
@@ -137,22 +132,29 @@ class AuditedModel:
                 settings = self._chooser.choose(answers, features[rows])
                 ridge, prior, calibration = settings.ridge, settings.prior, settings.calibration
             system = RidgeSystem(ridge, features, targets, ridge.gram(features))
-            fits.append(self._fit(system, prior, calibration, untuned))
+            fits.append(_Fit(system, prior, calibration, untuned))
         return fits
 
-    def _fit(self, system: RidgeSystem, prior: LinearMap, calibration: Calibration, untuned: np.ndarray) -> _Fit:
-        answers = round(len(system.targets) * len(self.answers) / len(self._kept))
-        return _Fit(Head(self.question, system.fit(prior), calibration, answers), system, prior, untuned)
+    def _answers_in(self, fit: _Fit) -> int:
+        return round(len(fit.system.targets) * len(self.answers) / len(self._kept))
+
+    def _head(self, fit: _Fit) -> Head:
+        return Head(self.question, fit.system.fit(fit.prior), fit.calibration, self._answers_in(fit))
 
     def _left_out(self, fits: list[_Fit], rows: np.ndarray) -> np.ndarray:
-        outputs, learnt = fits[0].head.outputs(self._features[rows]), rows < len(fits[0].system.targets)
-        for fit in reversed(fits):
-            scored = learnt if fit is fits[0] else np.isin(rows, fit.untuned)
+        """A row that a second fit was not tuned on is scored by that one, and any other by the first."""
+        distinct, where = np.unique(rows, return_inverse=True)
+        first, *second = fits
+        scores = np.zeros((len(distinct), first.system.targets.shape[1]))
+        by_second = np.isin(distinct, second[0].untuned if second else [])
+        if (later := distinct >= len(first.system.targets)).any():
+            scores[later] = first.system.fit(first.prior)(self._features[distinct[later]])
+        for fit, scored in zip(fits, (~later & ~by_second, by_second), strict=False):
             if scored.any():
-                distinct, where = np.unique(rows[scored], return_inverse=True)
-                scores = fit.system.left_out_scores(fit.prior, distinct)[where]
-                outputs[scored], learnt = fit.head.calibration.outputs(self.question, scores), learnt & ~scored
-        return outputs
+                scores[scored] = fit.system.left_out_scores(fit.prior, distinct[scored])
+        outputs = first.calibration.outputs(self.question, scores)
+        outputs[by_second] = fits[-1].calibration.outputs(self.question, scores[by_second])
+        return outputs[where]
 
 
 def _loose_key(text: str) -> str:

@@ -7,7 +7,7 @@ from tutelage.errors import counted
 from tutelage.quality.audit import accuracy
 from tutelage.quality.audit.answers import IN_BULK
 from tutelage.quality.audit.evidence import Evidence
-from tutelage.quality.intervals import UNKNOWN, Interval
+from tutelage.quality.intervals import UNKNOWN
 from tutelage.questions import LabelQuestion
 
 _MUCH_IN_BULK = 0.05  # Of the texts. Fewer cannot make the rest very unlike the whole.
@@ -36,7 +36,7 @@ def scores(evidence: Evidence) -> dict[str, Any]:
     }
 
 
-def _caveats(evidence: Evidence, in_bulk: int, on_unanswered: Interval | None) -> list[str]:
+def _caveats(evidence: Evidence, in_bulk: int, on_unanswered: dict[str, Any] | None) -> list[str]:
     answers, caveats = evidence.answers, []
     if not answers.covers_all_rows:
         caveats.append(
