@@ -145,12 +145,13 @@ def test_many_labels_are_filtered_by_typing(serve, texts_file, open_tab, stored)
     assert tab.press(*"statement", "Enter") == undone
 
     tab.expect_saved()
-    eventually(lambda: server.next()[0]["suggestions"])
+    eventually(lambda: server.next(2)[1]["suggestions"])
     tab.page.reload()
     joined = tab.press(*"topup")
     expect(tab.page.get_by_role("option")).to_have_count(11)
     # A second Enter would take the model's suggestion for the next text.
     tab.press_quickly("Enter", "Enter")
+    expect(tab.page.locator(".suggestion button")).to_be_visible()
     tab.expect_saved()
     given = {
         tenth: "card_problem_j",

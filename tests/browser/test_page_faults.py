@@ -9,7 +9,7 @@ from tutelage import Project
 
 
 def markup(word):
-    """It would break out of an attribute, a cell, a title or a script, and leave an element of its own."""
+    """It would break out of an attribute, a cell, a title or a script, and leave an element behind."""
     return f"{word}\"'></title></script></td><x-hurt>&amp"
 
 
