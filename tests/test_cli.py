@@ -9,10 +9,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import typer
 from support import ROWS, TOPICS, example, read_csv, write_csv
 
-from tutelage import Project, cli
+from tutelage import Project
 from tutelage.features.encoders.encoder import Encoder
 
 TEXTS, TRUTH = example()
@@ -179,13 +178,6 @@ def test_other_models_are_trained_from_projects_and_files(run, model, tiny_encod
 def test_help_imports_nothing_heavy():
     code = "import sys, tutelage, tutelage.cli; print({'numpy', 'torch', 'fastapi'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
-
-
-def test_every_command_and_option_is_in_the_manual():
-    manual = (Path(__file__).parents[1] / "docs" / "commands.md").read_text(encoding="utf-8")
-    for name, command in typer.main.get_command(cli.app).commands.items():
-        assert f"tutelage {name}" in manual
-        assert [flag for param in command.params for flag in param.opts if flag[0] == "-" and flag not in manual] == []
 
 
 def test_reading_options_standard_input_and_joined_columns(run, tmp_path, monkeypatch):

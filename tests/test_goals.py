@@ -116,6 +116,17 @@ def test_checks_count_in_the_order_drawn_and_a_skipped_one_counts_as_wrong():
     assert corrected < 0.9 <= certification.progress(responses).bound
 
 
+def test_a_text_whose_answer_is_taken_back_after_the_freeze_counts_as_wrong_and_is_asked_first():
+    responses = Responses(SPAM, np.array([500] + [1] * 1000), {0: "spam"}, {})
+    certification = Certification.freeze(
+        ACCURACY, responses, Outputs(np.arange(1, 1001), np.tile([0.98, 0.02], (1000, 1))), 0, 1
+    )
+    answer_until_met(certification, responses, np.zeros(1001))
+    del responses.answers[0]
+    assert not certification.progress(responses).met
+    assert next(iter(certification.next_texts(responses, 1, np.random.default_rng(0)))) == 0
+
+
 def test_a_failed_attempt_is_given_up_and_the_next_is_stricter():
     certification, responses = frozen(3000, Goal("q", "precision", 0.95), np.linspace(0, 0.04, 3000))
     pursuit = Pursuit(certification.goal, certification)

@@ -39,6 +39,7 @@ class _Findings:
     wrong: int  # Rows that were found wrong, and now have their answer.
     unknown: int  # Rows that are taken to be wrong.
     open_rows: int
+    blank: np.ndarray  # Texts whose answer was taken back after the freeze, so that they have no label at all.
     mistakes: int  # Texts that were found wrong, and how many the model had expected among the answered.
     expected_mistakes: float
     pending: list[Step]
@@ -74,6 +75,7 @@ class Certification:
         rows = int(responses.rows[self.positions].sum())
         at_start = found.checks.most_wrong(rows, self.doubt)
         most_wrong = min(max(at_start - found.wrong, 0), found.open_rows + found.unknown)
+        most_wrong += int(responses.rows[found.blank].sum())
         scope = self._scope(responses, found)
         reached = most_wrong <= self._allowed(responses, found)
         rechecks = self._rechecks(responses) if found.open_rows else 0
@@ -95,7 +97,8 @@ class Certification:
         """Positions to ask, in order, and why. It adds steps until `count` are waiting, or none is left to add."""
         while len((found := self._findings(responses)).pending) < count and len(self._unplanned(responses)):
             self._add_steps(responses, found, rng)
-        return {step.position: CORRECTION if step.chance is None else CHECK for step in found.pending}
+        blank = dict.fromkeys(found.blank[responses.open[found.blank]].tolist(), CORRECTION)
+        return blank | {step.position: CORRECTION if step.chance is None else CHECK for step in found.pending}
 
     def _add_steps(self, responses: Responses, found: _Findings, rng: np.random.Generator) -> None:
         # What was answered in some other way leaves the draw first, so that no check is spent on it.
@@ -117,7 +120,7 @@ class Certification:
     def _plan(self, responses: Responses, found: _Findings) -> Plan:
         if not len(left := self._unplanned(responses)):
             return Plan(0, 0, 0)
-        allowed, checks = self._allowed(responses, found), found.checks
+        allowed, checks = self._allowed(responses, found) - int(responses.rows[found.blank].sum()), found.checks
         factors = checks.factors(allowed + 1 + found.wrong)
         evidence = -np.log(self.doubt) - np.log(factors).sum()
         texts = self._risks(found)[left], responses.rows[self.positions[left]]
@@ -143,12 +146,15 @@ class Certification:
             losses=wrong_rows[drawn] / np.array([steps[turn].chance for turn in drawn]),
             found_before=(wrong_rows.cumsum() - wrong_rows)[drawn],
         )
+        blank = (rows > 0) & (self.goal.kind == "accuracy")  # A precision goal leaves texts blank on purpose.
+        blank[self.positions] = blank[list(responses.answers)] = False
         expected = smoothed_risks(self.confidences)[[index[at] for at in answered]].sum()
         return _Findings(
             checks,
             wrong=int(rows[list(corrected)].sum()),
             unknown=int(rows[list(unknown)].sum()),
             open_rows=int(rows[self.positions] @ is_open[self.positions]),
+            blank=np.flatnonzero(blank),
             mistakes=len(corrected),
             expected_mistakes=float(expected),
             pending=[step for step in self.steps if is_open[step.position]],

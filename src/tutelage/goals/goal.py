@@ -1,7 +1,7 @@
 """A goal as users name it, what it is judged on, and how far it has come."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -42,6 +42,20 @@ def parse_goal(spec: str, questions: Sequence[Question]) -> Goal:
     return Goal(question.name, parts["kind"].partition(":")[0], _share(parts["target"].strip()), label)
 
 
+def parse_goals(specs: Iterable[str], questions: Sequence[Question]) -> list[Goal]:
+    goals = [parse_goal(spec, questions) for spec in specs]
+    check_together(goals)
+    return goals
+
+
+def check_together(goals: Sequence[Goal]) -> None:
+    names = [goal.question for goal in goals]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"{quote(repeated[0])} has two goals. Give one for each question.")
+    if sum(goal.kind == "recall" for goal in goals) > 1:  # A hunt for one label says nothing about another.
+        raise InputError("There can be only one recall goal at a time. Reach one, and then set the other.")
+
+
 def _share(written: str) -> float:
     try:
         share = float(written[:-1]) / 100 if written.endswith("%") else float(written)
@@ -72,7 +86,9 @@ class Responses:
 
     @property
     def unanswered(self) -> np.ndarray:
-        return np.setdiff1d(np.flatnonzero(self.rows), list(self.answers))
+        unanswered = self.rows > 0
+        unanswered[list(self.answers)] = False
+        return np.flatnonzero(unanswered)
 
 
 class Outputs(NamedTuple):

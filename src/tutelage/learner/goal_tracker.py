@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from tutelage.errors import InputError, quote
-from tutelage.goals.goal import Outputs, Responses, parse_goal
+from tutelage.goals.goal import Outputs, Responses, parse_goals
 from tutelage.goals.pursuit import Pursuit
 from tutelage.learner.chooser import Chooser
 from tutelage.learner.goal_policy import GoalQuestions, goal_questions
@@ -17,11 +16,7 @@ class GoalTracker:
     def __init__(self, specs: Iterable[str], chooser: Chooser, reasons: dict[int, str], seed: int) -> None:
         """`reasons` says why each text was last proposed."""
         self._chooser, self._reasons, self._rng = chooser, reasons, np.random.default_rng([seed, 1])
-        self.pursuits: dict[str, Pursuit] = {}
-        for goal in (parse_goal(spec, chooser.questions) for spec in specs):
-            if goal.question in self.pursuits:
-                raise InputError(f"{quote(goal.question)} has two goals. Give one for each question.")
-            self.pursuits[goal.question] = Pursuit(goal)
+        self.pursuits = {goal.question: Pursuit(goal) for goal in parse_goals(specs, chooser.questions)}
         self._rows = np.bincount(chooser.pool.original, minlength=len(chooser.askable)) * chooser.askable
         self._since_change: dict[str, set[int]] = {}
 
