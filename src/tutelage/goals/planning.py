@@ -26,7 +26,7 @@ def plan_checks(risks: np.ndarray, rows: np.ndarray, allowed: float, evidence: f
     risks, rows = risks[np.searchsorted(rows.cumsum(), picked)], np.full(_SUMMARY, rows.sum() / _SUMMARY)
     found_per_check, checks = float(rows * row_chances(risks, rows) @ risks), 100.0
     for _ in range(3):  # A wrong row that a check finds is corrected too, which leaves more room.
-        stake, growth = best_stake(risks, rows, allowed + 1 + found_per_check * checks / 2)
+        stake, growth = best_stake(risks, rows, max(allowed, 0) + 1 + found_per_check * checks / 2)
         checks = min(texts, max(evidence, 0) / growth) if growth > 0 else texts
     return Plan(0, int(np.ceil(checks)), stake)
 
