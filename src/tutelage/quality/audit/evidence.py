@@ -98,6 +98,11 @@ class Evidence:
         rows = np.isin(positions, np.flatnonzero(self.is_open)) & self._applies()
         return Scored(self.question, positions[rows], self.model.reference_outputs[rows])
 
+    @cached_property
+    def unanswered_for_shares(self) -> Scored:
+        rows = np.isin(self.model.reference.positions, self.unanswered.positions)
+        return Scored(self.question, self.unanswered.positions, self.model.mean_reference_outputs()[rows])
+
     def open_weights(self, weights: np.ndarray) -> np.ndarray:
         """Those of the open texts, scaled down to the share of them that the question seems to apply to."""
         open_weights, positions = weights * self.is_open, self.model.reference.positions

@@ -68,6 +68,11 @@ class AuditedModel:
     def outputs(self, texts: Sequence[str]) -> np.ndarray:
         return self.head.outputs(self.reference.space.transform(texts) if texts else self._features[:0])
 
+    def mean_reference_outputs(self) -> np.ndarray:
+        """Averaged over the fits that score the audit texts, since only that is what their errors can correct."""
+        others = [self._head(fit).outputs(self.reference.features) for fit in self._fits[1:]]
+        return np.mean([self.reference_outputs, *others], axis=0)
+
     def left_out_outputs(self, positions: Sequence[int]) -> np.ndarray:
         """For answered texts, each from a fit without its answer."""
         return self._left_out(self._fits, self._rows(positions))

@@ -66,13 +66,14 @@ def estimate(evidence: Evidence, weights: np.ndarray) -> dict[str, Any]:
         means = np.array([known.mean] * 3)
         if len(unknown):
             of_unknown = unanswered_means(
-                weighted(evidence.unanswered.expected, evidence.unanswered.positions),
+                weighted(evidence.unanswered_for_shares.expected, evidence.unanswered.positions),
                 unknown,
                 errors,
                 weighted(evidence.skipped.expected, evidence.skipped.positions),
                 weighted(evidence.picked.errors, evidence.picked.positions),
                 weights[evidence.all_picked].sum() / unknown.sum(),
                 known.mean,
+                evidence.worth,
             )
             means += (of_unknown - means) * unknown.sum() / rows
         means = question.low + question.span * means if isinstance(question, Rating) else means
@@ -91,13 +92,14 @@ def unanswered_means(
     picked: Weighted,
     leverage: float,
     otherwise: np.ndarray,
+    worth: float = 1,
 ) -> np.ndarray:
     """Rows of estimates, lows and highs for the unanswered texts, whose weights are `unknown`.
 
     The model has `expected` of a random sample of them. It made `errors` on the drawn audit texts, and expects
     `skipped` of those that were skipped. The drawn texts also stand for those answered outside the audit, on which its
     errors are `picked`, and which weigh `leverage` times as much as the unanswered ones. With nothing to go by, the
-    estimate is `otherwise`.
+    estimate is `otherwise`. An audit text is `worth` that much of an independent draw.
     """
     if not expected.total or len(errors.weights) < 2 or (leverage and not picked.total):
         guess = expected.mean if expected.total else otherwise
@@ -113,7 +115,9 @@ def unanswered_means(
     def end(case: Weighted, side: int) -> np.ndarray:
         # One imagined mistake each way keeps a sample that happens to have none from giving an interval of no width.
         spread = (size * case.variance + 2) / (size + 2)
-        variance = of_sample + spread * (1 + leverage) * ((1 + leverage) / size + 1 / _effective_size(unknown))
+        variance = of_sample + spread * (1 + leverage) * (
+            (1 + leverage) / (worth * size) + 1 / _effective_size(unknown)
+        )
         correction = case.mean + leverage * (case.mean - picked.mean)
         return expected.mean + correction + side * special.stdtrit(size + 1, 0.975) * np.sqrt(variance)
 
