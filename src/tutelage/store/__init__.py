@@ -7,6 +7,7 @@ from tutelage.store.catalogue import Catalogue
 from tutelage.store.copying import copy_database
 from tutelage.store.corpus import Corpus
 from tutelage.store.database import Database
+from tutelage.store.guesses import Guesses
 from tutelage.store.log import AnswerLog
 from tutelage.store.notes import Notes
 from tutelage.store.people import People
@@ -24,4 +25,4 @@ class Store:
         self.copy_to = partial(copy_database, database)
         self.catalogue, self.corpus, self.notes = Catalogue(database), Corpus(database), Notes(database)
         self.log, self.people = AnswerLog(database, self.catalogue), People(database, self.catalogue)
-        self.staging = Staging(database)
+        self.guesses, self.staging = Guesses(database, self.catalogue), Staging(database)

@@ -10,8 +10,9 @@ from tutelage.errors import StorageError
 from tutelage.progress import Reporter
 from tutelage.store.database import Database
 
-_GROWING = ("texts", "rows", "actions", "answers")  # These only gain rows, so their last ids fix a moment.
-_BEFORE, _AFTER = ("settings", "sources", "questions", "labels"), ("notes", "people")  # Small, and read at that moment.
+_GROWING = ("texts", "rows", "actions", "answers", "guesses")  # New rows come last, so their last ids fix a moment.
+# These are small, and read at that moment.
+_BEFORE, _AFTER = ("settings", "sources", "questions", "labels", "guessers"), ("notes", "people")
 _PAGE_SECONDS = 0.01
 
 

@@ -167,9 +167,9 @@ class Corpus:
             yield from page
 
     def clear(self) -> None:
-        """Only while nothing refers to a text."""
+        """Only while no answer or note refers to a text."""
         with self._transaction(write=True) as db:
-            for table in ("rows", "texts", "sources"):
+            for table in ("guesses", "rows", "texts", "sources"):
                 db.execute(f"DELETE FROM {table}")
 
     def row_counts(self) -> dict[int, int]:

@@ -1,6 +1,6 @@
 """The layout of `project.db`."""
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 APPLICATION_ID = int.from_bytes(b"Tutl")
 
 _TABLES = """
@@ -114,5 +114,18 @@ MIGRATIONS = {
         "flagged INTEGER NOT NULL, note TEXT NOT NULL, PRIMARY KEY (text_id, annotator))",
         # A revoked person has no digest. A token itself is never stored.
         "CREATE TABLE people (name TEXT PRIMARY KEY, role TEXT NOT NULL, token_digest TEXT UNIQUE)",
+    ),
+    2: (
+        # JSON: the ids of some texts of the group that the label was made from.
+        "ALTER TABLE labels ADD COLUMN examples TEXT NOT NULL DEFAULT '[]'",
+        # The log's last entry when the label was added, or described anew.
+        "ALTER TABLE labels ADD COLUMN revised_after INTEGER NOT NULL DEFAULT 0",
+        # `files_read` is JSON: for a column the digests of some sources, and for a model null.
+        "CREATE TABLE guessers (id INTEGER PRIMARY KEY, question_id INTEGER NOT NULL REFERENCES questions, "
+        "name TEXT NOT NULL, files_read TEXT NOT NULL, UNIQUE (question_id, name))",
+        # `value` is as in `answers`. A guess that replaces another gets a new id, so the last id shows any change.
+        "CREATE TABLE guesses (id INTEGER PRIMARY KEY AUTOINCREMENT, guesser_id INTEGER NOT NULL REFERENCES guessers, "
+        "text_id INTEGER NOT NULL REFERENCES texts, value TEXT, confidence REAL, prompt TEXT, "
+        "UNIQUE (guesser_id, text_id))",
     ),
 }
