@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from tutelage.features.blocks import inner
-from tutelage.features.groups import CHARACTERS, NGRAMS, UPPER
+from tutelage.features.groups import CHARACTERS, UPPER
 from tutelage.features.pool import Pool
 from tutelage.features.space import Features
 from tutelage.models.fast.coefficients import product, weighted_sum
@@ -59,10 +59,9 @@ class ReferenceSample:
 
     @cached_property
     def centre(self) -> Features:
-        """The mean of the sample's n-grams, as if it were a text."""
-        return replace(
-            self.features[:1], groups={name: self.features.groups[name].mean(axis=0)[None] for name in NGRAMS}
-        )
+        """The mean of the sample, as if it were a text."""
+        means = {name: block.mean(axis=0)[None] for name, block in self.features.groups.items()}
+        return replace(self.features[:1], groups=means)
 
     @cached_property
     def smoother(self) -> Ridge:
