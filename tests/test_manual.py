@@ -105,7 +105,9 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    assert {page.resolve() for page in PAGES[1:]} - {path for path, _ in links(PAGES[0])} == set()
+    """The benchmarks have a list of their own."""
+    listed = {path for page in (ROOT / "README.md", DOCS / "benchmarks/README.md") for path, _ in links(page)}
+    assert {page.resolve() for page in PAGES[1:]} - listed == set()
 
 
 def test_the_files_that_the_internals_name_exist():

@@ -279,6 +279,14 @@ def test_a_callers_own_strategy_is_used_and_checked():
         def select(self, candidates, count):
             return [0] * count
 
+    class Review(Longest):
+        name = "review"
+
+    # With the reason "review", its answers would overrule other people's.
+    reviewing = ActiveLearner(["a", "bbb"], ["x", "y"], strategy=Review(), encoder="none")
+    reviewing.teach([0], ["x"])
+    assert [proposal.reason for proposal in reviewing._chooser.propose(1, 1)] == ["review strategy"]
+
     longest, stuck = (
         ActiveLearner(["a", "bbb", "cc", "d"], ["x", "y"], strategy=strategy, encoder="none")
         for strategy in (Longest(), Stuck())

@@ -11,6 +11,7 @@ from typing import Self
 from tutelage import audit_sample
 from tutelage.features.pool import Pool
 from tutelage.learner.proposal import Proposal
+from tutelage.store.entries import AUDIT, HUNT
 
 AUDIT_EVERY = 5
 _MOST_RESERVED = 400
@@ -39,7 +40,7 @@ class AuditPolicy:
 
     def withholds(self, position: int, reason: str) -> bool:
         """Whether an answer is kept from the choosing model. A hunt's finds are too rare to do without."""
-        return reason == "audit" or (position in self.reserved and reason != "hunt")
+        return reason == AUDIT or (position in self.reserved and reason != HUNT)
 
     def mix(
         self, proposals: Iterable[Proposal], is_free: Callable[[int], bool], progress: AuditProgress
@@ -51,7 +52,7 @@ class AuditPolicy:
             return position not in dealt and is_free(position)
 
         chosen = (proposal for proposal in proposals if can_deal(proposal.position))
-        audits = (Proposal(position, "audit") for position in self.order if can_deal(position))
+        audits = (Proposal(position, AUDIT) for position in self.order if can_deal(position))
         audited = progress.audited
         while True:
             quota = (progress.audited + progress.chosen + len(dealt) + 1) // AUDIT_EVERY

@@ -12,6 +12,7 @@ from tutelage.models.trainer import Answers, Trainer
 from tutelage.models.training import start_trainer
 from tutelage.progress import Reporter
 from tutelage.questions import Answer, Question
+from tutelage.store.entries import chosen_by
 from tutelage.strategies.auto import Auto
 from tutelage.strategies.base import Random, Strategy, scores_text_by_text, select_rows
 from tutelage.strategies.candidates import Candidates, QueryState
@@ -113,7 +114,7 @@ class Chooser:
                 candidates.priorities = self._rng.random(len(candidates))
                 candidates.priorities[rows] = np.inf
             self._shortlist.keep(positions, features, candidates.priorities)
-        return {int(positions[row]): candidates.reasons.get(row, strategy.name) for row in rows}
+        return {int(positions[row]): candidates.reasons.get(row, chosen_by(strategy.name)) for row in rows}
 
     def _suggestions(self, positions: list[int]) -> dict[int, dict[str, tuple[Answer, float]]]:
         trainer, features = self.trainer(), self._shortlist.features(np.array(positions))

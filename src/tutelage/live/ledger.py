@@ -4,10 +4,10 @@ import zlib
 from collections.abc import Iterable, Sequence
 
 from tutelage.questions import Question
-from tutelage.store.entries import CONDITION, FINAL, IMPORT, Entry
+from tutelage.store.entries import AUDIT, CONDITION, FINAL, IN_BULK, Entry
 from tutelage.store.standing import Standing
 
-_NOT_CHOSEN = (IMPORT, "list", "hunt", CONDITION)  # Answers that call for no audit question.
+_NOT_CHOSEN = (*IN_BULK, CONDITION)  # Answers that call for no audit question.
 
 
 class Ledger:
@@ -29,7 +29,7 @@ class Ledger:
                 self.audited.discard(text_id)
                 self.chosen.discard(text_id)
             elif not was_done and reasons[text_id] not in _NOT_CHOSEN:
-                (self.audited if reasons[text_id] == "audit" else self.chosen).add(text_id)
+                (self.audited if reasons[text_id] == AUDIT else self.chosen).add(text_id)
 
     def read_opinions(self, text_id: int, opinions: Iterable[Entry]) -> None:
         """All that people have said about a text."""

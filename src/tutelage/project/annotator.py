@@ -13,7 +13,7 @@ from tutelage.errors import InputError, UnknownTextError, listing, quote
 from tutelage.project.answering import States, applicable, by_text, reconsider, record
 from tutelage.questions import Answer, Multi
 from tutelage.store import Store
-from tutelage.store.entries import FINAL, IMPORT, Change, State
+from tutelage.store.entries import FINAL, IMPORT, LIST, SETTLED, Change, State
 from tutelage.texts import check_prose
 
 MODES = ("replace", "add", "remove")
@@ -143,10 +143,10 @@ class Annotator:
 
     def _reasons(self, text_ids: list[int], reason: str) -> dict[int, str]:
         reasons = dict.fromkeys(text_ids, reason)
-        if self._corrects and reason in ("manual", "list"):
+        if self._corrects and reason in ("manual", LIST):
             for text_id, opinions in self._store.log.opinions_of(text_ids).items():
                 if any(entry.action == "answer" and entry.annotator != self._name for entry in opinions):
-                    reasons[text_id] = "settled"
+                    reasons[text_id] = SETTLED
         return reasons
 
     def _is_stale(self, was: Mapping[str, Any], changes: States, stored: States) -> bool:

@@ -10,7 +10,7 @@ from tutelage.compute.placement import Placement
 from tutelage.data.formats import Response
 from tutelage.data.formats.output import Output
 from tutelage.data.formats.table import Layout, Outgoing
-from tutelage.data.formats.writing import FOR_TOOLS
+from tutelage.data.formats.writing import OUTPUT_FORMATS
 from tutelage.errors import InputError, counted, listing
 from tutelage.files import digest
 from tutelage.models.model import Model
@@ -28,7 +28,6 @@ from tutelage.texts import column_named
 if TYPE_CHECKING:
     from tutelage.prediction.options import PredictionOptions
 
-_RECORD_QUESTIONS = ("xlsx", "parquet")
 _PROGRESS_STEP = 50_000
 
 
@@ -88,7 +87,7 @@ class Export:
             self._size, self._types = store.corpus.counts()["rows"], store.catalogue.setting("types") or {}
             self._conditions = {stored.question.name: stored.only_if for stored in store.catalogue.stored()}
             self._columns, read_standing = store.corpus.columns(), store.log.fold()
-            opinions = store.log.opinions() if output.format in FOR_TOOLS else None
+            opinions = store.log.opinions() if OUTPUT_FORMATS[output.format].for_tool else None
         standing = list(read_standing())
         self._responses = {} if opinions is None else _responses(opinions, standing)
         self._entries: dict[int, dict[str, Entry]] = {}  # By text and question.
@@ -121,7 +120,7 @@ class Export:
             written = self._output.write(layout, self._with_progress(row for _, row in self._rows()), self._reporter)
         if self._output.is_file and sources_at(self._store, self._output.path):
             recognise(self._store, digest(self._output.path))
-        if self._output.format not in FOR_TOOLS:
+        if not OUTPUT_FORMATS[self._output.format].for_tool:
             self._say_what_is_lost(text_columns)
         return written
 
@@ -163,7 +162,7 @@ class Export:
             self._reporter.warn(f"Each text is under its own file's column: {listing(text_columns)}.")
         if self._blanks:
             self._reporter.warn("A skipped or not applicable question is blank, just like an unanswered one.")
-        if self._output.format in _RECORD_QUESTIONS:
+        if OUTPUT_FORMATS[self._output.format].binary:  # It records the questions.
             return
         first = self._sources[0]
         options = [f"--text {shlex.quote(first.text_column)}"] if len(first.text_columns) > 1 else []

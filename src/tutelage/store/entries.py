@@ -5,9 +5,22 @@ from enum import StrEnum
 
 from tutelage.questions import Answer
 
-IMPORT = "import"  # The reason of an answer that was read from a file.
-CONDITION = "condition"  # The reason why a question that depends on another is closed or opened.
-FINAL = ("review", "settled")  # The reasons of answers that overrule those of others.
+# Every entry has a reason: how it came to be given. If a strategy chose the text, the reason is the strategy's name.
+AUDIT = "audit"  # The text came next in the audit order.
+CONDITION = "condition"  # A question that depends on another was closed or opened.
+HUNT = "hunt"  # The text was among the likeliest to have one label.
+IMPORT = "import"  # The answer was read from a file.
+LIST = "list"  # Texts were ticked in a list, and answered together.
+REVIEW = "review"  # An answer that the model doubted was confirmed or corrected.
+SETTLED = "settled"  # An owner settled a disagreement.
+
+FINAL = (REVIEW, SETTLED)  # These overrule other people's answers.
+IN_BULK = (IMPORT, LIST, HUNT)  # These come many of a kind at a time.
+
+
+def chosen_by(strategy: str) -> str:
+    """The reason of a strategy's choices. A plug-in's name must not pass for a reason that has rules of its own."""
+    return f"{strategy} strategy" if strategy in (AUDIT, CONDITION, IMPORT, LIST, *FINAL) else strategy
 
 
 class State(StrEnum):

@@ -10,11 +10,11 @@ from typing import Any
 from tutelage.questions import Answer
 from tutelage.store.catalogue import Catalogue, StoredQuestion
 from tutelage.store.database import Database, insert_many
-from tutelage.store.entries import FINAL, Change, Entry, State
+from tutelage.store.entries import FINAL, LIST, Change, Entry, State
 from tutelage.store.standing import Standing
 
 PAGE = 2000  # Entries to read in one transaction. Every answer waits for as long as one lasts.
-_ONE_CLICK = ("list", *FINAL)  # The reasons of answers that a double click sends twice.
+_ONE_CLICK = (LIST, *FINAL)  # The reasons of answers that a double click sends twice.
 
 
 class AnswerLog:

@@ -12,7 +12,7 @@ from tutelage.strategies.candidates import Belief, Candidates
 from tutelage.strategies.uncertainty import BreakingTies
 
 _COLD_ANSWERS = 10
-_HUNT_ANSWERS_PER_LABEL = 4
+_SEARCH_ANSWERS_PER_LABEL = 4
 _CONTENDERS_PER_LABEL, _CONTENDERS = 25, (250, 1000)  # More labels have more borders to cover.
 _COVERAGE_SAMPLE, _COVERED_BY = 500, 1000
 _RECENT = 10
@@ -33,7 +33,7 @@ class Auto(Strategy):
         order = ranking(doubt, rng)
         questions = [belief.question for belief in candidates.beliefs]
         labels = sum(len(question.labels) for question in questions if isinstance(question, LabelQuestion))
-        hunts = list(np.roll(np.arange(unseen.shape[1]), -(answered // 2)))
+        labels_to_find = list(np.roll(np.arange(unseen.shape[1]), -(answered // 2)))
         sample = _FacilityLocation(candidates, rng.permutation(len(order))[:_COVERAGE_SAMPLE], np.ones(len(order)))
         contenders = _FacilityLocation(
             candidates, order[: np.clip(_CONTENDERS_PER_LABEL * labels, *_CONTENDERS)], doubt
@@ -42,8 +42,8 @@ class Auto(Strategy):
         # The kind of pick depends on the number of answers, so asking one at a time gives the same mix as a batch.
         for turn in range(answered, answered + min(count, _CAREFUL_PICKS)):
             taken = list(picks)
-            if hunts and turn % 2 == 0 and turn < _HUNT_ANSWERS_PER_LABEL * labels:
-                picks[_best(np.arange(len(order)), unseen[:, hunts.pop(0)], taken)] = "label-name"
+            if labels_to_find and turn % 2 == 0 and turn < _SEARCH_ANSWERS_PER_LABEL * labels:
+                picks[_best(np.arange(len(order)), unseen[:, labels_to_find.pop(0)], taken)] = "label-name"
             elif turn < _COLD_ANSWERS or not answered or not doubt.any():
                 picks[sample.best_addition(taken)] = "coverage"
             else:
@@ -51,7 +51,9 @@ class Auto(Strategy):
         rest = order[~np.isin(order, list(picks))][: count - len(picks)]
         picks |= dict.fromkeys(rest.tolist(), "uncertain" if doubt.any() else "random")
         candidates.priorities = doubt.copy()
-        candidates.priorities[np.argsort(-unseen, axis=0)[:2]] = np.inf  # The hunts for those labels will want these.
+        candidates.priorities[np.argsort(-unseen, axis=0)[:2]] = (
+            np.inf
+        )  # The searches for those labels will want these.
         return list(picks)
 
 

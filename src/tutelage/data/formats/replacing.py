@@ -9,7 +9,7 @@ from pathlib import Path
 from tutelage.data.formats.reading import read_table
 from tutelage.data.formats.source import File, open_blob
 from tutelage.data.formats.table import Cells, Table
-from tutelage.data.formats.writing import FOR_TOOLS
+from tutelage.data.formats.writing import OUTPUT_FORMATS
 from tutelage.errors import InputError
 
 # Read as one of these, another tool's export shows all that it holds, and not only its texts and answers.
@@ -23,7 +23,7 @@ _CELL = re.compile(rb"<(\w+:)?(v|is)>")
 
 def what_would_be_lost(path: Path, format: str, rows: Iterable[Cells] | None) -> str | None:
     """In words, if anything. `rows` are those read from the file earlier; None if it is known to hold no others."""
-    if rows is not None and format in FOR_TOOLS:
+    if rows is not None and OUTPUT_FORMATS[format].for_tool:
         return f"whatever the format {format} has no place for"
     try:
         table = read_table(File(path, format=_READ_AS.get(format)))

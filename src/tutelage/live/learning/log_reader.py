@@ -8,7 +8,7 @@ from tutelage.audit_sample import AuditOrder
 from tutelage.project import assessment_cache
 from tutelage.quality.audit.answers import Snapshot
 from tutelage.store import Store
-from tutelage.store.entries import Entry
+from tutelage.store.entries import IMPORT, Entry
 from tutelage.store.log import PAGE
 from tutelage.store.standing import Standing
 
@@ -62,7 +62,7 @@ class LogReader:
 def _surplus(standing: Iterable[Entry], audit_order: list[int]) -> set[int]:
     """The answered texts that there is no room for. Imported ones go first, at random, since a file may be sorted."""
     answered = [entry for entry in standing if entry.value is not None]
-    imported = np.random.default_rng(0).permutation([entry.text_id for entry in answered if entry.reason == "import"])
-    given_here = [entry.text_id for entry in reversed(answered) if entry.reason != "import"]
+    imported = np.random.default_rng(0).permutation([entry.text_id for entry in answered if entry.reason == IMPORT])
+    given_here = [entry.text_id for entry in reversed(answered) if entry.reason != IMPORT]
     audited = sorted({entry.text_id for entry in answered}.intersection(audit_order))
     return set(list(dict.fromkeys([*audited, *given_here, *imported.tolist()]))[MOST_LEARNT:])

@@ -13,11 +13,9 @@ from typing import Any
 from tutelage.audit_sample import FEWEST_AUDITED, AuditOrder
 from tutelage.questions import Answer, Question
 from tutelage.store.catalogue import StoredQuestion
-from tutelage.store.entries import CONDITION, IMPORT, Entry, State
+from tutelage.store.entries import AUDIT, CONDITION, IN_BULK, Entry, State
 from tutelage.store.positions import position_of
 from tutelage.store.standing import Standing
-
-IN_BULK = (IMPORT, "list", "hunt")  # The reasons of answers that come many of a kind at a time.
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ class Answers:
         self.given: dict[int, Answer] = {position: answer for position, answer in current if answer is not None}
         self.inapplicable = {at for at, entry in self.entries.items() if entry.state == State.NOT_APPLICABLE}
         reasons = {entry.text_id: entry.reason for entry in self.entries.values()}
-        self.sample = order.sample(reasons, {text_id for text_id, reason in reasons.items() if reason == "audit"})
+        self.sample = order.sample(reasons, {text_id for text_id, reason in reasons.items() if reason == AUDIT})
         self._stretch = [position_of(text_id) for text_id in self.sample.stretch]
         self.audited = [at for at in self._stretch if at in self.given]
         # A retired label tells no more about a text than a skip does.

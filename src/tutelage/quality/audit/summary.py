@@ -5,10 +5,10 @@ from typing import Any
 from tutelage.audit_sample import FEWEST_AUDITED
 from tutelage.errors import counted
 from tutelage.quality.audit import accuracy
-from tutelage.quality.audit.answers import IN_BULK
 from tutelage.quality.audit.evidence import Evidence
 from tutelage.quality.intervals import UNKNOWN
 from tutelage.questions import LabelQuestion
+from tutelage.store.entries import IN_BULK
 
 _MUCH_IN_BULK = 0.05  # Of the texts. Fewer cannot make the rest very unlike the whole.
 

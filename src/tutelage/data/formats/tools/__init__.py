@@ -6,13 +6,13 @@ from tutelage.data.formats.table import Table
 from tutelage.data.formats.tools import argilla, doccano, label_studio, prodigy, spacy
 from tutelage.data.formats.tools.common import set_spans_aside
 
-TOOLS: dict[str, ModuleType] = {
+READERS: dict[str, ModuleType] = {
     "label-studio": label_studio,
     "argilla": argilla,
     "prodigy": prodigy,
     "doccano": doccano,
+    "spacy": spacy,
 }
-READERS = TOOLS | {"spacy": spacy}  # Its format is not written.
 
 
 def interpret(table: Table, format: str | None) -> Table:

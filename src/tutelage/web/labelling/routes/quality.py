@@ -8,7 +8,7 @@ from fastapi.responses import FileResponse, JSONResponse
 from pydantic import Field
 from starlette.background import BackgroundTask
 
-from tutelage.data.formats.writing import USUAL_EXTENSIONS
+from tutelage.data.formats.writing import OUTPUT_FORMATS
 from tutelage.errors import InputError, listing, quote
 from tutelage.web.labelling.routes.common import (
     Body,
@@ -80,10 +80,10 @@ def review(session: Live, person: Caller, count: ListLength = 25, offset: Offset
 @router.post("/export")
 def export(session: Live, body: Export) -> FileResponse:
     """Download every row with its answers, and if asked with predictions."""
-    if body.format not in USUAL_EXTENSIONS:
-        raise InputError(f"There is no format {quote(body.format)}. Choose one of {listing(USUAL_EXTENSIONS)}.")
+    if body.format not in OUTPUT_FORMATS:
+        raise InputError(f"There is no format {quote(body.format)}. Choose one of {listing(OUTPUT_FORMATS)}.")
     options = body.model_dump() | {"cascade": None}  # For a large project, as the command does.
-    return _download(session, "export", f"labelled{USUAL_EXTENSIONS[body.format]}", options)
+    return _download(session, "export", f"labelled{OUTPUT_FORMATS[body.format].extension}", options)
 
 
 @router.post("/report")

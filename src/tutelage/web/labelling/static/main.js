@@ -83,7 +83,7 @@ labelling.onChange = render;
 labelling.onNews = (sentence) => (news = sentence);
 navigation.onChange = render;
 saves.onChange = render;
-saves.onSettle = (entry, reply) => labelling.settle(entry, reply);
+saves.onSettle = (entry, reply) => labelling.takeReply(entry, reply);
 saves.onOtherTab = (entry) => labelling.leaveToOtherTab(entry);
 server.showing = () => labelling.draft?.text.id;
 server.wantsTexts = () => navigation.current === "label";

@@ -146,7 +146,7 @@ export class Labelling {
   }
 
   /** Hears that the server has stored or refused a change. `reply` is null unless this tab received one. */
-  settle({ id, route, body }, reply) {
+  takeReply({ id, route, body }, reply) {
     if (route === "undo" && !body.text_id && reply) this.#showUndone(id, reply);
     this.#server.noteSettled(body.text_id ?? reply?.text?.id);
   }
