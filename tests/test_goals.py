@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from scipy import stats
 from support import example, write_csv
 
 from tutelage import ActiveLearner, InputError
@@ -144,6 +145,17 @@ def test_unfound_texts_by_hand():
     assert most_unfound(np.array([True] + [False] * 8), unread=2) == 1
     # After 39 misses with 2 unread, the chance of missing one is 2/41, below 0.05.
     assert [most_unfound(np.zeros(misses, dtype=bool), unread=2) for misses in (37, 39)] == [1, 0]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_unfound_texts_agree_with_the_hypergeometric_distribution(seed):
+    finds, unread = np.random.default_rng(seed).random(120) < np.linspace(0.5, 0, 120) ** 2, 40 * seed + 3
+    found, lengths = finds[::-1].cumsum(), np.arange(1, 121)
+
+    def chance(left):
+        return stats.hypergeom.cdf(found, unread + lengths, left + found, lengths).min()
+
+    assert chance(left := most_unfound(finds, unread)) >= 0.05 > chance(left + 1)
 
 
 @pytest.mark.parametrize(("reason", "met"), [("hunt", True), ("list", False), ("import", False)])
