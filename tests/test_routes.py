@@ -45,6 +45,7 @@ REAL = {
     "state": st.sampled_from(["open", "answered", "skipped", "flagged", "noted"]),
     "tasks": st.lists(st.fixed_dictionaries({"data": st.fixed_dictionaries({"text": ANY})}), max_size=3),
     "format": st.sampled_from(["csv", "xlsx", "parquet", "label-studio"]),
+    "goal": st.sampled_from(["label.accuracy=0.9", "label.recall:bug=0.9", "size.precision=0.8"]),
     "precision": st.floats(0, 1),
     "annotators": st.integers(1, 3),
     "role": st.just("annotator"),

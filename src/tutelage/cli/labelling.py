@@ -16,6 +16,14 @@ from tutelage.cli.terminal import terminal
 from tutelage.errors import counted
 
 NoBrowser = Annotated[bool, Option("--no-browser", help="Only print the link.")]
+Goals = Annotated[
+    list[str] | None,
+    Option(
+        metavar="SPEC",
+        help="Ask until this is shown: accuracy=0.95, precision=0.95 or recall:LABEL=0.95. "
+        "With several questions, put QUESTION. in front. Repeatable.",
+    ),
+]
 
 
 @reads("source")
@@ -26,6 +34,7 @@ def label(
     text: options.Text = None,
     id: options.Id = None,
     target: options.Targets = None,
+    goal: Goals = None,
     encoder: options.Encoder = None,
     strategy: Annotated[str, Option(metavar="NAME", help=options.STRATEGIES)] = "auto",
     slow: Annotated[bool, Option(help="Train the slow model in the background as answers accumulate.")] = True,
@@ -53,7 +62,8 @@ def label(
             if resuming := (folder / FILE_NAME).exists():
                 stack.enter_context(server.sole_server(folder))
             listener = stack.enter_context(server.listen(port, host))
-            project = stack.enter_context(open_for_labelling(cast(File, source), reading, strategy, terminal))
+            project = open_for_labelling(cast(File, source), reading, strategy, terminal, goal or ())
+            stack.enter_context(project)
             if not resuming:
                 stack.enter_context(server.sole_server(folder))
         state, loopback = counts(project.store), server.is_loopback(host)

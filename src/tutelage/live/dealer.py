@@ -12,6 +12,7 @@ from tutelage.store.positions import position_of, text_id_at
 
 HOLD_SECONDS = 120  # From a person's last request. An open page makes one every few seconds.
 _GRACE_SECONDS = 10  # For a text that has left someone's list, and may just have reached their screen.
+_AWAY_SECONDS = 300  # Without an answer. Later checks wait for earlier ones, so an unattended page gives them up.
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,8 @@ class Rules:
     overlap: int = 1
     overlap_share: float = 1.0
     audits_wanted: int = 0  # In all. Until there are so many, every question is an audit question.
-    hunting: bool = False
+    most_audits: int | None = None  # Of the others. A hunt has none, and a goal few.
+    checks: frozenset[int] = frozenset()  # The positions that a goal waits for.
 
 
 class Dealer:
@@ -27,6 +29,7 @@ class Dealer:
         self._hands: dict[str, list[int]] = {}
         self._holds: dict[int, dict[str, float]] = {}  # By text and person, when it expires.
         self._passed: dict[str, set[int]] = {}
+        self._last_active: dict[str, float] = {}
         self.follow(ledger, audit_order)
 
     def follow(self, ledger: Ledger, audit_order: Sequence[int]) -> None:
@@ -38,6 +41,8 @@ class Dealer:
     ) -> list[Proposal]:
         """They are held for this person, in place of those dealt before."""
         self._expire()
+        if not self._hands.get(name):
+            self._last_active[name] = time.monotonic()
         hand = list(islice(self._second_opinions(name, rules), count))
         hand += islice(self._new_texts(name, proposals, rules), count - len(hand))
         self._hold(name, _GRACE_SECONDS)
@@ -51,6 +56,7 @@ class Dealer:
         self._hold(name, HOLD_SECONDS)
 
     def release(self, name: str, text_id: int, *, passed: bool = False) -> None:
+        self._last_active[name] = time.monotonic()
         self._holds.get(text_id, {}).pop(name, None)
         self._hands[name] = [held for held in self._hands.get(name, ()) if held != text_id]
         (self._passed.setdefault(name, set()).add if passed else self._passed.get(name, set()).discard)(text_id)
@@ -97,9 +103,10 @@ class Dealer:
 
     def _new_texts(self, name: str, proposals: Iterable[Proposal], rules: Rules) -> Iterator[Proposal]:
         def is_free(position: int) -> bool:
-            return (text_id := text_id_at(position)) not in self._ledger.done and not self._others(name, text_id)
+            holders = self._others(name, text_id := text_id_at(position))
+            return text_id not in self._ledger.done and not (holders - away if position in rules.checks else holders)
 
-        progress = AuditProgress(
-            len(self._ledger.audited), len(self._ledger.chosen), rules.audits_wanted, 0 if rules.hunting else None
-        )
+        away = {other for other, then in self._last_active.items() if time.monotonic() - then > _AWAY_SECONDS}
+        ledger = self._ledger
+        progress = AuditProgress(len(ledger.audited), len(ledger.chosen), rules.audits_wanted, rules.most_audits)
         return self._audit.mix(proposals, is_free, progress)

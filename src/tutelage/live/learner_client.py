@@ -35,6 +35,7 @@ _DIED = "The model's process stopped, perhaps for lack of memory."
 class LearnerClient:
     def __init__(self, store: Store, strategy: str, reporter: Reporter) -> None:
         self.proposals: list[Proposal] = []
+        self.most_audits: int | None = None
         self.encoder_in_full_use = False
         summary = assessment_cache.load(store)
         self.assessment = (assessment_cache.stamp(store) if summary else None), summary or {}
@@ -227,7 +228,7 @@ class LearnerClient:
                 consequence = "Texts come in random order, and it tries again at each answer."
                 self._fail(f"The model failed ({reply.failure}). {consequence}")
             else:
-                self.proposals, self._message = reply.proposals, None
+                self.proposals, self.most_audits, self._message = reply.proposals, reply.most_audits, None
             self._changed.notify_all()
 
     def _fail(self, message: str) -> None:

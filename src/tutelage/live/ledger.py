@@ -3,11 +3,12 @@
 import zlib
 from collections.abc import Iterable, Sequence
 
+from tutelage.goals.certification import CHECK, CORRECTION
 from tutelage.questions import Question
 from tutelage.store.entries import AUDIT, CONDITION, FINAL, IN_BULK, Entry
 from tutelage.store.standing import Standing
 
-_NOT_CHOSEN = (*IN_BULK, CONDITION)  # Answers that call for no audit question.
+_NOT_CHOSEN = (*IN_BULK, CONDITION, CHECK, CORRECTION)  # Answers that call for no audit question.
 
 
 class Ledger:

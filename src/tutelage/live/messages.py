@@ -44,7 +44,7 @@ class ProposalRequest(Message):
     entry: int = 0  # The last of the log that the server has seen.
     count: int = 0  # Of proposals.
     hunt: tuple[str, int] | None = None  # A question and the column of a label.
-    hunt_changes: int = 0  # Goes up when a hunt begins or ends.
+    hunt_changes: int = 0  # Goes up when a hunt or a goal begins or ends.
     training: bool = field(default=False, compare=False)  # The slow model is. That calls for no new proposals.
 
 
@@ -127,6 +127,7 @@ class Proposals(Message):
     proposals: list[Proposal]
     answers: int
     failure: str | None
+    most_audits: int | None = None  # In all, while a goal has better questions.
 
 
 @dataclass(frozen=True)

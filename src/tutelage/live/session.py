@@ -9,8 +9,10 @@ from typing import Any, Literal
 import numpy as np
 
 from tutelage.audit_sample import AuditOrder
-from tutelage.errors import InputError
+from tutelage.errors import InputError, quote
 from tutelage.features.pool import shuffled
+from tutelage.goals.certification import CHECK, CORRECTION
+from tutelage.goals.goal import Goal
 from tutelage.learner.proposal import Proposal
 from tutelage.live.dealer import Dealer, Rules
 from tutelage.live.jobs.downloads import Downloads
@@ -21,6 +23,7 @@ from tutelage.live.views import views
 from tutelage.progress import Reporter
 from tutelage.project import Project, assessment_cache
 from tutelage.project.annotator import Annotator, Submission, known_id
+from tutelage.project.goals import StoredGoals
 from tutelage.project.searching import Query, search
 from tutelage.project.status import counts, with_summary
 from tutelage.quality.audit.answers import unmeasured
@@ -47,6 +50,8 @@ class Session:
         self._counts: tuple[object, dict[str, Any]] = (None, {})
         self._hunted: tuple[int, int] | None = None  # The ids of a question and a label, which outlast their names.
         self._hunt: dict[str, str] | None = None
+        self.goals = StoredGoals(self._store)
+        self._goals_set = self.goals.goals()
         self._questions: tuple[StoredQuestion, ...] | None = None
         self._sources: list[Source] = []
         self._fingerprint, self._ledger = "", Ledger([])
@@ -127,6 +132,7 @@ class Session:
             if self._counts[0] != (key := (stamp, self._questions, self._sources)):
                 self._counts = key, counts(self._store, ledger.standing)
         counted, (assessed, summary) = self._counts[1], self._learner.assessment
+        counted = with_summary(counted, self.goals.summary())
         return {
             **with_summary(counted, {name: unmeasured(0) for name in counted["questions"]} | summary),
             **self._learner.status(),
@@ -154,6 +160,9 @@ class Session:
 
     def hunt(self, label: str | None, question: str | None) -> None:
         """Until it is called with None, everyone is asked about the texts that are likeliest to have the label."""
+        for name, goal in self.goals.status().items() if label is not None else ():
+            if goal["kind"] == "recall" and not goal["met"]:
+                raise InputError(f"The goal of {quote(name)} is hunting {quote(goal['label'])}. Clear that goal first.")
         with self._up_to_date():
             if label is None:
                 self._hunted = None
@@ -161,6 +170,10 @@ class Session:
                 stored = self._store.catalogue.find(question)
                 self._hunted = stored.id, list(stored.label_ids.values())[Hunt.of(stored.question, label).column]
             self._aim_hunt()
+
+    def set_goal(self, spec: str | None, question: str | None) -> None:
+        self.project.set_goal(spec, question)
+        self._catch_up()
 
     def search(self, query: Query, person: Person) -> np.ndarray:
         self._catch_up()
@@ -170,8 +183,8 @@ class Session:
                 raise InputError("While texts get second opinions, only an owner can search by answer.")
         return search(self._store, query, self._likeness)
 
-    def consult(self, subject: Literal["shares", "threshold", "review"], *arguments: object) -> Any:
-        """What the project's method of that name gives, computed in the learner's process."""
+    def consult(self, subject: Literal["shares", "threshold", "review", "forecast"], *arguments: object) -> Any:
+        """Computed in the learner's process: what the project's method of that name gives, or a goal's forecast."""
         return self._learner.consult(subject, *arguments)
 
     def close(self) -> None:
@@ -196,7 +209,8 @@ class Session:
         catalogue, ledger = self._store.catalogue, self._ledger
         missing = self._audit_order.sample(ledger.done, ledger.audited).missing
         wanted = max(catalogue.setting("audits_wanted") or 0, len(ledger.audited) + len(missing) if missing else 0)
-        return Rules(*catalogue.overlap(), wanted, self._hunt is not None)
+        checks = frozenset(each.position for each in self._learner.proposals if each.reason in (CHECK, CORRECTION))
+        return Rules(*catalogue.overlap(), wanted, 0 if self._hunt else self._learner.most_audits, checks)
 
     def _proposals(self) -> Iterator[Proposal]:
         """The learner's proposals, and should they run out, the rest of the pool in its shuffled order."""
@@ -235,6 +249,8 @@ class Session:
                     self._take_texts(sources)
                 if (questions := store.catalogue.stored()) is not self._questions:
                     self._take_questions(questions)
+                if (goals := self.goals.goals()) != self._goals_set:
+                    self._take_goals(goals)
                 entries = store.log.since(self._ledger.standing.last_id, PAGE)
             if entries:
                 touched.update(entry.text_id for entry in entries if entry.action != "import")
@@ -250,6 +266,13 @@ class Session:
         self._audit_order = AuditOrder.of(self._store.corpus)
         self._dealer.follow(self._ledger, self._audit_order.ids)
         self._learner.texts_changed()
+
+    def _take_goals(self, goals: dict[int, Goal]) -> None:
+        """A recall goal's hunt takes the place of any other."""
+        if any(goal.kind == "recall" and goal != self._goals_set.get(id_) for id_, goal in goals.items()):
+            self._hunted = None
+        self._goals_set = goals
+        self._aim_hunt()
 
     def _take_questions(self, questions: tuple[StoredQuestion, ...]) -> None:
         self._questions = questions

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from tutelage.errors import InputError, listing, quote
 from tutelage.project.answering import apply_conditions
+from tutelage.project.goals import StoredGoals
 from tutelage.questions import LabelQuestion
 from tutelage.questions.cells import label_key
 from tutelage.store import Store
@@ -69,6 +70,8 @@ class Editor:
                     raise InputError(
                         f"{quote(question)} can only depend on some labels of an earlier question. Name those."
                     )
+                if stored.id in StoredGoals(self._store).goals():
+                    raise InputError(f"{quote(question)} has a goal, which speaks of all rows. Clear the goal first.")
                 names = [_current_name(earlier.question, label) for label in labels]
                 packed = json.dumps([earlier.id, [earlier.label_ids[name] for name in names]])
             self._catalogue.update_question(stored.id, only_if=packed)

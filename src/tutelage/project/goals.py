@@ -16,7 +16,7 @@ import numpy as np
 
 from tutelage.errors import InputError, quote
 from tutelage.goals.certification import Certification, Step
-from tutelage.goals.goal import Goal, Responses, parse_goal
+from tutelage.goals.goal import Goal, Responses, check_together, parse_goal
 from tutelage.goals.pursuit import Pursuit
 from tutelage.project.responses import ResponseLog
 from tutelage.questions import Answer, LabelQuestion, Question
@@ -89,14 +89,14 @@ class StoredGoals:
     def set(self, specs: Iterable[str]) -> None:
         """Each replaces its question's goal. Checks count on for the same goal, or for an accuracy's new target."""
         with self._store.transaction(write=True):
-            for goal in one_for_each_question([self.parse(spec) for spec in specs]):
+            goals = [self.parse(spec) for spec in specs]
+            names = [goal.question for goal in goals]
+            check_together([*(kept for kept in self.goals().values() if kept.question not in names), *goals])
+            for goal in goals:
                 stored = self._catalogue.find(goal.question)
-                self._check_one_hunt(goal)
                 self._want(stored, [goal.kind, goal.target, stored.label_ids.get(goal.label or "")])
-                if (found := self._catalogue.setting(f"pursuit/{stored.id}")) != (
-                    record := self._record(stored, goal, found)
-                ):
-                    self._catalogue.set(f"pursuit/{stored.id}", record)
+                key = f"pursuit/{stored.id}"
+                self._catalogue.set(key, self._record(stored, goal, self._catalogue.setting(key)))
 
     def clear(self, question: str | None) -> None:
         """Its checks count again if it is set again. A hunt's last stretch does not: other hunts may come between."""
@@ -117,6 +117,10 @@ class StoredGoals:
             if key != self._status[0]:
                 self._status = key, {state.pursuit.goal.question: state.to_json() for state in self.read()}
             return self._status[1]
+
+    def summary(self) -> dict[str, dict[str, Any]]:
+        """What goals add to each question in a project's status."""
+        return {name: {"goal": goal} for name, goal in self.status().items()}
 
     def certificates(self) -> dict[str, Certificate]:
         """By question, for the goals that are met."""
@@ -214,22 +218,6 @@ class StoredGoals:
     def _want(self, stored: StoredQuestion, goal: list[Any] | None) -> None:
         wanted = (self._catalogue.setting("goals") or {}) | {str(stored.id): goal}
         self._catalogue.set("goals", {id_: goal for id_, goal in wanted.items() if goal})
-
-    def _check_one_hunt(self, goal: Goal) -> None:
-        """Texts that were ranked for one label say nothing about how many are left with another."""
-        for other in self.goals().values():
-            if goal.kind == other.kind == "recall" and goal.question != other.question:
-                raise InputError(
-                    f"{quote(other.question)} has a recall goal, and only one label can be hunted at a time. "
-                    "Clear that goal first."
-                )
-
-
-def one_for_each_question(goals: Sequence[Goal]) -> Sequence[Goal]:
-    names = [goal.question for goal in goals]
-    if twice := next((name for name in names if names.count(name) > 1), None):
-        raise InputError(f"{quote(twice)} has two goals. Give one for each question.")
-    return goals
 
 
 def _offered(question: Question) -> Sequence[str]:

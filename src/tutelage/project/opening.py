@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from tutelage.data.examples import settle_questions
@@ -11,10 +10,12 @@ from tutelage.data.formats.source import STANDARD_INPUT
 from tutelage.data.text_table import text_option
 from tutelage.errors import InputError, quote
 from tutelage.features.encoders.hub import check_name
+from tutelage.goals.goal import parse_goals
 from tutelage.models.recipes import find_model
 from tutelage.progress import Reporter
 from tutelage.project import importing
 from tutelage.project.creating import Options, create
+from tutelage.project.goals import StoredGoals
 from tutelage.project.project import Project, is_project
 from tutelage.project.status import SUFFIX
 from tutelage.questions import Question, declare
@@ -40,11 +41,19 @@ def project_folder(source: Path) -> Path:
     return source.with_name(bare_name(source) + SUFFIX)
 
 
-def open_for_labelling(source: File, options: Options, strategy: str, reporter: Reporter) -> Project:
-    folder, check = project_folder(Path(source)), partial(check_strategy, strategy)
+def open_for_labelling(
+    source: File, options: Options, strategy: str, reporter: Reporter, goals: Sequence[str] = ()
+) -> Project:
+    def check(questions: list[Question]) -> None:
+        check_strategy(strategy, questions)
+        parse_goals(goals, questions)
+
+    folder = project_folder(Path(source))
     if not is_project(source) and not folder.exists():
         create(folder, [source], options, reporter, check)
-        return Project(folder, _reporter=reporter)
+        project = Project(folder, _reporter=reporter)
+        StoredGoals(project.store).set(goals)
+        return project
     project = Project(folder, _reporter=reporter)
     store = project.store
     try:
@@ -57,7 +66,8 @@ def open_for_labelling(source: File, options: Options, strategy: str, reporter: 
                 importing.catch_up(store, source, reporter)
             if options.encoder is not None:
                 store.catalogue.set("encoder", check_name(options.encoder))
-            check(store.catalogue.questions())
+            check_strategy(strategy, store.catalogue.questions())
+            StoredGoals(store).set(goals)
     except BaseException:
         project.close()
         raise

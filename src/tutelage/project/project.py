@@ -22,6 +22,7 @@ from tutelage.project.auditing import Auditor
 from tutelage.project.backup import back_up
 from tutelage.project.creating import Options, create
 from tutelage.project.editing import Editor
+from tutelage.project.goals import StoredGoals
 from tutelage.project.searching import Query, search
 from tutelage.project.status import SUFFIX
 from tutelage.project.stored_models import StoredModels
@@ -32,6 +33,7 @@ from tutelage.store.database import FILE_NAME
 from tutelage.store.standing import Standing
 
 if TYPE_CHECKING:
+    from tutelage.project.choosing import GoalTexts
     from tutelage.project.training import Training
 
 AnyPath = str | os.PathLike[str]
@@ -51,6 +53,8 @@ class Project:
         self.stored_models = StoredModels(self.store)
         self.reporter = _reporter or Reporter()
         self._auditor = Auditor(self.store, self.reporter)
+        self._goals = StoredGoals(self.store)
+        self._goal_texts: GoalTexts | None = None
 
     @property
     def edit(self) -> Editor:
@@ -190,9 +194,32 @@ class Project:
             done = Standing(self.questions, self.store.log.standing_of(order)).done
         return [text_id for text_id in order if text_id not in done][: max(0, count)]
 
+    def set_goal(self, spec: str | None, question: str | None = None) -> None:
+        """Set a goal such as "accuracy=0.95", "precision=0.95" or "recall:LABEL=0.95". None clears it.
+
+        With several questions, name one here or in front of the goal. `status` says how far it has come.
+        """
+        if spec is None:
+            self._goals.clear(question)
+        else:
+            self._goals.set(
+                [spec if question is None else f"{self.store.catalogue.find(question).question.name}.{spec}"]
+            )
+
+    def goal_texts(self, count: int) -> dict[int, str]:
+        """The ids of the next texts that the goals need, each with the `reason` to answer it with.
+
+        There are none once all goals are met. Answer them in this order, and without looking at a prediction.
+        """
+        from tutelage.project.choosing import GoalTexts  # The models take seconds to import.
+
+        self._goal_texts = self._goal_texts or GoalTexts(self.store, self._goals, self.reporter)
+        return self._goal_texts.next(count)
+
     def status(self) -> dict[str, Any]:
         """What `tutelage status --json` prints. With audit answers, a call after a change takes seconds."""
-        return reporting.with_summary(reporting.counts(self.store), self._auditor.summary(unasked=True))
+        status = reporting.with_summary(reporting.counts(self.store), self._auditor.summary(unasked=True))
+        return reporting.with_summary(status, self._goals.summary())
 
     def shares(self, question: str | None = None, *, by: str | None = None) -> list[dict[str, Any]]:
         """How common each label is in the corpus, or a rating's mean: for all rows, or for each value of a column."""

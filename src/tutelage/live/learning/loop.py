@@ -10,7 +10,6 @@ import numpy as np
 
 from tutelage.errors import InputError
 from tutelage.features.pool import REFERENCE_SIZE
-from tutelage.learner.audit_policy import AuditPolicy
 from tutelage.learner.chooser import Chooser
 from tutelage.live.learning.assessing import AssessingJob, Basis
 from tutelage.live.learning.encoding import FIRST_SAMPLE, EncodingJob
@@ -18,15 +17,16 @@ from tutelage.live.learning.log_reader import LogReader
 from tutelage.live.messages import EncoderStatus, Message, ProposalRequest, Proposals
 from tutelage.models.fast.predictor import FastTrainer
 from tutelage.models.fast.priors import ReferenceSample, name_texts
-from tutelage.models.recipes import find_model
 from tutelage.progress import Reporter
+from tutelage.project.choosing import start_chooser, teach
+from tutelage.project.goal_guide import GoalGuide
+from tutelage.project.goals import StoredGoals
 from tutelage.project.pooling import stored_pool
 from tutelage.project.searching import MeaningIndex
 from tutelage.quality.audit.figures import Figures
 from tutelage.store import Store
 from tutelage.store.entries import State
 from tutelage.store.positions import position_of
-from tutelage.strategies.catalogue import find_strategy
 from tutelage.strategies.hunt import Hunt
 from tutelage.strategies.shortlist import ALL_IN_SIGHT
 
@@ -44,7 +44,7 @@ class LearningLoop:
         self._reads_wanted = self._reads = 0  # Of the log, for threads that need the answers as they stand now.
         self._status_sent: EncoderStatus | None = None
         self._tuner = ThreadPoolExecutor(1, "tuning")
-        self._log = LogReader(store)
+        self._log, self._goals = LogReader(store), StoredGoals(store)
         self._take_texts()
         self._take_questions()
         self._encoding.start()
@@ -58,6 +58,9 @@ class LearningLoop:
     def consult(self, subject: str, arguments: list[Any]) -> Any:
         if subject == "alike":
             return self._alike(*arguments)
+        if subject == "forecast":
+            goal, guide = self._goals.parse(*arguments), self._guide
+            return guide and guide.forecast(goal)
         return getattr(self._assessing.figures(), subject)(*arguments)
 
     def run(self) -> None:
@@ -95,8 +98,9 @@ class LearningLoop:
 
     def _take_questions(self) -> None:
         """Until the project is set up there is nothing to learn, but the encoder can already be fetched."""
-        questions, size = self._log.questions, len(self._pool.texts)
+        questions = self._log.questions
         self._chooser: Chooser | None = None
+        self._guide: GoalGuide | None = None
         self._reference: ReferenceSample | None = None
         self._reference_size, self._reference_is_final = 0, False
         self._labelled, self._skipped = np.zeros(0, dtype=int), set[int]()  # Skipped audit texts enter the figures.
@@ -104,12 +108,8 @@ class LearningLoop:
         self._label_names = [name for question in questions for name in name_texts(question)]
         self._encoding.request(self._label_names)
         if questions:
-            recipe = find_model("fast", questions, "auto", 0)
-            strategy = find_strategy(self._strategy, questions, recipe)
-            audit = AuditPolicy(
-                [position_of(text_id) for text_id in self._log.audit_order.ids if text_id <= size], size
-            )
-            self._chooser = Chooser(self._pool, questions, recipe, strategy, audit, live=self._tuner)
+            self._chooser = start_chooser(self._pool, questions, self._log.audit_order.ids, self._strategy, self._tuner)
+            self._guide = GoalGuide(self._goals, self._chooser, self._wake)
 
     def _learn_new_entries(self) -> bool:
         """Whether anything has changed."""
@@ -123,12 +123,7 @@ class LearningLoop:
             if texts_changed:
                 self._encoding.start()
         if self._chooser and entries:
-            questions = {question.name: question for question in self._log.questions}
-            for entry in entries:
-                answer = questions[entry.question].current(entry.value) if self._log.is_learnt(entry.text_id) else None
-                self._chooser.record(position_of(entry.text_id), entry.question, answer, entry.reason)
-                if entry.state != State.UNANSWERED:
-                    self._chooser.close([position_of(entry.text_id)], entry.question)
+            teach(self._chooser, entries, self._log.is_learnt)
             skipped = {position_of(entry.text_id) for entry in entries if entry.state == State.SKIPPED}
             self._skipped |= skipped and skipped.intersection(self._chooser.audit.order)
             self._labelled = np.array(self._chooser.labelled, dtype=int)
@@ -137,17 +132,22 @@ class LearningLoop:
         return bool(entries) or self._log is not first_log
 
     def _proposals_are_due(self) -> bool:
-        return self._request != self._served or self._features_are_due()
+        frozen = self._guide is not None and self._guide.has_predictions
+        return self._request != self._served or self._features_are_due() or frozen
 
     def _propose(self, request: ProposalRequest) -> None:
         new_answers = 1 if request.hunt_changes == self._served.hunt_changes else ALL_IN_SIGHT  # One, to keep pace.
-        self._served, proposals, failure = request, [], None
+        self._served, proposals, failure, most_audits = request, [], None, None
         if request.questions != self._log.fingerprint:  # The server has yet to notice, and would not use the proposals.
             request = ProposalRequest(count=request.count)
         try:
             self._update_features()
-            if self._chooser:
-                proposals = self._chooser.propose(request.count, new_answers, request.hunt and Hunt(*request.hunt))
+            if self._chooser and self._guide:
+                needed = self._guide.questions(request.count, may_freeze=self._all_is_encoded())
+                proposals, most_audits = [] if request.hunt else needed.first, needed.most_audits
+                if len(proposals) < request.count:
+                    hunt = Hunt(*request.hunt) if request.hunt else needed.hunt
+                    proposals = proposals + self._chooser.propose(request.count, new_answers, hunt)
                 trainer = self._chooser.trainer()
                 assert isinstance(trainer, FastTrainer)
                 with self._changed:
@@ -156,7 +156,11 @@ class LearningLoop:
         except Exception as error:  # Whatever befalls the model, people must be able to go on labelling.
             failure = repr(error)
         self._send_status()
-        self._send(Proposals(request, proposals, len(self._labelled), failure))
+        self._send(Proposals(request, proposals, len(self._labelled), failure, most_audits))
+
+    def _all_is_encoded(self) -> bool:
+        state = self._encoding.state
+        return state in ("off", "failed") or (state == "ready" and self._reference_size == REFERENCE_SIZE)
 
     def _update_features(self) -> None:
         pool = self._pool

@@ -34,6 +34,11 @@ class Hunted(Body):
     question: str | None = None
 
 
+class NewGoal(Body):
+    goal: Words | None
+    question: str | None = None
+
+
 class Export(Body):
     format: str = "csv"
     predictions: bool = False
@@ -56,6 +61,18 @@ def ask_for_audits(session: Live, body: Audits) -> None:
 def hunt(session: Live, body: Hunted) -> None:
     """Ask everyone about the texts that are likeliest to have a label. A null label ends the hunt."""
     session.hunt(body.label, body.question)
+
+
+@router.post("/goal")
+def set_goal(session: Live, body: NewGoal) -> None:
+    """Set a question's goal, written as for `--goal`. With null, clear it."""
+    session.set_goal(body.goal, body.question)
+
+
+@router.get("/forecast")
+def forecast(session: Live, goal: str) -> JSONResponse:
+    """About how many more answers a goal would take if it were set now. Null if that cannot be told yet."""
+    return JSONResponse({"answers_left": session.consult("forecast", goal)})
 
 
 @router.get("/shares")
@@ -84,6 +101,12 @@ def export(session: Live, body: Export) -> FileResponse:
         raise InputError(f"There is no format {quote(body.format)}. Choose one of {listing(OUTPUT_FORMATS)}.")
     options = body.model_dump() | {"cascade": None}  # For a large project, as the command does.
     return _download(session, "export", f"labelled{OUTPUT_FORMATS[body.format].extension}", options)
+
+
+@router.post("/export/cancel")
+def cancel_export(session: Live) -> None:
+    """End the export or report that is being made."""
+    session.downloads.cancel()
 
 
 @router.post("/report")
