@@ -2,6 +2,8 @@
 
 import { byId, setText } from "./dom.js";
 import { ExportDialog } from "./export.js";
+import { GoalDialog } from "./goals/dialog.js";
+import { showGoals } from "./goals/progress.js";
 import { showCard } from "./label/card.js";
 import { listenToKeys } from "./label/keys.js";
 import { Labelling } from "./label/labelling.js";
@@ -31,6 +33,7 @@ const recent = new Recent((text) => {
 const navigation = new Navigation(server, labelling, saves, () => questions.focus());
 const marks = new Marks(labelling, saves, navigation);
 const exporting = new ExportDialog(server, saves, labelling);
+new GoalDialog(navigation);
 
 let news = "";
 let spokenId = null;
@@ -69,9 +72,10 @@ function render() {
   document.body.dataset.role = server.status.you.role;
   showCard(labelling.draft);
   marks.show(server.status, server.questions);
-  exporting.show(server.status);
+  exporting.show(server.status, server.questions);
   showActions(labelling);
   showProgress(server.status, server.questions);
+  showGoals(server.status, server.questions);
   recent.show(server.recent, server.questions, labelling.draft?.text.id);
   questions.show(); // It measures the page, so it follows the other changes and one layout serves them all.
   navigation.show();

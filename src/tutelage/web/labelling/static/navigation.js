@@ -91,6 +91,13 @@ export class Navigation {
     return reply;
   }
 
+  /** Sets a goal, or with null clears that of `question`, and goes on with the texts that are needed now. */
+  async setGoal(goal, question = null) {
+    await this.change("goal", { goal, question });
+    this.#labelling.restart();
+    this.go("label");
+  }
+
   /** Takes back the change that was sent with this request id. */
   undo(requestId) {
     return this.change("undo", { of_request: requestId, request_id: newId() });

@@ -11,6 +11,8 @@ const REASONS = new Map([
   ["breaking-ties", "The model is torn between two answers"],
   ["random", "Picked at random"],
   ["audit", "Picked at random to measure the model, so there is no suggestion"],
+  // The same words for both, since knowing that the model doubts a text could sway its answer.
+  ...["check", "correction"].map((reason) => [reason, "Asked for the goal, so there is no suggestion"]),
   ["hunt", "It may have the label that you are hunting for"],
   ["overlap", "Someone else has answered this one too"],
   ...["review", "settled", "list", "condition", "manual", "import"].map((unspoken) => [unspoken, ""]),

@@ -1,6 +1,6 @@
-// The learning curve, with its band of uncertainty.
+// The learning curve with its band of uncertainty, and the curve of a hunt's finds.
 
-const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [480, 190, 44, 16, 10, 38];
+const [LEFT, RIGHT, TOP, BOTTOM] = [44, 16, 10, 38];
 
 function shape(tag, attributes, ...children) {
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -18,24 +18,44 @@ function ticks(low, high) {
   return Array.from({ length: count }, (_, at) => (first + at) * step);
 }
 
+/** Axes through the given ticks, around the shapes that `draw` makes from the scales. */
+function chart({ width, height, counts, levels, unit, format, spoken }, draw) {
+  const x = (count) => LEFT + ((width - LEFT - RIGHT) * count) / counts.at(-1);
+  const y = (level) => TOP + ((height - TOP - BOTTOM) * (levels.at(-1) - level)) / (levels.at(-1) - levels[0]);
+  return shape(
+    "svg",
+    { class: "curve", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": spoken },
+    ...levels.flatMap((level) => [
+      shape("line", { x1: LEFT, x2: width - RIGHT, y1: y(level), y2: y(level) }),
+      shape("text", { x: LEFT - 8, y: y(level) + 4, "text-anchor": "end" }, format(level)),
+    ]),
+    ...counts.map((count) => shape("text", { x: x(count), y: height - 21, "text-anchor": "middle" }, String(count))),
+    shape("text", { x: (LEFT + width - RIGHT) / 2, y: height - 4, "text-anchor": "middle" }, unit),
+    ...draw(x, y),
+  );
+}
+
 export function curve(points, format) {
   const levels = ticks(Math.min(...points.map(({ low }) => low)), Math.max(...points.map(({ high }) => high)));
   const counts = ticks(0, points.at(-1).answers);
-  const x = (answers) => LEFT + ((WIDTH - LEFT - RIGHT) * answers) / counts.at(-1);
-  const y = (score) => TOP + ((HEIGHT - TOP - BOTTOM) * (levels.at(-1) - score)) / (levels.at(-1) - levels[0]);
-  const path = (key) => points.map((point) => `${x(point.answers)},${y(point[key])}`);
-  const spoken = points.map(({ answers, estimate }) => `${format(estimate)} at ${answers} answers`).join(", ");
-  return shape(
-    "svg",
-    { class: "curve", viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": `Learning curve: ${spoken}` },
-    ...levels.flatMap((level) => [
-      shape("line", { x1: LEFT, x2: WIDTH - RIGHT, y1: y(level), y2: y(level) }),
-      shape("text", { x: LEFT - 8, y: y(level) + 4, "text-anchor": "end" }, format(level)),
-    ]),
-    ...counts.map((count) => shape("text", { x: x(count), y: HEIGHT - 21, "text-anchor": "middle" }, String(count))),
-    shape("text", { x: (LEFT + WIDTH - RIGHT) / 2, y: HEIGHT - 4, "text-anchor": "middle" }, "answers"),
-    shape("polygon", { points: [...path("low"), ...path("high").reverse()].join(" ") }),
-    shape("polyline", { points: path("estimate").join(" ") }),
-    ...points.map(({ answers, estimate }) => shape("circle", { cx: x(answers), cy: y(estimate), r: 3 })),
-  );
+  const scores = points.map(({ answers, estimate }) => `${format(estimate)} at ${answers} answers`);
+  const spoken = `Learning curve: ${scores.join(", ")}`;
+  return chart({ width: 480, height: 190, counts, levels, unit: "answers", format, spoken }, (x, y) => {
+    const path = (key) => points.map((point) => `${x(point.answers)},${y(point[key])}`);
+    return [
+      shape("polygon", { points: [...path("low"), ...path("high").reverse()].join(" ") }),
+      shape("polyline", { points: path("estimate").join(" ") }),
+      ...points.map(({ answers, estimate }) => shape("circle", { cx: x(answers), cy: y(estimate), r: 3 })),
+    ];
+  });
+}
+
+/** `points` are pairs of the texts read and those found by then. */
+export function findsCurve(points) {
+  const [read, found] = points.at(-1);
+  const [counts, levels] = [read, found].map((most) => ticks(0, Math.max(4, most)));
+  const spoken = `Found against read: ${found} in ${read}`;
+  return chart({ width: 290, height: 130, counts, levels, unit: "found against read", format: String, spoken }, (x, y) => [
+    shape("polyline", { points: points.map(([count, finds]) => `${x(count)},${y(finds)}`).join(" ") }),
+  ]);
 }

@@ -2,6 +2,7 @@
 
 import { Outcome, button, field, form, precisionInput, same, select, submit, table } from "../controls.js";
 import { arrange, el, fill, refill, reuse, userText } from "../dom.js";
+import { claim, goalSpec, roughly } from "../goals/wording.js";
 import { patientRequest, request } from "../server/api.js";
 import { headline, number, plural, points, range } from "../words.js";
 import { curve } from "./curve.js";
@@ -69,7 +70,8 @@ function sharesTable(question, by, groups) {
 function thresholdWords({ message, confidence, precision, covered, covered_with_answers: all }) {
   if (confidence === null) return message;
   return (
-    `Predictions with a confidence of ${points(confidence)} or more are right ${points(precision.estimate)} of the time ` +
+    `An estimate, not a guarantee: predictions with a confidence of ${points(confidence)} or more are right ` +
+    `${points(precision.estimate)} of the time ` +
     `(${range(precision, points)}). That covers ${points(covered)} of the unanswered texts, and with your answers ${points(all)} of all.`
   );
 }
@@ -82,10 +84,14 @@ class QuestionQuality {
   #shares = el("div");
   #sharesOutcome = new Outcome();
   #threshold = new Outcome();
+  #certifying = el("div");
+  #certifyingOutcome = new Outcome();
+  #app;
   #question;
   precision = precisionInput();
 
-  constructor(question, columns) {
+  constructor(app, question, columns) {
+    this.#app = app;
     this.by = select([["", "All rows"], ...same(columns)], "", { onchange: () => this.#loadShares() });
     fill(
       this.#details,
@@ -100,6 +106,8 @@ class QuestionQuality {
       el("h4", "Sure predictions"),
       form(() => this.#loadThreshold(), field("Precision wanted, %", this.precision), submit("Find the threshold")),
       this.#threshold.node,
+      this.#certifying,
+      this.#certifyingOutcome.node,
     );
     fill(this.node, userText(question.name, "h3"), this.#scores, this.#details);
   }
@@ -135,6 +143,29 @@ class QuestionQuality {
       this.#ask("threshold", { precision: this.precision.valueAsNumber / 100 }),
     );
     if (reply) this.#threshold.say(thresholdWords(reply));
+    await this.#offerToCertify(this.precision.valueAsNumber);
+  }
+
+  async #offerToCertify(percentage) {
+    const { name, goal, only_if: condition } = this.#question;
+    if (condition) return fill(this.#certifying);
+    const begun = goal?.kind === "precision" && goal.target > percentage / 100 - 1e-9;
+    if (begun && goal.met) {
+      const covered = `That covers ${plural(goal.rows ?? 0, "unanswered row")}.`;
+      this.#threshold.say(el("span", el("b", "Certified: "), claim(goal), `. ${covered}`));
+      return fill(this.#certifying);
+    }
+    const spec = goalSpec(name, "precision", percentage);
+    const query = new URLSearchParams({ goal: spec });
+    const forecast = begun ? goal : await this.#certifyingOutcome.run(() => patientRequest(`forecast?${query}`));
+    if (!forecast || percentage !== this.precision.valueAsNumber) return;
+    const needs = forecast.answers_left
+      ? `That takes about ${roughly(forecast.answers_left, begun ? "more check" : "check")}.`
+      : "Too few predictions are that sure yet, so the model would learn on first.";
+    const start = () => (begun ? this.#app.go("label") : this.#certifyingOutcome.run(() => this.#app.setGoal(spec)));
+    const replaces = goal && !begun && " It replaces this question’s goal.";
+    const words = begun ? "Go on certifying" : `Certify ${number(percentage)}%`;
+    fill(this.#certifying, el("div.controls", button(words, start), el("p.note", needs, replaces)));
   }
 }
 
@@ -177,7 +208,7 @@ export class QualityView {
     if (!this.#columns) return;
     const { questions } = this.#app.server;
     const keys = questions.map(({ name }) => JSON.stringify([name, this.#columns]));
-    this.#sections = reuse(this.#sections, keys, (_, at) => new QuestionQuality(questions[at], this.#columns));
+    this.#sections = reuse(this.#sections, keys, (_, at) => new QuestionQuality(this.#app, questions[at], this.#columns));
     const sections = [...this.#sections.values()];
     sections.forEach((section, at) => section.show(questions[at]));
     arrange(
