@@ -194,6 +194,17 @@ def test_the_library_certifies_each_kind_of_question(question, answer_of):
     assert not learner.goals["q"]["met"]
 
 
+def test_a_library_goal_goes_on_from_its_json():
+    texts, truth = easy_corpus(600)
+    first, second = (ActiveLearner(texts, ["ham", "spam"], encoder="none", goal="accuracy=0.9") for _ in range(2))
+    while not first.goals["label"].get("checks"):
+        positions = first.query(20)
+        for learner in (first, second):
+            learner.teach(positions, [truth[position] for position in positions])
+    second._goals.restore(json.loads(json.dumps(first._goals.to_json())))
+    assert (second.goals, second.query(40)) == (first.goals, first.query(40))
+
+
 def test_simulate_labels_the_whole_file(run, tmp_path):
     write_csv(tmp_path / "easy.csv", ["text", "label"], zip(*easy_corpus(500), strict=True))
     for goal in ("accuracy=0.9", "precision=0.9", "recall:spam=0.9"):

@@ -1,9 +1,11 @@
 """A library learner's goals, whose state lives in memory. A project keeps its own in its database."""
 
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
 
+from tutelage.goals.certification import Certification, Step
 from tutelage.goals.goal import Outputs, Responses, parse_goals
 from tutelage.goals.pursuit import Pursuit
 from tutelage.learner.chooser import Chooser
@@ -46,3 +48,30 @@ class GoalTracker:
                     rest = responses.unanswered
                     pursuit.freeze(responses, Outputs(rest, trained_on_all().outputs(question, rest, None)))
         return goal_questions(pursuits, count, self._rng)
+
+    def to_json(self) -> dict[str, Any]:
+        pursuits = {}
+        for name, pursuit in self.pursuits.items():
+            frozen, changed = pursuit.certification, self._since_change.get(name)
+            pursuits[name] = {
+                "attempt": pursuit.attempt,
+                "risk_scale": pursuit.risk_scale,
+                "forecast": pursuit.forecast,
+                "frozen": frozen and [frozen.positions.tolist(), frozen.predictions, frozen.confidences.tolist()],
+                "steps": [list(step) for step in frozen.steps] if frozen else [],
+                "since_change": None if changed is None else sorted(changed),
+            }
+        return {"rng": self._rng.bit_generator.state, "pursuits": pursuits}
+
+    def restore(self, stored: dict[str, Any]) -> None:
+        """From `to_json` of a tracker with the same goals."""
+        self._rng.bit_generator.state, self._since_change = stored["rng"], {}
+        for name, kept in stored["pursuits"].items():
+            goal, frozen, scale = self.pursuits[name].goal, None, kept["risk_scale"]
+            if kept["frozen"]:
+                positions, predictions, confidences = kept["frozen"]
+                arrays = np.array(positions, dtype=int), predictions, np.array(confidences)
+                frozen = Certification(goal, *arrays, kept["attempt"], scale, [Step(*step) for step in kept["steps"]])
+            self.pursuits[name] = Pursuit(goal, frozen, kept["attempt"], scale, kept["forecast"])
+            if kept["since_change"] is not None:
+                self._since_change[name] = set(kept["since_change"])
