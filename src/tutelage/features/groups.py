@@ -68,10 +68,18 @@ class Moments:
 
 
 @dataclass(frozen=True)
+class Unscaled:
+    """In place of statistics, for a source whose vectors have about unit length already."""
+
+    def scale(self, vectors: Block, found: np.ndarray) -> Block:
+        return vectors
+
+
+@dataclass(frozen=True)
 class Group:
     name: str
     source: Source
-    statistics: Rarity | Moments  # Of a sample of texts.
+    statistics: Rarity | Moments | Unscaled  # Of a sample of texts.
     usual_weight: float  # Beside the other groups', until the answers show better.
 
 

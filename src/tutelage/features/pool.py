@@ -6,6 +6,7 @@ import numpy as np
 
 from tutelage.errors import InputError
 from tutelage.features.blocks import Block, stack
+from tutelage.features.guesses import GuessSource
 from tutelage.features.space import Features, FeatureSpace
 from tutelage.features.vectors import VectorSource
 from tutelage.texts import text_key
@@ -32,6 +33,7 @@ class Pool:
         self.ready = np.ones(len(texts), dtype=bool)
         """Which texts have all their features. Only a pool that is being encoded in the background lacks any."""
         self.source: VectorSource | None = None
+        self.guesses: Sequence[GuessSource] = ()
         self._reference_size = REFERENCE_SIZE
         self._space: FeatureSpace | None = None
         self._held: Features | None = None
@@ -47,6 +49,11 @@ class Pool:
         self.source, self._reference_size = source, reference_size or REFERENCE_SIZE
         self._space = self._held = None
 
+    def use_guesses(self, guesses: Sequence[GuessSource]) -> None:
+        """Like `use`, this starts a new feature space."""
+        self.guesses = [source for source in guesses if len(source)]
+        self._space, self._held = self._space and self._space.with_guesses(self.guesses), None
+
     @property
     def reference(self) -> np.ndarray:
         """The positions that the feature space rests on."""
@@ -55,7 +62,8 @@ class Pool:
     @property
     def space(self) -> FeatureSpace:
         if self._space is None:
-            self._space = FeatureSpace.fit(self.take(self.reference), *filter(None, [self.source]))
+            others = [source.group for source in self.guesses]
+            self._space = FeatureSpace.fit(self.take(self.reference), *filter(None, [self.source]), others=others)
         return self._space
 
     def features(self, positions: Sequence[int] | np.ndarray) -> Features:

@@ -25,6 +25,7 @@ from tutelage.features.groups import (
     joined_moments,
     ngram_groups,
 )
+from tutelage.features.guesses import GuessSource
 from tutelage.features.vectors import VectorSource
 
 _ALIKE = 0.5  # The cosine of two texts' word counts from which they count as near-duplicates.
@@ -68,19 +69,19 @@ class FeatureSpace:
     groups: list[Group]
 
     @classmethod
-    def fit(cls, texts: Sequence[str], *sources: VectorSource) -> "FeatureSpace":
-        """N-grams, and the layers of each encoder. The groups of any but the first have its number in their names."""
+    def fit(cls, texts: Sequence[str], *sources: VectorSource, others: Sequence[Group] = ()) -> "FeatureSpace":
+        """N-grams, the layers of each encoder, and any `others`. A second encoder's groups end in its number."""
         groups = ngram_groups(fit_rarity(texts))
         for number, source in enumerate(sources, 1):
             layers, suffix = source.info.layers, f" {number}" if number > 1 else ""
             layout = {name + suffix: part for name, part in encoder_layout(layers).items()}
             groups += dense_groups(source, layout, *fit_moments(source, texts, layers))
-        return cls(groups)
+        return cls([*groups, *others])
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """The statistics as a saved model holds them, which leaves room for one encoder."""
         assert len(self.sources) <= 1
-        arrays = joined_moments(self.dense) if self.dense else {}
+        arrays = joined_moments(self.of_encoders) if self.sources else {}
         for group in self.groups:
             if isinstance(group.statistics, Rarity):
                 rarity = group.statistics.weights
@@ -102,6 +103,19 @@ class FeatureSpace:
     @property
     def dense(self) -> list[Group]:
         return [group for group in self.groups if isinstance(group.statistics, Moments)]
+
+    @property
+    def of_encoders(self) -> list[Group]:
+        return [group for group in self.groups if isinstance(group.source, VectorSource)]
+
+    @property
+    def guesses(self) -> list[GuessSource]:
+        return [group.source for group in self.groups if isinstance(group.source, GuessSource)]
+
+    def with_guesses(self, guesses: Sequence[GuessSource]) -> "FeatureSpace":
+        """These in place of those that it has."""
+        of_texts = [group for group in self.groups if not isinstance(group.source, GuessSource)]
+        return FeatureSpace([*of_texts, *(source.group for source in guesses)])
 
     @property
     def sources(self) -> list[VectorSource]:

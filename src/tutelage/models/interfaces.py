@@ -51,6 +51,15 @@ class Predictor(Protocol):
         """Encode and cache these texts in one go, which is quicker than in the chunks that `outputs` is given."""
         return
 
+    @property
+    def uses_guesses(self) -> bool:
+        """Whether it looks up a machine's guesses for the texts that it is given."""
+        return False
+
+    def without_guesses(self) -> Self:
+        """The model that the same answers give for texts alone. Only that is ever saved."""
+        return self
+
     def storing_nothing(self) -> Self:
         """The same model, which reads its cache but adds nothing to it. A million texts would take gigabytes."""
         return self

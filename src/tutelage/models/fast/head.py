@@ -69,10 +69,16 @@ class HeadTrainer:
     """
 
     def __init__(
-        self, question: Question, reference: ReferenceSample, adjustment: Adjustment, background: Executor | None = None
+        self,
+        question: Question,
+        reference: ReferenceSample,
+        adjustment: Adjustment,
+        background: Executor | None = None,
+        *,
+        use_guesses: bool = True,
     ) -> None:
         self._question, self._background = question, background
-        self._chooser = SettingsChooser(question, reference, adjustment)
+        self._chooser = SettingsChooser(question, reference, adjustment, use_guesses=use_guesses)
         self.names = self._chooser.names
         self._settings: HeadSettings | None = None
         self._coming: Future[HeadSettings] | None = None
@@ -86,8 +92,8 @@ class HeadTrainer:
         targets = self._question.encode(list(answers.values()))
         if not answers:
             self._system = None
-            guess = self.names.scaled(_NAMES_ALONE) if self.names else LinearMap({}, np.zeros(targets.shape[1]))
-            return Head(self._question, guess, Calibration(), 0)
+            start = self.names.scaled(_NAMES_ALONE) if self.names else LinearMap({}, np.zeros(targets.shape[1]))
+            return Head(self._question, self._chooser.guesses.before_answers(start), Calibration(), 0)
         settings = self._current_settings(answers, features)
         if settings is not self._settings:
             self._settings, self._gram, self._gram_positions = settings, settings.gram, list(settings.answers)

@@ -6,6 +6,7 @@ import numpy as np
 
 from tutelage.features.space import Features
 from tutelage.models.calibration import Calibration, can_balance
+from tutelage.models.fast.guess_prior import GuessPrior
 from tutelage.models.fast.priors import ReferenceSample, name_strength
 from tutelage.models.fast.ridge import INTERCEPT, Adjustment, LinearMap, Ridge, RidgeSystem, Solver, Spreads
 from tutelage.models.score import Score
@@ -29,13 +30,17 @@ class HeadSettings:
 class SettingsChooser:
     """It changes nothing that it is given, so it can run in another thread."""
 
-    def __init__(self, question: Question, reference: ReferenceSample, adjustment: Adjustment) -> None:
+    def __init__(
+        self, question: Question, reference: ReferenceSample, adjustment: Adjustment, *, use_guesses: bool = True
+    ) -> None:
         self.names = reference.names(question)
+        own = [source for source in reference.space.guesses if use_guesses and source.question.name == question.name]
+        self.guesses, self._groups = GuessPrior(question, own), reference.space.with_guesses(own).groups
         self._question, self._reference, self._adjustment = question, reference, adjustment
 
     def choose(self, answers: dict[int, Answer], features: Features) -> HeadSettings:
         question, given = self._question, list(answers.values())
-        targets, groups = question.encode(given), self._reference.space.groups
+        targets, groups = question.encode(given), self._groups
         # A new text shares few n-grams with the answered ones, so its words move its scores far less than the labels'
         # shares of the answers do, and the commonest label would win nearly every text. So the fit is centred, and
         # the calibration puts back just enough of the shares. An encoder's groups say enough about a text without that.
@@ -50,7 +55,7 @@ class SettingsChooser:
             prior = system.level
             scores = pool_scores = np.concatenate([system.held_out_scores(prior, fold) for fold in folds])
         else:
-            priors = _Priors(question, self._reference, self.names, system, list(answers))
+            priors = _Priors(question, self._reference, self.names, self.guesses, system, list(answers))
             if len(targets) == 1:
                 prior = priors.linear_map(self_trained=False)
                 return HeadSettings(answers, system.ridge, system.gram, prior, Calibration())
@@ -79,6 +84,7 @@ class _Priors:
         question: Question,
         reference: ReferenceSample,
         names: LinearMap | None,
+        guesses: GuessPrior,
         system: RidgeSystem,
         positions: list[int],
     ) -> None:
@@ -90,6 +96,8 @@ class _Priors:
             names(features) if names else np.zeros((len(features), system.targets.shape[1]))
             for features in (system.features, reference.features)
         )
+        self._guesses, self._guessed = guesses, guesses.each(system.features)
+        self._sample_guessed = guesses.each(reference.features)
         if reference.has_encoder:
             products = reference.products(positions, system.features)
             self._to_sample = system.ridge.weighted(products) + np.float32(INTERCEPT)
@@ -99,26 +107,27 @@ class _Priors:
         """Under each prior, the scores of some rows from a prior and a fit that they played no part in."""
         rows, targets = np.setdiff1d(self._all, fold), self._system.targets
         solve = self._system.ridge.exact_solver(self._gram[np.ix_(rows, rows)])
-        level, strength = self._base(rows, solve)
+        level, strength, trust = self._base(rows, solve)
         priors = [level + strength * self._likeness]
         if self._reference.has_encoder:
-            duals, centre = self._self_train(rows, solve, level, strength)
+            duals, centre = self._self_train(rows, solve, level, strength, trust)
             priors.append(
                 _SELF_TRAINING * (self._smoother_to_sample @ duals + centre) + (1 - _SELF_TRAINING) * priors[0]
             )
+        priors = [prior + self._guessed @ trust for prior in priors]
         kernel = self._gram[np.ix_(fold, rows)] + np.float32(INTERCEPT) + self._shift[:, rows]
         return [prior[fold] + kernel @ solve(targets[rows] - prior[rows]) for prior in priors]
 
     def linear_map(self, *, self_trained: bool) -> LinearMap:
-        level, strength = self._base(self._all, self._system.solve)
+        level, strength, trust = self._base(self._all, self._system.solve)
         base = LinearMap({}, np.full(self._system.targets.shape[1], level))
         if self._names:
             base += self._names.scaled(strength)
         if not self_trained:
-            return base
-        duals, centre = self._self_train(self._all, self._system.solve, level, strength)
+            return base + self._guesses.scores(trust)
+        duals, centre = self._self_train(self._all, self._system.solve, level, strength, trust)
         smoothed = self._reference.smoother.expand(self._reference.features, duals) + LinearMap({}, centre)
-        return smoothed.scaled(_SELF_TRAINING) + base.scaled(1 - _SELF_TRAINING)
+        return smoothed.scaled(_SELF_TRAINING) + base.scaled(1 - _SELF_TRAINING) + self._guesses.scores(trust)
 
     def fitted_on_sample(self, prior: LinearMap) -> np.ndarray:
         system, sample = self._system, self._reference.features
@@ -126,17 +135,22 @@ class _Priors:
             return system.fit(prior)(sample)
         return prior(sample) + self._to_sample.T @ system.solve(system.targets - prior(system.features))
 
-    def _base(self, rows: np.ndarray, solve: Solver) -> tuple[float, float]:
-        """The targets' mean, and how much the likeness to names counts."""
+    def _base(self, rows: np.ndarray, solve: Solver) -> tuple[float, float, np.ndarray]:
+        """The targets' mean, how much the likeness to names counts, and how much each guesser does."""
         targets = self._system.targets[rows]
         level = float(targets.mean())
-        return level, name_strength(solve, self._likeness[rows], targets - level) if self._names else 0.0
+        trust = self._guesses.trust(solve, self._guessed[rows], targets - level)
+        rest = targets - level - self._guessed[rows] @ trust
+        return level, name_strength(solve, self._likeness[rows], rest) if self._names else 0.0, trust
 
     def _self_train(
-        self, rows: np.ndarray, solve: Solver, level: float, strength: float
+        self, rows: np.ndarray, solve: Solver, level: float, strength: float, trust: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Guess the sample's answers from these rows, and smooth the guesses."""
-        duals = solve(self._system.targets[rows] - level - strength * self._likeness[rows])
-        scores = level + strength * self._sample_likeness + self._to_sample[rows].T @ duals
-        guesses = self._question.decode(Calibration().outputs(self._question, scores))
-        return self._reference.imitate(self._question.encode(guesses))
+        """Predict the sample's answers from these rows, and smooth what the guesses leave to be said of them."""
+        guessed = self._sample_guessed @ trust
+        duals = solve(
+            self._system.targets[rows] - level - strength * self._likeness[rows] - self._guessed[rows] @ trust
+        )
+        scores = level + strength * self._sample_likeness + guessed + self._to_sample[rows].T @ duals
+        predicted = self._question.decode(Calibration().outputs(self._question, scores))
+        return self._reference.imitate(self._question.encode(predicted) - guessed)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from dataclasses import asdict, dataclass, replace
+from functools import cache, partial
 from typing import Any, Self
 
 import numpy as np
@@ -26,6 +27,7 @@ from tutelage.questions import Question
 class FastPredictor(Predictor):
     space: FeatureSpace
     heads: list[Head]
+    fit_without_guesses: Callable[[], list[Head]] | None = None
 
     @property
     def questions(self) -> list[Question]:
@@ -43,6 +45,16 @@ class FastPredictor(Predictor):
     def runtime(self) -> str | None:
         return next((source.info.runtime for source in self.space.sources), None)
 
+    @property
+    def uses_guesses(self) -> bool:
+        return bool(self.space.guesses)
+
+    def without_guesses(self) -> Self:
+        if not self.uses_guesses:
+            return self
+        assert self.fit_without_guesses
+        return type(self)(self.space.with_guesses(()), self.fit_without_guesses())
+
     def storing_nothing(self) -> Self:
         return replace(self, space=self.space.storing_nothing())
 
@@ -54,6 +66,8 @@ class FastPredictor(Predictor):
         return [head.outputs(features) for head in self.heads]
 
     def state(self) -> State:
+        if self.uses_guesses:
+            return self.without_guesses().state()
         arrays = self.space.to_arrays()
         for index, head in enumerate(self.heads):
             arrays |= head.to_arrays(index)
@@ -85,6 +99,7 @@ class FastTrainer(Trainer):
             question.name: HeadTrainer(question, reference, adjustments.get(question.name, Adjustment()), background)
             for question in questions
         }
+        self._questions, self._adjustments = questions, adjustments
         self._heads: dict[str, Head] = {}
         self._labelled: Features = reference.features[:0]
         self._rows: dict[int, int] = {}
@@ -108,7 +123,18 @@ class FastTrainer(Trainer):
                 self._fitted_on[name] = given
 
     def predictor(self) -> FastPredictor:
-        return FastPredictor(self.reference.space, list(self._heads.values()))
+        space, heads = self.reference.space, list(self._heads.values())
+        later = cache(partial(self.heads_without_guesses, dict(self._fitted_on))) if space.guesses else None
+        return FastPredictor(space, heads, later)
+
+    def heads_without_guesses(self, answers: Answers) -> list[Head]:
+        """Fitted anew: what the guesses say of a text must now be learnt from its words."""
+        heads = []
+        for question in self._questions:
+            adjustment, given = self._adjustments.get(question.name, Adjustment()), answers[question.name]
+            trainer = HeadTrainer(question, self.reference, adjustment, use_guesses=False)
+            heads.append(trainer.fit(given, self.pool.features(list(given))))
+        return heads
 
     def labelled(self) -> tuple[np.ndarray, Features]:
         return np.array(list(self._rows), dtype=int), self._labelled

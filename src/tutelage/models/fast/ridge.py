@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 from scipy import linalg, optimize
 
-from tutelage.features.groups import NGRAMS, Group, Moments
+from tutelage.features.groups import NGRAMS, Group, Rarity
 from tutelage.features.space import Features
 from tutelage.models.fast.coefficients import Coefficients, product, weighted_sum
 from tutelage.specs import Positive
@@ -70,7 +70,7 @@ class Spreads:
 
     def matrix(self, groups: Sequence[Group]) -> np.ndarray:
         """A row per group and a last one for the noise; a column for each independent way in which they can move."""
-        sources = dict.fromkeys(group.source for group in groups if isinstance(group.statistics, Moments))
+        sources = dict.fromkeys(group.source for group in groups if not isinstance(group.statistics, Rarity))
         together = [[self.per_source * (group.source is source) for group in groups] + [0] for source in sources]
         return np.column_stack([self.each * np.eye(len(groups) + 1), *together])
 
@@ -190,7 +190,7 @@ class RidgeSystem:
         """Under the weights and the regularisation that make the targets most probable."""
         rows = np.sort(np.random.default_rng(0).permutation(len(targets))[:_EVIDENCE_SAMPLE])
         sample = features if len(rows) == len(targets) else features[rows]
-        grams = {name: sample.gram(sample, {name: 1.0}) for name in features.groups}
+        grams = {group.name: sample.gram(sample, {group.name: 1.0}) for group in groups}
         ridge = Ridge.from_evidence(groups, grams, targets[rows] - targets.mean(), spreads)
         ridge = replace(ridge.adjusted(by), centre=centre)
         return cls(ridge, features, targets, ridge.weighted(grams) if sample is features else ridge.gram(features))
