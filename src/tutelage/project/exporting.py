@@ -17,7 +17,7 @@ from tutelage.models.model import Model
 from tutelage.prediction.rows import Predictions, RowToPredict, as_cell
 from tutelage.progress import Reporter
 from tutelage.project.importing import recognise
-from tutelage.project.source_files import inputs_of, sources_at
+from tutelage.project.source_files import inputs_of, renamed_sources_at, sources_at
 from tutelage.project.team import Team
 from tutelage.questions import DEFAULT_NAME, Answer, Choice, Question
 from tutelage.store import Store
@@ -60,7 +60,7 @@ def export(
         how = PredictionOptions(precision is None and cascade, disagreement, Placement(executor, address, workers))
     elif asks_for_cascade or executor != "local" or address or workers:
         raise InputError("The cascade and the executor are for predictions. Add --predictions, or leave them out.")
-    if output.is_file and (sources := sources_at(store, path)):
+    if output.is_file and (sources := sources_at(store, path) or renamed_sources_at(store, path, output.format)):
         rows = (row.cells for source in sources for row in store.corpus.rows(source))
         output.check_replacing(None if digest(path) in (store.catalogue.setting("same_as") or []) else rows)
     trained, floors = None, dict[str, float]()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +13,13 @@ import numpy as np
 from tutelage.data.examples import answer_columns, settle_questions
 from tutelage.data.formats import File, Record, Table
 from tutelage.data.formats.source import Missing, missing_values
-from tutelage.data.formats.table import Cells
 from tutelage.data.text_table import TextOption, TextTable, read_text_table, require_column
 from tutelage.errors import InputError, counted, listing, quote
 from tutelage.files import digest, printable_name
 from tutelage.progress import Reporter
 from tutelage.project.answering import apply_conditions
 from tutelage.project.file_answers import Votes
+from tutelage.project.source_versions import Version, compare, namesakes
 from tutelage.questions import LabelQuestion, Question
 from tutelage.questions.cells import cell_text, is_blank, label_key
 from tutelage.store import Store
@@ -40,7 +40,10 @@ def add_tables(store: Store, tables: Sequence[TextTable], reporter: Reporter) ->
 
 
 def add_files(store: Store, files: Sequence[Any], text: TextOption, missing: Missing, reporter: Reporter) -> None:
-    """Read and add files while people go on answering. A column of answers that is new becomes a question."""
+    """Read and add files while people go on answering. A column of answers that is new becomes a question.
+
+    Of a later version of a file that the project has read, only what is new is added.
+    """
     usual, taken = store.corpus.sources()[0].text_column, _asked(store)
     missing = _missing(store) + missing_values(missing)
     tables = [read_text_table(file, text, reporter, usual=usual, taken=taken, missing=missing) for file in files]
@@ -49,12 +52,17 @@ def add_files(store: Store, files: Sequence[Any], text: TextOption, missing: Mis
         targets = answer_columns(tables, [*store.corpus.columns(), *_asked(store), *former])
         questions = settle_questions(tables, [], targets, reporter, unfinished=True) if targets else []
         _check_new(store, tables)
-        check_ids = _id_check(store)
-        with store.staging.turns(sum(text_table.table.size for text_table in tables)) as turns:
+        check_ids, sources = _id_check(store), store.corpus.sources()
+        versions = [
+            compare(store, table, [source for source in sources if source.text_columns == table.text_columns], targets)
+            for table in tables
+        ]
+        _check_one_version_each(versions)
+        with store.staging.turns(sum(version.new_rows.table.size for version in versions)) as turns:
             for question in questions:
                 if not column_named(_asked(store), question.name):  # Someone may just have added it.
                     store.catalogue.save(question)
-            _store_tables(store, tables, check_ids, reporter, turns)
+            _store_versions(store, versions, check_ids, reporter, turns)
 
 
 def _asked(store: Store) -> list[str]:
@@ -89,6 +97,15 @@ def _check_new(store: Store, tables: Sequence[TextTable]) -> None:
         digests.add(table.identity)
 
 
+def _check_one_version_each(versions: Sequence[Version]) -> None:
+    for first, second in combinations(versions, 2):
+        if any(source in second.sources for source in first.sources):
+            raise InputError(
+                f"{first.text_table.path} and {second.text_table.path} are versions of one file, and their rows "
+                "would be counted twice. Add the latest, or one after the other."
+            )
+
+
 def _id_check(store: Store) -> _IdCheck:
     """Refuses a row whose id is blank, or has been seen in the project or by an earlier call."""
     if not (name := store.catalogue.setting("id_column")):
@@ -118,11 +135,15 @@ def _store_tables(
     for text_table, (summary, by_question) in zip(tables, files, strict=True):
         _log_votes(store, by_question, Turns(), up_to=turns.visible_texts)
         _remember_missing(store, text_table.missing)
-        if text_table.table.types:
-            store.catalogue.set("types", (store.catalogue.setting("types") or {}) | text_table.table.types)
+        _remember_types(store, text_table.table)
         reporter.note(summary)
         for votes in by_question:
             votes.report(reporter)
+
+
+def _remember_types(store: Store, table: Table) -> None:
+    if table.types:
+        store.catalogue.set("types", (store.catalogue.setting("types") or {}) | table.types)
 
 
 def _store_rows(
@@ -180,45 +201,49 @@ def catch_up(store: Store, file: File, reporter: Reporter) -> None:
     """Make sure that the project holds this file. If it has gained rows since, import those."""
     name_missing_later(store, file.missing, reporter)
     path, sources = Path(file), store.corpus.sources()
-    known = [*(source.digest for source in sources), *(store.catalogue.setting("same_as") or [])]
+    known = [*(source.digest for source in sources), *_digests(store, "same_as"), *_digests(store, "versions")]
     if file.sheet is None and path.is_file() and digest(path) in known:
         return
     text_table = read_text_table(
         file, None, reporter, usual=sources[0].text_column, taken=_asked(store), missing=_missing(store)
     )
-    table = text_table.table
-    if table.identity in known:
+    if text_table.table.identity in known:
         return
-    namesakes = [source for source in sources if source.name == printable_name(table.path)]
-    stored = (row.cells for source in namesakes for row in store.corpus.rows(source))
-    size = sum(store.corpus.row_counts()[source.id] for source in namesakes)
-    if path.is_dir():  # A new file may sort anywhere.
-        by_file = {cells.get("file"): cells for cells in stored}
-        records = [record for record in table.held if by_file.get(record.cells["file"]) != record.cells]
-        intact = table.size - len(records) == size
-        new = replace(table, size=len(records), scan=records.__iter__)
-    else:
-        pairs = zip(stored, table.scan(), strict=False)
-        intact = size <= table.size and all(_same_row(cells, record.cells, table) for cells, record in pairs)
-        new = replace(table, size=table.size - size, scan=lambda: islice(table.scan(), size, None))
-    if not namesakes or not intact:
+    version, same_name = compare(store, text_table, sources), namesakes(store, text_table.table)
+    if not same_name or any(source not in version.sources for source in same_name):
         raise InputError(
             f"{path} is not the file that the project {store.folder} was made from, or its rows have been edited. "
+            "It may gain rows and columns and change its order, but not lose or change a cell. "
             f"Run `tutelage label {store.folder}` to go on with the stored texts, or rename the file to start afresh."
         )
-    if new.size:
-        add_tables(store, [replace(text_table, table=replace(new, digest=lambda: table.identity))], reporter)
-    else:
-        recognise(store, table.identity)  # Saved again in another encoding, say.
+    with store.transaction(write=True):
+        _store_versions(store, [version], _id_check(store), reporter, Turns())
 
 
-def _same_row(stored: Cells, read: Cells, table: Table) -> bool:
-    """Columns of one name are joined only once they hold a question's answers, so they may have been stored apart."""
-    if stored == read:
-        return True
-    repeated = {*table.repeats, *chain.from_iterable(table.repeats.values())}
-    differing = {name for name in stored | read if stored.get(name) != read.get(name)}
-    return stored.keys() != read.keys() and bool(repeated) and differing <= repeated
+def _store_versions(
+    store: Store, versions: Sequence[Version], check_ids: _IdCheck, reporter: Reporter, turns: Turns
+) -> None:
+    """Add the files' new rows, and give the stored ones what they have gained."""
+    later = [version for version in versions if version.sources]
+    for version in later:
+        reporter.note(version.summary())
+    new = [version.new_rows for version in versions]
+    _store_tables(store, [rows for rows in new if rows.table.size], check_ids, reporter, turns)
+    for version in later:  # In the last turn, since others can see these rows.
+        text_table, table = version.text_table, version.text_table.table
+        if version.gained:
+            cells = ((row_id, record.cells) for row_id, record in version.stored_rows())
+            store.corpus.add_columns(version.sources, table.columns, cells)
+            _remember_types(store, table)
+        if version.text_ids.any():
+            by_question = [Votes(text_table, each.question, each.former_names) for each in store.catalogue.stored()]
+            for votes in by_question:
+                votes.add(table.scan(), version.text_ids.tolist())
+            _log_votes(store, by_question, Turns())
+            for votes in by_question:
+                votes.report(reporter)
+        # An export may replace a copy unseen, but not a version whose order or answers it would lose.
+        _remember_digest(store, "same_as" if version.is_copy else "versions", table.identity)
 
 
 def change_text_column(store: Store, names: str, reporter: Reporter) -> None:
@@ -242,7 +267,15 @@ def change_text_column(store: Store, names: str, reporter: Reporter) -> None:
 def recognise(store: Store, file_digest: str) -> None:
     """Remember a file that holds the project's own rows, so that `label` on it resumes."""
     with store.transaction(write=True):
-        store.catalogue.set("same_as", sorted({file_digest, *(store.catalogue.setting("same_as") or [])}))
+        _remember_digest(store, "same_as", file_digest)
+
+
+def _digests(store: Store, setting: str) -> list[str]:
+    return list(store.catalogue.setting(setting) or ())
+
+
+def _remember_digest(store: Store, setting: str, file_digest: str) -> None:
+    store.catalogue.set(setting, sorted({file_digest, *_digests(store, setting)}))
 
 
 def declare_question(store: Store, question: Question, reporter: Reporter) -> None:

@@ -64,6 +64,7 @@ def open_for_labelling(
                 importing.name_missing_later(store, source.missing, reporter)
             else:
                 importing.catch_up(store, source, reporter)
+            _declare_targets(store, options, reporter)  # The file may just have gained their columns.
             if options.encoder is not None:
                 store.catalogue.set("encoder", check_name(options.encoder))
             check_strategy(strategy, store.catalogue.questions())
@@ -98,6 +99,10 @@ def _declare_again(store: Store, options: Options, reporter: Reporter) -> None:
         else:
             question = replace(question, name=stored.question.name) if stored else question
             importing.declare_question(store, question, reporter)
+
+
+def _declare_targets(store: Store, options: Options, reporter: Reporter) -> None:
+    former = [name for stored in store.catalogue.stored(removed=True) for name in stored.former_names]
     known = [*former, *(question.name for question in store.catalogue.questions())]
     if new := [target for target in options.targets if not column_named(known, target)]:
         tables = list(importing.stored_tables(store).values())

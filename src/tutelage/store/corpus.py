@@ -1,7 +1,7 @@
 """A project's files, rows and distinct texts."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -98,6 +98,27 @@ class Corpus:
                 values.append((source.id, text_id, to_json(cells).decode()))
             insert_many(db, "INSERT OR FAIL INTO rows (source_id, text_id, cells)", values)
         return [text_id for _, text_id, _ in values]
+
+    def row_ids(self, source: Source) -> list[tuple[int, int]]:
+        """For each of its rows, the id and that of its text or 0."""
+        query = "SELECT id, coalesce(text_id, 0) FROM main.rows WHERE source_id = ? AND id > ? AND id <= ? ORDER BY id"
+        return list(self._paged(query, self.counts()["rows"], source.id))
+
+    def add_columns(
+        self, sources: Sequence[Source], columns: Sequence[str], rows: Iterable[tuple[int, dict[str, Any]]]
+    ) -> None:
+        """Give the sources those columns that they lack, and their rows, by id, the cells in them."""
+        lacking = {source.id: [name for name in columns if name not in source.columns] for source in sources}
+        with self._transaction(write=True) as db:
+            for source in sources:
+                widened = json.dumps(list(dict.fromkeys([*columns, *source.columns])))
+                db.execute("UPDATE sources SET columns = ? WHERE id = ?", (widened, source.id))
+            for row_id, cells in rows:
+                source_id, stored = db.execute("SELECT source_id, cells FROM rows WHERE id = ?", (row_id,)).fetchone()
+                gained = {name: cells[name] for name in lacking[source_id] if name in cells}
+                db.execute(
+                    "UPDATE rows SET cells = ? WHERE id = ?", (to_json(json.loads(stored) | gained).decode(), row_id)
+                )
 
     def texts(self) -> dict[int, str]:
         return dict(self._paged("SELECT id, text FROM main.texts WHERE id > ? AND id <= ? ORDER BY id", self.size()))
