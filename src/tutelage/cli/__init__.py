@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from tutelage.cli import backup, evaluation, exporting, labelling, models, projects, quality, research, team
+from tutelage.cli import backup, evaluation, exporting, guessing, labelling, models, projects, quality, research, team
 from tutelage.cli.terminal import terminal
 from tutelage.errors import InputError, explain_os_error
 
@@ -20,6 +20,7 @@ for command in (
     labelling.example,
     projects.init,
     projects.add,
+    guessing.guess,
     quality.status,
     quality.report,
     team.team,

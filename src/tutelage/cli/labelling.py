@@ -11,6 +11,7 @@ from typing import Annotated, cast
 from typer import Argument, Option
 
 from tutelage.cli import options
+from tutelage.cli.guessing import Guesses, Hidden
 from tutelage.cli.reading import reads
 from tutelage.cli.terminal import terminal
 from tutelage.errors import counted
@@ -36,6 +37,8 @@ def label(
     target: options.Targets = None,
     goal: Goals = None,
     encoder: options.Encoder = None,
+    guess: Guesses = None,
+    hide: Hidden = None,
     strategy: Annotated[str, Option(metavar="NAME", help=options.STRATEGIES)] = "auto",
     slow: Annotated[bool, Option(help="Train the slow model in the background as answers accumulate.")] = True,
     port: options.Port = None,
@@ -53,7 +56,7 @@ def label(
     from tutelage.web import server
     from tutelage.web.labelling.app import create_app
 
-    reading = Options(text, id, declare(labels, question or ()), target or [], encoder)
+    reading = Options(text, id, declare(labels, question or ()), target or [], encoder, guess=guess, hide=hide)
     token = server.choose_token()
     folder = project_folder(Path(source))
     with ExitStack() as stack:

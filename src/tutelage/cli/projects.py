@@ -3,6 +3,7 @@
 import shlex
 
 from tutelage.cli import options
+from tutelage.cli.guessing import Guesses, Hidden
 from tutelage.cli.reading import reads
 from tutelage.cli.terminal import terminal
 
@@ -17,6 +18,8 @@ def init(
     question: options.Questions = None,
     target: options.Targets = None,
     encoder: options.Encoder = None,
+    guess: Guesses = None,
+    hide: Hidden = None,
 ) -> None:
     """Make a project from one or more files."""
     from tutelage.project import Project
@@ -31,15 +34,17 @@ def init(
             questions=question or (),
             targets=target or (),
             encoder=encoder or "auto",
+            guess=guess,
+            hide=hide or (),
             _reporter=terminal,
         ).close()
     terminal.note(f"Made {project}. Label it with: tutelage label {shlex.quote(str(project))}")
 
 
 @reads("files")
-def add(project: options.ProjectFolder, files: options.Files, text: options.Text = None) -> None:
+def add(project: options.ProjectFolder, files: options.Files, text: options.Text = None, guess: Guesses = None) -> None:
     """Add the texts of more files to a project."""
     from tutelage.project import Project
 
     with terminal.holding(), Project(project, _reporter=terminal) as opened:
-        opened.add(files, text=text)
+        opened.add(files, text=text, guess=guess)

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from tutelage.cli import options
+from tutelage.cli.guessing import print_guessers
 from tutelage.cli.terminal import print_json, print_line, print_table, terminal
 from tutelage.errors import counted
 from tutelage.reports.cells import figure
@@ -46,6 +47,7 @@ def status(project: options.ProjectFolder, json: options.Json = False) -> None:
         for name, question in Auditor(opened.store, terminal).summary(unasked=True).items():
             print_line(f"\nThe model for {name}:")
             _print_scores(question)
+        print_guessers(opened.guesses.quality())
 
 
 def _print_counts(state: dict[str, Any]) -> None:

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 import tutelage
 from tutelage.cli import options
+from tutelage.cli.guessing import Guesses
 from tutelage.cli.reading import reads
 from tutelage.cli.terminal import print_json, print_line, print_table, terminal
 from tutelage.errors import counted
@@ -41,6 +42,7 @@ def simulate(
         Option("--strategy", metavar="NAME", help=f"{options.STRATEGIES} Repeatable; `all` is each that can serve."),
     ] = None,
     encoder: options.Encoder = None,
+    guess: Guesses = None,
     preset: Annotated[str | None, Option(metavar="study", help="The published study's protocol and recipes.")] = None,
     start: Annotated[
         str | None, Option(metavar="NAME", help="The first texts: auto (the default), random, stratified or balanced.")

@@ -2,9 +2,17 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from tutelage.data.guess_columns import (
+    GuessedRows,
+    GuessOption,
+    columns_named,
+    find_guess_columns,
+    questions_for,
+    read_guesses,
+)
 from tutelage.data.text_table import ANSWER_NAMES, Missing, TextOption, TextTable, read_text_table, require_column
 from tutelage.data.voting import commonest
 from tutelage.errors import InputError, counted, listing, quote
@@ -24,6 +32,7 @@ class Examples:
     answers: dict[str, list[Answer | None]]
     text_column: str | None = None
     shuffled: bool = False  # The texts are distinct, and begin with a fair sample of a larger corpus.
+    guesses: list[GuessedRows] = field(default_factory=list)
 
     def answered(self, question: Question) -> tuple[list[int], list[Answer]]:
         """The positions that have an answer to the question, and those answers."""
@@ -50,6 +59,7 @@ def settle_questions(
     reporter: Reporter,
     *,
     unfinished: bool = False,
+    guess: GuessOption = None,
 ) -> list[Question]:
     """The declared questions, and one for each other column of answers: the targets, or by default those found.
 
@@ -68,10 +78,11 @@ def settle_questions(
             f"--labels makes a question of its own, beside {quote(targets[0])}. "
             f"To give that column's labels, use --question {targets[0]}=choice:a,b,c."
         )
-    for name in targets or answer_columns(tables):
+    guessed = find_guess_columns(guess, tables)
+    for name in targets or answer_columns(tables, [each.column for each in guessed]):
         if not column_named([question.name for question in questions], name):
             questions.append(_inferred(tables, name, reporter, unfinished))
-    return questions
+    return questions + questions_for(guessed, questions, tables, reporter)
 
 
 def _inferred(tables: Sequence[TextTable], name: str, reporter: Reporter, unfinished: bool) -> Question:
@@ -111,11 +122,12 @@ def read_examples(
     targets: Sequence[str],
     reporter: Reporter,
     missing: Missing = None,
+    guess: GuessOption = None,
 ) -> Examples:
     """The distinct texts of a labelled file, with their answers."""
     asked_for = [*targets, *(question.name for question in declared)]
-    table = read_text_table(source, text, reporter, taken=asked_for, missing=missing)
-    questions = settle_questions([table], declared, targets, reporter)
+    table = read_text_table(source, text, reporter, taken=[*asked_for, *columns_named(guess)], missing=missing)
+    questions = settle_questions([table], declared, targets, reporter, guess=guess)
     if not questions:
         raise InputError(f"{table.path} has no column of answers. Give --target one of {listing(table.columns)}.")
     copies: dict[bytes, list[int]] = {}
@@ -132,7 +144,9 @@ def read_examples(
         elif question.name in asked_for or (question is questions[-1] and not answers):
             raise _no_answers(table, [question.name])
     texts = [table.texts[rows[0]] for rows in copies.values()]
-    return Examples(texts, [asked for asked in questions if asked.name in answers], answers, table.text_column)
+    guesses = read_guesses([table], guess, questions, reporter)
+    questions = [asked for asked in questions if asked.name in answers]
+    return Examples(texts, questions, answers, table.text_column, guesses=guesses)
 
 
 def _rows_with_text(table: TextTable, reporter: Reporter) -> list[int]:

@@ -9,7 +9,7 @@ from tutelage.features.groups import Group, Unscaled
 from tutelage.questions import Answer, Question
 from tutelage.texts import text_key
 
-KeyedGuess = tuple[bytes, Answer, float | None]  # A text's key, the guess, and how sure its maker was.
+KeyedGuess = tuple[bytes, Answer | None, float | None]  # A text's key, any guess, and how sure its maker was.
 
 _KEY = "S16"
 _USUAL_WEIGHT = 0.05
@@ -27,9 +27,10 @@ class GuessSource:
         keys, codes, confidences = bytearray(), [], []
         distinct: dict[str, tuple[int, Answer]] = {}
         for key, answer, confidence in guesses:
-            keys += key
-            codes.append(distinct.setdefault(str(answer), (len(distinct), answer))[0])
-            confidences.append(np.nan if confidence is None else confidence)
+            if answer is not None:
+                keys += key
+                codes.append(distinct.setdefault(str(answer), (len(distinct), answer))[0])
+                confidences.append(np.nan if confidence is None else confidence)
         self._keys, rows = np.unique(np.frombuffer(keys, dtype=_KEY), return_index=True)
         self._codes = np.array(codes, dtype=np.int32)[rows]
         self._sureness = _standard_ranks(np.array(confidences)[rows])
@@ -39,16 +40,8 @@ class GuessSource:
         self.length = float(np.sqrt(shares @ ((self._targets - self.mean) ** 2).sum(axis=1))) or 1.0
 
     @classmethod
-    def of_texts(
-        cls,
-        question: Question,
-        name: str,
-        texts: Sequence[str],
-        answers: Sequence[Answer | None],
-        confidences: Sequence[float | None],
-    ) -> Self:
-        rows = zip(texts, answers, confidences, strict=True)
-        return cls(question, name, ((text_key(text), guess, sure) for text, guess, sure in rows if guess is not None))
+    def of_texts(cls, question: Question, name: str, rows: Iterable[tuple[str, Answer | None, float | None]]) -> Self:
+        return cls(question, name, ((text_key(text), answer, confidence) for text, answer, confidence in rows))
 
     def __len__(self) -> int:
         return len(self._keys)

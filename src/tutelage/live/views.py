@@ -6,6 +6,8 @@ from typing import Any
 from tutelage.learner.proposal import Proposal
 from tutelage.project.annotator import Annotator
 from tutelage.project.answering import States, by_text
+from tutelage.project.blinding import BLIND, hidden_columns
+from tutelage.project.guesses import guesses_as_columns
 from tutelage.questions.cells import label_key
 from tutelage.store import Store
 from tutelage.store.entries import CONDITION, FINAL, IMPORT, State
@@ -22,14 +24,20 @@ def views(
         states = by_text(store.log.standing_of(dealt))
         if store.catalogue.overlap()[0] > 1 and not (standing and person.role == OWNER):
             states = Annotator(store, person.name).unaided(states)
+        hidden, guessed = set(map(label_key, hidden_columns(store))), guesses_as_columns(store, list(dealt))
     answer_columns = set(map(label_key, names))
+
+    def columns(text_id: int, proposal: Proposal | None) -> dict[str, Any]:
+        blind = proposal is not None and proposal.reason in BLIND
+        left_out = answer_columns | hidden if blind else answer_columns
+        shown = {name: cell for name, cell in texts[text_id][1].items() if label_key(name) not in left_out}
+        return shown if blind else guessed.get(text_id, {}) | shown
+
     return [
         {
             "id": text_id,
             "text": texts[text_id][0],
-            "columns": {
-                name: cell for name, cell in texts[text_id][1].items() if label_key(name) not in answer_columns
-            },
+            "columns": columns(text_id, proposal),
             "copies": texts[text_id][2],
             **_answers(states[text_id], person, proposal),
             **_marks([note for note in notes if note["text_id"] == text_id], person),

@@ -28,6 +28,7 @@ def stamp(store: Store) -> str:
             store.corpus.size(),
             len(store.corpus.sources()),
             questions,
+            store.guesses.revision(),
             store.catalogue.setting("encoder"),
         ]
     return hashlib.sha256(json.dumps(state).encode()).hexdigest()[:24]

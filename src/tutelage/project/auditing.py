@@ -91,7 +91,7 @@ class Auditor:
         from tutelage.project.pooling import stored_pool
 
         store = self._store
-        key = store.corpus.sources(), (encoder := store.catalogue.setting("encoder"))
+        key = store.corpus.sources(), store.guesses.revision(), (encoder := store.catalogue.setting("encoder"))
         if self._prepared is None or self._prepared[0] != key:
             pool = stored_pool(store)
             cache = store.cache_folder if os.access(store.folder, os.W_OK) else None

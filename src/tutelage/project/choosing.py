@@ -63,13 +63,14 @@ class GoalTexts:
         store = self._store
         while True:
             with store.transaction():
-                basis = store.catalogue.fingerprint(), store.corpus.sources(), store.catalogue.setting("encoder")
+                encoder = store.catalogue.setting("encoder")
+                basis = store.catalogue.fingerprint(), store.corpus.sources(), encoder, store.guesses.revision()
                 questions = store.catalogue.questions()
                 if basis == self._basis:
                     entries = store.log.since(self._last_id)
                     break
             pool = stored_pool(store)
-            pool.use(open_vectors(basis[2], pool.sample(), self._reporter, store.cache_folder, fall_back=True))
+            pool.use(open_vectors(encoder, pool.sample(), self._reporter, store.cache_folder, fall_back=True))
             self._chooser = start_chooser(pool, questions, AuditOrder.of(store.corpus).ids, "auto")
             self._guide, self._basis, self._last_id = GoalGuide(self._goals, self._chooser), basis, 0
         teach(self._chooser, entries)

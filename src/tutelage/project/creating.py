@@ -9,6 +9,7 @@ from typing import Any
 
 from tutelage.data.examples import settle_questions
 from tutelage.data.formats.source import Missing
+from tutelage.data.guess_columns import GuessOption, columns_named
 from tutelage.data.text_table import TextOption, read_text_table
 from tutelage.destinations import check_new_folder
 from tutelage.errors import InputError, quote
@@ -16,6 +17,8 @@ from tutelage.features.encoders.hub import check_name
 from tutelage.files import new_folder
 from tutelage.progress import Reporter
 from tutelage.project import importing
+from tutelage.project.blinding import hide_columns
+from tutelage.project.guesses import take_columns
 from tutelage.questions import Question
 from tutelage.store import Store
 from tutelage.texts import column_named, text_columns
@@ -44,6 +47,8 @@ class Options:
     targets: list[str]
     encoder: str | None
     missing: Missing = None
+    guess: GuessOption = None
+    hide: Sequence[str] | None = None
 
 
 def create(folder: Path, files: list[Any], options: Options, reporter: Reporter, check: Check | None = None) -> None:
@@ -52,15 +57,17 @@ def create(folder: Path, files: list[Any], options: Options, reporter: Reporter,
         raise InputError(f"{folder} already exists. Choose a new folder, or use `tutelage add` on a project.")
     encoder, named = check_name(str(options.encoder or "auto")), [question.name for question in options.questions]
     taken, guess = (
-        [*options.targets, *named, options.id or ""],
-        bool(check) and not (named or options.targets or options.text),
+        [*options.targets, *named, options.id or "", *columns_named(options.guess)],
+        bool(check) and not (named or options.targets or options.text or options.guess),
     )
     tables = [
         read_text_table(file, options.text, reporter, taken=taken, guess=guess, missing=options.missing)
         for file in files
     ]
     check_new_folder(folder)
-    settled = settle_questions(tables, options.questions, options.targets, reporter, unfinished=True)
+    settled = settle_questions(
+        tables, options.questions, options.targets, reporter, unfinished=True, guess=options.guess
+    )
     if settled and (doubts := [table.doubt for table in tables if table.doubt]):  # The page will not ask.
         raise InputError(doubts[0])
     if check:
@@ -71,6 +78,8 @@ def create(folder: Path, files: list[Any], options: Options, reporter: Reporter,
         for question in settled:
             store.catalogue.save(question)
         importing.add_tables(store, tables, reporter)
+        take_columns(store, options.guess, reporter)
+        hide_columns(store, options.hide)
 
 
 def set_up(store: Store, text: Sequence[str], reporter: Reporter) -> None:

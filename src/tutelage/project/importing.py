@@ -13,6 +13,7 @@ import numpy as np
 from tutelage.data.examples import answer_columns, settle_questions
 from tutelage.data.formats import File, Record, Table
 from tutelage.data.formats.source import Missing, missing_values
+from tutelage.data.guess_columns import check_guesses, columns_named
 from tutelage.data.text_table import TextOption, TextTable, read_text_table, require_column
 from tutelage.errors import InputError, counted, listing, quote
 from tutelage.files import digest, printable_name
@@ -39,18 +40,26 @@ def add_tables(store: Store, tables: Sequence[TextTable], reporter: Reporter) ->
         _store_tables(store, tables, _id_check(store), reporter, Turns())
 
 
-def add_files(store: Store, files: Sequence[Any], text: TextOption, missing: Missing, reporter: Reporter) -> None:
+def add_files(
+    store: Store,
+    files: Sequence[Any],
+    text: TextOption,
+    missing: Missing,
+    reporter: Reporter,
+    guess: Sequence[str] = (),
+) -> None:
     """Read and add files while people go on answering. A column of answers that is new becomes a question.
 
     Of a later version of a file that the project has read, only what is new is added.
     """
-    usual, taken = store.corpus.sources()[0].text_column, _asked(store)
+    usual, taken = store.corpus.sources()[0].text_column, [*_asked(store), *columns_named(guess)]
     missing = _missing(store) + missing_values(missing)
     tables = [read_text_table(file, text, reporter, usual=usual, taken=taken, missing=missing) for file in files]
     with store.staging.sole_importer():
         former = [name for stored in store.catalogue.stored() for name in stored.former_names]
-        targets = answer_columns(tables, [*store.corpus.columns(), *_asked(store), *former])
+        targets = answer_columns(tables, [*store.corpus.columns(), *taken, *_asked(store), *former])
         questions = settle_questions(tables, [], targets, reporter, unfinished=True) if targets else []
+        check_guesses(tables, guess, [*store.catalogue.questions(), *questions])
         _check_new(store, tables)
         check_ids, sources = _id_check(store), store.corpus.sources()
         versions = [

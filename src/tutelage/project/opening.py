@@ -14,8 +14,10 @@ from tutelage.goals.goal import parse_goals
 from tutelage.models.recipes import find_model
 from tutelage.progress import Reporter
 from tutelage.project import importing
+from tutelage.project.blinding import hide_columns
 from tutelage.project.creating import Options, create
 from tutelage.project.goals import StoredGoals
+from tutelage.project.guesses import take_columns
 from tutelage.project.project import Project, is_project
 from tutelage.project.status import SUFFIX
 from tutelage.questions import Question, declare
@@ -67,6 +69,8 @@ def open_for_labelling(
             _declare_targets(store, options, reporter)  # The file may just have gained their columns.
             if options.encoder is not None:
                 store.catalogue.set("encoder", check_name(options.encoder))
+            take_columns(store, options.guess, reporter)
+            hide_columns(store, options.hide)
             check_strategy(strategy, store.catalogue.questions())
             StoredGoals(store).set(goals)
     except BaseException:

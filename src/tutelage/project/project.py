@@ -3,14 +3,15 @@
 import copy
 import getpass
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from tutelage.audit_sample import AuditOrder
 from tutelage.data.formats.frames import is_frame, is_rows
 from tutelage.data.formats.source import Missing
+from tutelage.data.guess_columns import GuessOption, guess_specs
 from tutelage.data.text_table import TextOption
 from tutelage.errors import InputError, counted
 from tutelage.models.model import Model
@@ -20,9 +21,11 @@ from tutelage.project import status as reporting
 from tutelage.project.annotator import Annotator, Submission
 from tutelage.project.auditing import Auditor
 from tutelage.project.backup import back_up
+from tutelage.project.blinding import hide_columns
 from tutelage.project.creating import Options, create
 from tutelage.project.editing import Editor
 from tutelage.project.goals import StoredGoals
+from tutelage.project.guesses import ProjectGuesses, take_columns
 from tutelage.project.searching import Query, search
 from tutelage.project.status import SUFFIX
 from tutelage.project.stored_models import StoredModels
@@ -62,6 +65,10 @@ class Project:
         return Editor(self.store)
 
     @property
+    def guesses(self) -> ProjectGuesses:
+        return ProjectGuesses(self.store, self.reporter)
+
+    @property
     def team(self) -> Team:
         return Team(self.store, self.annotator)
 
@@ -78,16 +85,42 @@ class Project:
         targets: Iterable[str] = (),
         encoder: str = "auto",
         missing: Missing = None,
+        guess: GuessOption = None,
+        hide: Iterable[str] = (),
         _reporter: Reporter | None = None,
     ) -> Self:
         """Make a project from files or frames, with the options of `tutelage init`. An error leaves nothing behind."""
         options = Options(text, id, declare(labels, questions), _names(targets), str(encoder), missing)
+        options = replace(options, guess=guess_specs(guess), hide=_names(hide))
         create(Path(path), _paths(files), options, _reporter or Reporter())
         return cls(path, _reporter=_reporter)
 
-    def add(self, files: Any, *, text: TextOption = None, missing: Missing = None) -> None:
+    def add(self, files: Any, *, text: TextOption = None, missing: Missing = None, guess: GuessOption = None) -> None:
         """Import more files: all of them, or none. Others can go on answering meanwhile."""
-        importing.add_files(self.store, _paths(files), text, missing, self.reporter)
+        importing.add_files(self.store, _paths(files), text, missing, self.reporter, guess := guess_specs(guess))
+        take_columns(self.store, guess, self.reporter)
+
+    def guess(
+        self,
+        url: str,
+        model: str,
+        *,
+        limit: int | None = None,
+        questions: Iterable[str] | None = None,
+        workers: int = 1,
+        _confirm: Callable[[], None] | None = None,
+    ) -> dict[str, int]:
+        """Send the texts to a language model on an OpenAI-compatible server, and store its guesses. It resumes.
+
+        Returns how many requests were `guessed`, were `unusable` or `failed`, and how many are `left`.
+        """
+        from tutelage.project.asking import ask_model  # It needs the openai package.
+
+        return ask_model(self.store, url, model, _names(questions), limit, workers, self.reporter, _confirm)
+
+    def hide_columns(self, columns: Iterable[str]) -> None:
+        """Choose those that the page leaves out on audits, checks and second opinions. It does so with all guesses."""
+        hide_columns(self.store, _names(columns))
 
     def add_question(self, spec: str | Question) -> None:
         """Add a question such as `urgency=rating:0..5`, or repeat one with more labels to add those."""
@@ -219,7 +252,7 @@ class Project:
     def status(self) -> dict[str, Any]:
         """What `tutelage status --json` prints. With audit answers, a call after a change takes seconds."""
         status = reporting.with_summary(reporting.counts(self.store), self._auditor.summary(unasked=True))
-        return reporting.with_summary(status, self._goals.summary())
+        return reporting.with_summary(self.guesses.add_to(status), self._goals.summary())
 
     def shares(self, question: str | None = None, *, by: str | None = None) -> list[dict[str, Any]]:
         """How common each label is in the corpus, or a rating's mean: for all rows, or for each value of a column."""

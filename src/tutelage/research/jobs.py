@@ -14,6 +14,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from tutelage import specs
+from tutelage.data.guess_columns import GuessedRows
 from tutelage.features.encoders.encoder import fetch_encoder
 from tutelage.features.pool import Pool
 from tutelage.features.vectors import open_vectors
@@ -36,10 +37,12 @@ class Dataset:
     test_question: Question  # It also admits the test answers that the pool lacks.
     test_texts: list[str]
     test_answers: list[Answer]
+    guesses: tuple[GuessedRows, ...] = ()  # For the pool and the test texts.
 
     @cached_property
     def digest(self) -> str:
         content = [self.question.to_json(), self.texts, self.answers, self.test_texts, self.test_answers]
+        content += [guessed.rows for guessed in self.guesses]
         return hashlib.sha256(json.dumps(content).encode()).hexdigest()
 
     @property

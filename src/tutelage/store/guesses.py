@@ -35,7 +35,7 @@ class Guesser:
     id: int
     stored: StoredQuestion
     name: str
-    files_read: list[str] | None  # For a column, the digests of the files that its guesses have been taken from.
+    files_read: list[str] | None  # For a column, what stands for each file that has been read.
 
 
 class Guesses:
@@ -71,10 +71,10 @@ class Guesses:
             for start in range(0, len(rows), _PAGE):
                 insert_many(db, insert, rows[start : start + _PAGE])
 
-    def mark_read(self, guesser: Guesser, digest: str) -> None:
+    def mark_read(self, guesser: Guesser, file: str) -> None:
         with self._transaction(write=True) as db:
             query = "UPDATE guessers SET files_read = json_insert(files_read, '$[#]', ?) WHERE id = ?"
-            db.execute(query, (digest, guesser.id))
+            db.execute(query, (file, guesser.id))
 
     def remove(self, guesser: Guesser) -> None:
         with self._transaction(write=True) as db:
@@ -103,9 +103,9 @@ class Guesses:
         with self._transaction() as db:
             return int(db.execute("SELECT count(value) FROM guesses WHERE guesser_id = ?", (guesser.id,)).fetchone()[0])
 
-    def revision(self) -> tuple[int, int]:
-        """Differs once any guess does."""
+    def revision(self) -> str:
+        """Differs once any guess does, or the labels that they name. It is empty while there are none."""
         with self._transaction() as db:
-            query = "SELECT (SELECT coalesce(max(id), 0) FROM guesses), (SELECT count(*) FROM guessers)"
+            query = "SELECT (SELECT max(id) FROM guesses), (SELECT count(*) FROM guessers)"
             last, guessers = db.execute(query).fetchone()
-        return last, guessers
+            return f"{last} {guessers} {self._catalogue.fingerprint()}" if last else ""

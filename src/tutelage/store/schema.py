@@ -120,7 +120,7 @@ MIGRATIONS = {
         "ALTER TABLE labels ADD COLUMN examples TEXT NOT NULL DEFAULT '[]'",
         # The log's last entry when the label was added, or described anew.
         "ALTER TABLE labels ADD COLUMN revised_after INTEGER NOT NULL DEFAULT 0",
-        # `files_read` is JSON: for a column the digests of some sources, and for a model null.
+        # `files_read` is JSON: for a column a list that stands for some sources, and for a model null.
         "CREATE TABLE guessers (id INTEGER PRIMARY KEY, question_id INTEGER NOT NULL REFERENCES questions, "
         "name TEXT NOT NULL, files_read TEXT NOT NULL, UNIQUE (question_id, name))",
         # `value` is as in `answers`. A guess that replaces another gets a new id, so the last id shows any change.

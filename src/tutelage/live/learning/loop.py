@@ -84,7 +84,8 @@ class LearningLoop:
             snapshot, encoding = self._log.snapshot(), self._encoding
             whole = self._pool.source is None or bool(encoding.encoded[encoding.urgent].all())
             figures = partial(Figures, self._store, self._pool, self._reference, snapshot)
-            return Basis(snapshot.stamp, self._reference, whole, whole and self._reference_is_final, figures)
+            final = whole and self._reference_is_final and self._pool.has_latest_guesses
+            return Basis(snapshot.stamp, self._reference, whole, final, figures)
 
     def _wait_for_a_read(self) -> None:
         wanted = self._reads_wanted = self._reads + 1
@@ -105,6 +106,7 @@ class LearningLoop:
         self._reference_size, self._reference_is_final = 0, False
         self._labelled, self._skipped = np.zeros(0, dtype=int), set[int]()  # Skipped audit texts enter the figures.
         self._pool.use(None)  # The labels' names may have no encoder features yet.
+        self._pool.read_guesses()
         self._label_names = [name for question in questions for name in name_texts(question)]
         self._encoding.request(self._label_names)
         if questions:
@@ -133,7 +135,7 @@ class LearningLoop:
 
     def _proposals_are_due(self) -> bool:
         frozen = self._guide is not None and self._guide.has_predictions
-        return self._request != self._served or self._features_are_due() or frozen
+        return self._request != self._served or self._features_are_due() or frozen or self._pool.guesses_are_due
 
     def _propose(self, request: ProposalRequest) -> None:
         new_answers = 1 if request.hunt_changes == self._served.hunt_changes else ALL_IN_SIGHT  # One, to keep pace.
@@ -141,6 +143,8 @@ class LearningLoop:
         if request.questions != self._log.fingerprint:  # The server has yet to notice, and would not use the proposals.
             request = ProposalRequest(count=request.count)
         try:
+            if self._pool.guesses_are_due:
+                self._pool.read_guesses()
             self._update_features()
             if self._chooser and self._guide:
                 needed = self._guide.questions(request.count, may_freeze=self._all_is_encoded())

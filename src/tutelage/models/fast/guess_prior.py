@@ -9,17 +9,20 @@ import numpy as np
 
 from tutelage.features.guesses import GuessSource
 from tutelage.features.space import Features
-from tutelage.models.fast.ridge import LinearMap, Solver
+from tutelage.models.fast.ridge import LinearMap, Ridge, Solver
 from tutelage.questions import Question
 
 _USUAL_TRUST, _TRUST_SPREAD = 0.5, 0.25
+_ODDS_OF_USE, _ODDS_OF_MIX_UP = 10.0, 0.1  # Against guesses that say nothing, before any answer.
+_NAMES_BESIDE_GUESSES = 0.25  # Of what they count alone, before any answer.
+_MOST_JUDGING = 800  # Answers.
 
 
 class GuessPrior:
     """`trust` has a number for each guesser: how much of its guess's distance from its mean guess is in the scores."""
 
     def __init__(self, question: Question, sources: Sequence[GuessSource]) -> None:
-        self._sources, self._outputs = sources, question.encode([]).shape[1]
+        self._question, self.sources, self._outputs = question, sources, question.encode([]).shape[1]
         pick = np.eye(2 * self._outputs, self._outputs, dtype=np.float32) if sources else np.zeros(0)
         self._maps = [LinearMap({each.group.name: each.length * pick}, np.zeros(self._outputs)) for each in sources]
 
@@ -33,19 +36,44 @@ class GuessPrior:
         return sum(scaled, LinearMap({}, np.zeros(self._outputs)))
 
     def before_answers(self, names: LinearMap) -> LinearMap:
-        if not self._sources:
+        if not self.sources:
             return names
-        trust = np.full(len(self._sources), _USUAL_TRUST / len(self._sources))
-        mean = trust @ np.array([source.mean for source in self._sources])
-        return self.scores(trust) + LinearMap({}, mean) + names.scaled(0.25)
+        trust = np.full(len(self.sources), _USUAL_TRUST / len(self.sources))
+        mean = trust @ np.array([source.mean for source in self.sources])
+        return self.scores(trust) + LinearMap({}, mean) + names.scaled(_NAMES_BESIDE_GUESSES)
+
+    def useful(self, of_texts: Ridge, features: Features, targets: np.ndarray) -> "GuessPrior":
+        """Without the guessers that more likely than not add nothing to the texts. Even a small weight would cost."""
+        if not self.sources:
+            return self
+        rows = np.random.default_rng(0).permutation(len(targets))[:_MOST_JUDGING]
+        sample = features[rows]
+        solve = of_texts.exact_solver(sample.gram(sample, of_texts.weights))
+        evidence, precision = self._fit(solve, self.each(sample), targets[rows] - targets.mean())
+        for_use, for_mix_up = (_log_bayes_factor(sign * evidence, np.diag(precision)) for sign in (1, -1))
+        odds = np.logaddexp(for_use + np.log(_ODDS_OF_USE), for_mix_up + np.log(_ODDS_OF_MIX_UP))
+        return GuessPrior(self._question, [source for source, log in zip(self.sources, odds, strict=True) if log > 0])
 
     def trust(self, solve: Solver, guessed: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        if not (guessers := len(self._sources)):
+        """Generalised least squares, drawn towards the usual trust. `guessed` is what `each` gives."""
+        if not (guessers := len(self.sources)):
             return np.zeros(0)
-        error_variance = 0.4 * max(float(targets.std()), 0.05) ** 2 * min(self._outputs, 2)
+        evidence, precision = self._fit(solve, guessed, targets)
+        pull = 1 / _TRUST_SPREAD**2
+        return np.linalg.solve(precision + pull * np.eye(guessers), evidence + pull * _USUAL_TRUST / guessers).clip(0)
+
+    def _fit(self, solve: Solver, guessed: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The log-likelihood of a trust t is t·evidence - t·precision·t / 2."""
         weighted = solve(guessed.reshape(len(targets), -1)).reshape(guessed.shape)
-        evidence = (
-            np.einsum("tog,to->g", weighted, targets) / error_variance + _USUAL_TRUST / guessers / _TRUST_SPREAD**2
-        )
-        precision = np.einsum("tog,toh->gh", weighted, guessed) / error_variance + np.eye(guessers) / _TRUST_SPREAD**2
-        return np.maximum(np.linalg.solve(precision, evidence), 0)
+        # The scale of the errors, as if the guesses explained nothing. A few answers may be alike by chance.
+        unexplained = (solve(targets) * targets).sum() + 2 * self.sources[0].length ** 2
+        variance = unexplained / (len(targets) + 2) / np.clip(self._outputs - 1, 1, None)
+        evidence, precision = np.einsum("tog,to->g", weighted, targets), np.einsum("tog,toh->gh", weighted, guessed)
+        return evidence / variance, precision / variance
+
+
+def _log_bayes_factor(evidence: np.ndarray, precision: np.ndarray) -> np.ndarray:
+    """For a trust that is normal around the usual one, against none."""
+    pull = 1 / _TRUST_SPREAD**2
+    fit = (evidence + pull * _USUAL_TRUST) ** 2 / (precision + pull) - pull * _USUAL_TRUST**2
+    return (fit - np.log1p(precision / pull)) / 2

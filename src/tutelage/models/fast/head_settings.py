@@ -34,13 +34,15 @@ class SettingsChooser:
         self, question: Question, reference: ReferenceSample, adjustment: Adjustment, *, use_guesses: bool = True
     ) -> None:
         self.names = reference.names(question)
-        own = [source for source in reference.space.guesses if use_guesses and source.question.name == question.name]
-        self.guesses, self._groups = GuessPrior(question, own), reference.space.with_guesses(own).groups
+        own = [source for source in reference.space.guesses if use_guesses and source.question == question]
+        self.guesses = GuessPrior(question, own)
         self._question, self._reference, self._adjustment = question, reference, adjustment
 
     def choose(self, answers: dict[int, Answer], features: Features) -> HeadSettings:
         question, given = self._question, list(answers.values())
-        targets, groups = question.encode(given), self._groups
+        targets, space = question.encode(given), self._reference.space
+        guesses = self.guesses.useful(Ridge.usual(space.with_guesses(()).groups), features, targets)
+        groups = space.with_guesses(guesses.sources).groups
         # A new text shares few n-grams with the answered ones, so its words move its scores far less than the labels'
         # shares of the answers do, and the commonest label would win nearly every text. So the fit is centred, and
         # the calibration puts back just enough of the shares. An encoder's groups say enough about a text without that.
@@ -55,7 +57,7 @@ class SettingsChooser:
             prior = system.level
             scores = pool_scores = np.concatenate([system.held_out_scores(prior, fold) for fold in folds])
         else:
-            priors = _Priors(question, self._reference, self.names, self.guesses, system, list(answers))
+            priors = _Priors(question, self._reference, self.names, guesses, system, list(answers))
             if len(targets) == 1:
                 prior = priors.linear_map(self_trained=False)
                 return HeadSettings(answers, system.ridge, system.gram, prior, Calibration())

@@ -10,13 +10,14 @@ from tutelage.data.examples import Examples, examples_to_judge, read_examples
 from tutelage.data.formats import File, bare_name
 from tutelage.data.formats.folder import is_text
 from tutelage.data.formats.frames import is_frame
-from tutelage.data.text_table import read_text_table
+from tutelage.data.guess_columns import GuessedRows, read_guesses
+from tutelage.data.text_table import TextTable, read_text_table
 from tutelage.errors import InputError, listing, quote
 from tutelage.progress import Reporter
 from tutelage.questions import Answer, Question, declare
 from tutelage.research.jobs import Dataset
 from tutelage.research.simulation.experiment import DataEntry
-from tutelage.texts import text_key
+from tutelage.texts import column_named, text_key
 
 _TEST_SHARE = 0.1
 
@@ -36,7 +37,7 @@ def read_datasets(entry: DataEntry, seed: int, reporter: Reporter, *, whole: boo
     """One per question. A `whole` file is all pool, with no test texts."""
     train, test = files_of(entry)
     examples = read_examples(
-        train, entry.text, declare(entry.labels, entry.question), entry.target, reporter, entry.missing
+        train, entry.text, declare(entry.labels, entry.question), entry.target, reporter, entry.missing, entry.guess
     )
     path = Path("frame") if is_frame(train) else Path(train)
     name = entry.name or (path.resolve().parent.name if bare_name(path) == "train" else "") or bare_name(path)
@@ -44,6 +45,7 @@ def read_datasets(entry: DataEntry, seed: int, reporter: Reporter, *, whole: boo
     for question in examples.questions:
         title = name if len(examples.questions) == 1 else f"{name}/{question.name}"
         texts, answers = _answered(examples, question)
+        guesses = [guessed for guessed in examples.guesses if guessed.question == question.name]
         if whole:
             datasets.append(Dataset(title, question, texts, answers, question, [], []))
         elif test is not None:
@@ -54,10 +56,19 @@ def read_datasets(entry: DataEntry, seed: int, reporter: Reporter, *, whole: boo
             widened = held_out.questions[0]
             datasets.append(Dataset(title, question, texts, answers, widened, *_answered(held_out, widened)))
             _warn_of_overlap(datasets[-1], reporter)
+            guesses = [_with_test_guesses(guessed, table, question, reporter) for guessed in guesses]
         else:
             datasets.append(_split(title, question, texts, answers, seed))
             reporter.note(f"{title} has no test file, so {len(datasets[-1].test_texts):,} random texts are held out.")
+        datasets[-1] = replace(datasets[-1], guesses=tuple(guesses))
     return datasets
+
+
+def _with_test_guesses(guessed: GuessedRows, test: TextTable, question: Question, reporter: Reporter) -> GuessedRows:
+    if not column_named(test.columns, guessed.column):
+        reporter.warn(f"{test.path.name} has no column {quote(guessed.column)}, so its texts are scored with no guess.")
+        return guessed
+    return replace(guessed, rows=guessed.rows + read_guesses([test], guessed.column, [question], reporter)[0].rows)
 
 
 def _holds_texts(folder: Path) -> bool:

@@ -53,6 +53,7 @@ class DataEntry(_Strict):
     labels: str | list[str] | None = None
     question: Names = []
     missing: Names | None = None
+    guess: Names = []
     models: SomeNames | None = None
     strategies: SomeNames | None = None
 
@@ -105,6 +106,7 @@ def make_experiment(data: Any, test: Any, options: Mapping[str, Any]) -> Experim
     """`data` is files, folders, dictionaries like a `[[data]]` table, or one TOML file. None means not given."""
     given = {name: value for name, value in options.items() if value is not None}
     columns = {name: given.pop(name) for name in ("text", "target", "labels", "question", "missing") if name in given}
+    columns |= {"guess": given.pop("guess")} if "guess" in given else {}
     sources = list(_as_list([] if data is None else data))
     files = [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
     stored: dict[str, Any] = {}

@@ -60,6 +60,8 @@ def read_setups(experiment: Experiment, reporter: Reporter) -> list[ModelSetup]:
             spec = experiment.model_spec(model)
             recipe = find_model(str(spec), [data.question], experiment.encoder, effort=experiment.effort)
             recipe.check_effort(experiment.effort, reporter)
+            if data.guesses and not recipe.fast:
+                reporter.warn(f"{quote(model)} learns from the texts alone. Only auto and fast use guesses.")
             strategies = []
             for name in entry.strategies or experiment.strategies:
                 strategies += serving([data.question], recipe) if name == "all" else [name]

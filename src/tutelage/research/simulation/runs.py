@@ -9,6 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from tutelage.compute.executor import report
+from tutelage.features.guesses import GuessSource
 from tutelage.features.pool import Pool
 from tutelage.features.space import Features
 from tutelage.features.vectors import VectorSource, open_vectors
@@ -56,6 +57,7 @@ class _DataFeatures:
     def __init__(self, data: Dataset, source: VectorSource | None) -> None:
         self.pool, self._test_texts = Pool(data.texts), data.test_texts
         self.pool.use(source)
+        self.pool.use_guesses([GuessSource.of_texts(data.question, each.column, each.rows) for each in data.guesses])
 
     def test_outputs(self, model: Model) -> np.ndarray:
         if isinstance(model.predictor, FastPredictor):

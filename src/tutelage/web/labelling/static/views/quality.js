@@ -6,6 +6,7 @@ import { claim, goalSpec, roughly } from "../goals/wording.js";
 import { patientRequest, request } from "../server/api.js";
 import { headline, number, plural, points, range } from "../words.js";
 import { curve } from "./curve.js";
+import { Guesses } from "./guesses.js";
 
 const MORE_AUDITS = 25;
 
@@ -175,10 +176,12 @@ export class QualityView {
   #columns = null;
   #sections = new Map();
   #list = el("div");
+  #guesses;
   #outcome = new Outcome();
 
   constructor(app) {
     this.#app = app;
+    this.#guesses = new Guesses(app);
     const audit = async () => {
       if (await this.#outcome.run(() => app.change("audit", { count: MORE_AUDITS }))) app.go("label");
     };
@@ -195,17 +198,20 @@ export class QualityView {
       ),
       this.#outcome.node,
       this.#list,
+      this.#guesses.node,
     );
   }
 
   async show() {
     const reply = await this.#outcome.run(() => request("columns"));
     this.#columns = Object.entries(reply?.columns ?? {}).flatMap(([name, values]) => (values.length ? [name] : []));
+    this.#guesses.show(Object.keys(reply?.columns ?? {}));
     this.update();
   }
 
   update() {
     if (!this.#columns) return;
+    this.#guesses.update();
     const { questions } = this.#app.server;
     const keys = questions.map(({ name }) => JSON.stringify([name, this.#columns]));
     this.#sections = reuse(this.#sections, keys, (_, at) => new QuestionQuality(this.#app, questions[at], this.#columns));

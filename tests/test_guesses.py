@@ -1,0 +1,164 @@
+"""Guesses from columns: reading, storing, hiding, judging and learning from them."""
+
+import json
+import logging
+from functools import partial
+
+import numpy as np
+import pytest
+from support import ROWS, TOPICS, check_database, eventually, write_csv
+
+import tutelage
+from tutelage import InputError, Project
+from tutelage.features.guesses import GuessSource
+from tutelage.questions import parse_question
+
+TRUTH = {text: topic for text, topic, _ in ROWS}
+TEXTS = list(TRUTH)[:150]
+
+
+def rows(**columns):
+    """Each column is a function of a text."""
+    return [{"text": text} | {name: cell(text) for name, cell in columns.items()} for text in TEXTS]
+
+
+@pytest.fixture
+def create(tmp_path):
+    return partial(Project.create, tmp_path / "p", encoder="none")
+
+
+def test_a_column_of_guesses_is_no_column_of_answers(create, caplog):
+    cells = [("Bug.", "0.9"), ("billing", "80%"), ("", ""), ("NA", ""), ("I cannot say", "1"), ("bug", "high")]
+    table = [{"text": f"text {at}", "gpt": guess, "gpt_confidence": sure} for at, (guess, sure) in enumerate(cells)]
+    with caplog.at_level(logging.INFO, "tutelage"), create(table, labels=TOPICS, guess="gpt") as project:
+        assert project.guesses.of("gpt") == {1: "bug", 2: "billing", 6: "bug"} and project.history() == []
+        stored = project.store.guesses.of(project.store.guesses.guessers()[0])
+        assert [guess.confidence for _, guess in stored] == [0.9, 0.8, None]
+    assert "Left out 1 cell of 'gpt' with no answer to 'label', such as 'I cannot say'" in caplog.text
+    assert "Left out 1 confidence" in caplog.text
+
+
+def test_guesses_give_the_question_where_nothing_else_does(create):
+    with create(rows(label=TRUTH.get), guess="topic=label") as project:
+        assert list(project.questions) == ["topic"] and set(project.questions["topic"]["labels"]) == set(TOPICS)
+        assert project.answers() == {} and len(project.guesses.of("label")) == len(TEXTS)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--guess nothing", "no column 'nothing'"),
+        ("--guess size", "Most of the column 'size'"),
+        ("--guess text --text text", "holds the texts"),
+        ("--guess label", "would count as people's answers"),
+        ("--guess topic=size", "no question 'topic'"),
+        ("--guess size --question stars=rating:0..5", "several questions"),
+        ("--hide nothing", "no column 'nothing' to hide"),
+    ],
+)
+def test_a_wrong_column_is_refused_and_changes_nothing(run, tmp_path, options, message):
+    assert message in run(f"init p train.csv {options}", status=2).err
+    assert not (tmp_path / "p").exists()
+
+
+def test_added_files_bring_their_guesses(run, tmp_path):
+    write_csv(tmp_path / "a.csv", ["text", "gpt", "other"], [["one", "bug", "billing"]])
+    write_csv(tmp_path / "b.csv", ["text", "GPT"], [["two", "billing"]])
+    write_csv(tmp_path / "c.csv", ["text", "other", "junk"], [["three", "bug", "x"]])
+    run("init p a.csv --labels bug,billing --guess gpt")
+    run("add p b.csv")
+    run("add p c.csv --guess junk", status=2)
+    run("add p c.csv --guess other")
+    with Project("p") as project:
+        assert project.guesses.of("gpt") == {1: "bug", 2: "billing"}
+        assert project.guesses.of("other") == {1: "billing", 3: "bug"}
+
+
+def test_guesses_follow_edits_and_the_first_command_still_resumes(run, tmp_path):
+    write_csv(tmp_path / "a.csv", ["text", "gpt"], [["one", "a"], ["two", "b"], ["three", "c"]])
+    run(command := "label a.csv --question q=choice:a,b,c --guess q=gpt --encoder none --no-browser --no-slow")
+    with Project("a.tutelage") as project:
+        project.edit.rename_label("a", "first")
+        project.edit.merge_labels("c", "b")
+        project.edit.rename_question("q", "topic")
+        run(command)
+        project.backup("copy")
+    check_database("copy")
+    with Project("copy") as project:
+        assert project.guesses.of("gpt", "topic") == {1: "first", 2: "b", 3: "b"}
+
+
+def test_a_program_puts_and_removes_guesses(create):
+    with create(rows(), questions=["tags=multi:a,b", "stars=rating:0..5"]) as project:
+        project.guesses.put("mine", {1: ["b", "a"], 2: []}, "tags", confidence={1: 0.5})
+        for wrong in ({1: 2, 2: 9}, {1: 2, 9999: 2}):
+            with pytest.raises(InputError):
+                project.guesses.put("mine", wrong, "stars")
+        assert project.guesses.of("mine", "tags") == {1: ["a", "b"], 2: []} and list(project.guesses.quality()) == [
+            "tags"
+        ]
+        project.guesses.remove("mine", "tags")
+        assert project.guesses.quality() == {}
+
+
+def test_quality_counts_only_the_audit_sample(create, run):
+    with create(rows(), labels=["a", "b"]) as project:
+        audit = project.audit_texts(60)
+        project.guesses.put("m", dict.fromkeys([*audit[:40], *audit[50:]], "a"))
+        project.answer_many(audit[:19], {"label": "a"})
+        assert "19 of the 20" in project.guesses.quality()["label"][0]["message"]
+        project.answer_many(audit[19:30], {"label": "a"})
+        project.answer_many([*audit[30:45], *audit[50:]], {"label": "b"})
+        [found] = project.status()["questions"]["label"]["guesses"]
+    assert (found["texts"], found["audited"]) == (50, 40)
+    assert found["accuracy"] == pytest.approx({"estimate": 0.75, "low": 0.598, "high": 0.858}, abs=0.001)
+    [mistake] = found["mistakes"]
+    assert (mistake["kind"], mistake["texts"], mistake["examples"]) == ("'a' where people say 'b'", 10, audit[30:33])
+    assert "their accuracy is 0.750 (0.598 to 0.858)" in run("status p").out
+
+
+def test_a_text_has_its_guess_and_that_times_its_sureness():
+    question = parse_question("q=choice:a,b")
+    source = GuessSource.of_texts(question, "m", [("x", "a", 0.99), ("y", "b", 0.2), ("z", None, None)])
+    vectors, found = source.vectors(["x", " y ", "z", "new"])
+    side = np.array([1, -1]) * 0.5**0.5
+    assert found.tolist() == [True, True, False, False] and not vectors[2:].any()
+    assert vectors[:2] == pytest.approx(np.array([[*side, *side / 2], [*-side, *side / 2]]))
+
+
+KINDS = {
+    "choice": (f"label=choice:{','.join(TOPICS)}", TRUTH.get),
+    "multi": (f"label=multi:{','.join(TOPICS)}", TRUTH.get),
+    "rating": ("label=rating:0..4", lambda text: TOPICS.index(TRUTH[text])),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_good_guesses_help_and_shuffled_ones_do_little_harm(kind, tmp_path):
+    spec, answer = KINDS[kind]
+    other = dict(zip(TEXTS, np.random.default_rng(0).permutation(TEXTS), strict=True))
+    header = ["text", "label", "good", "shuffled"]
+    table = [[text, answer(text), answer(text), answer(other[text])] for text in TEXTS]
+    files = write_csv(tmp_path / "train.csv", header, table[:80]), write_csv(tmp_path / "test.csv", header, table[80:])
+    simulate = partial(tutelage.simulate, *files, question=spec, encoder="none")
+    settings = {"strategies": "random", "initial": 60, "budget": 60, "runs": 1}
+    none, good, shuffled = (
+        simulate(guess=column, **settings)[0]["final"]["mean"] for column in ([], "good", "shuffled")
+    )
+    assert good < 0.3 * none if kind == "rating" else good > 0.95 > none + 0.15
+    assert shuffled == pytest.approx(none, abs=0.03)
+
+
+def test_the_page_hides_guesses_where_people_judge_and_takes_up_new_ones(serve, tmp_path):
+    table = [[text, TRUTH[text], 0.9, "hint", "web"] for text in TEXTS]
+    file = write_csv(tmp_path / "a.csv", ["text", "gpt", "gpt_confidence", "team", "channel"], table)
+    server = serve(file, "--labels", ",".join(TOPICS), "--guess", "gpt", "--hide", "team")
+    with Project(server.project) as project:
+        project.guesses.put("m", dict.fromkeys(project.texts(), "other"))
+    shown = {text["reason"] == "audit": list(text["columns"]) for text in server.next(10)}
+    assert shown == {True: ["channel"], False: ["label by m", "gpt", "gpt_confidence", "team", "channel"]}
+    server.api.post("/api/audit", json={"count": 25})
+    for text in server.next(25):
+        server.answer(text["id"], label=TRUTH[text["text"]])
+    assert eventually(lambda: server.status()["questions"]["label"]["accuracy"]["estimate"]) > 0.9
+    assert "gpt" not in json.dumps(server.api.get("/api/recent").json())
