@@ -70,30 +70,41 @@ class Results:
         return json.loads(path.read_text())
 
 
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
 class Server:
     """`tutelage label` on a free loopback port, with a client for it."""
 
-    def __init__(self, file: Path, labels: list[str]) -> None:
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
+    def __init__(self, file: Path, labels: list[str], *options: str) -> None:
+        self.port = port = free_port()
         self.api = httpx.Client(
             base_url=f"http://127.0.0.1:{port}/api", headers={"Authorization": "Bearer benchmark"}, trust_env=False
         )
         self.page = f"http://127.0.0.1:{port}/#token=benchmark"
-        self._command = [*TUTELAGE, "label", str(file), "--labels", ",".join(labels), "--no-browser", f"--port={port}"]
+        self._command = [*TUTELAGE, "label", str(file), "--no-browser", f"--port={port}", *options]
+        if labels:
+            self._command += ["--labels", ",".join(labels)]
 
     def start(self) -> None:
         environment = os.environ | {"TUTELAGE_TOKEN": "benchmark"}
         self.process = subprocess.Popen(self._command, env=environment, stderr=subprocess.DEVNULL)
 
-    def first_text(self) -> dict:
+    def wait(self) -> None:
         deadline = time.monotonic() + 60
         while time.monotonic() < deadline and self.process.poll() is None:
             try:
-                return self.next_text()
+                self.api.get(self.api.base_url.join("/health"))
+                return
             except httpx.TransportError:
                 time.sleep(0.02)
         raise SystemExit("The server did not start.")
+
+    def first_text(self) -> dict:
+        self.wait()
+        return self.next_text()
 
     def next_text(self) -> dict:
         return self.api.get("/next").raise_for_status().json()["texts"][0]

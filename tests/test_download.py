@@ -3,11 +3,17 @@ import os
 import subprocess
 import sys
 import threading
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+from huggingface_hub import hf_hub_download
 from support import eventually, example, write_csv
+
+from tutelage.errors import EncoderError
+from tutelage.features.encoders.hub import WEIGHTS, download
+from tutelage.progress import Reporter
 
 NAME, COMMIT = "maker/tiny", "c0ffee" + "0" * 34
 
@@ -19,6 +25,10 @@ def hub(tiny_encoder):
     class Handler(BaseHTTPRequestHandler):
         def do_HEAD(self):
             server.requests.append(self.path)
+            if server.refusal:
+                self.send_response(server.refusal[0])
+                self.send_header("X-Error-Code", server.refusal[1])
+                return self.end_headers()
             if not self.path.startswith(f"/{NAME}/resolve/"):
                 return self.send_error(404)
             content = (Path(tiny_encoder) / Path(self.path).name).read_bytes()
@@ -40,7 +50,7 @@ def hub(tiny_encoder):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.finish = [], threading.Event()
+        server.requests, server.finish, server.refusal = [], threading.Event(), None
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.finish.set()
@@ -78,3 +88,34 @@ def test_a_name_that_the_hub_does_not_know(serve, env, tmp_path):
     file = write_csv(tmp_path / "in.csv", ["text"], [["one"]])
     server = serve(file, "--labels", "a,b", "--encoder", "maker/typo", env=env)
     assert "Check the name" in eventually(lambda: server.status()["encoder"]["message"])
+
+
+@pytest.mark.parametrize(
+    ("status", "code", "cause"),
+    [(403, "GatedRepo", "Accept their terms"), (429, "", "too many requests"), (503, "", "fault of its own")],
+)
+def test_each_refusal_of_the_hub_is_named(hub, monkeypatch, tmp_path, status, code, cause):
+    with pytest.raises(EncoderError, match="HF_HUB_OFFLINE forbids"):
+        download(NAME, WEIGHTS, Reporter())
+    hub.refusal = status, code
+    address = f"http://127.0.0.1:{hub.server_port}"
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", partial(hf_hub_download, endpoint=address))
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    with pytest.raises(EncoderError, match=cause):
+        download(NAME, WEIGHTS, Reporter())
+
+
+def test_progress_never_falls_when_a_download_has_two_bars(monkeypatch):
+    def with_two_bars(*_, tqdm_class, **__):
+        received, written = tqdm_class(total=100), tqdm_class(total=100)
+        for bar, amount in ((received, 60), (written, 20), (received, 40), (written, 80)):
+            bar.update(amount)
+            bar.refresh()
+        return WEIGHTS
+
+    heard, reporter = [], Reporter()
+    monkeypatch.setattr(reporter, "progress", lambda task, done, total: heard.append(done))
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", with_two_bars)
+    download(NAME, WEIGHTS, reporter)
+    assert heard == sorted(heard) and set(heard) == {0, 60, 100}

@@ -9,6 +9,7 @@ import time
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -30,8 +31,11 @@ def check_replaceable(path: Path) -> None:
 
 
 @contextmanager
-def new_file(path: Path) -> Iterator[BinaryIO]:
-    """Yield a file that replaces `path` once the block ends without an error."""
+def new_file(path: Path, *, keep: bool = False) -> Iterator[BinaryIO]:
+    """Yield a file that replaces `path` once the block ends without an error.
+
+    With `keep`, one that cannot take its place is left under another name, which the error gives.
+    """
     check_replaceable(path)
     path = path.resolve() if path.is_symlink() else path
     with _draft(path) as draft:
@@ -41,7 +45,26 @@ def new_file(path: Path) -> Iterator[BinaryIO]:
             os.fsync(stream.fileno())
         if path.is_file():
             shutil.copymode(path, draft)
-        draft.replace(path)
+        try:
+            _replace(draft, path)
+        except PermissionError:
+            if not keep:
+                raise
+            names = (path.with_stem(f"{path.stem} ({number})") for number in count(2))
+            draft.rename(kept := next(name for name in names if not name.exists()))
+            raise StorageError(
+                f"Cannot replace {path}, which may be open in another program. The new file is {kept}."
+            ) from None
+
+
+def _replace(draft: Path, path: Path) -> None:
+    """Windows refuses while any program has either file open, as a virus scanner does for a moment."""
+    for pause in (0.05, 0.2, 0.75):
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(pause)
+    draft.replace(path)
 
 
 def write_json(path: Path, value: object, indent: int | None = None) -> None:

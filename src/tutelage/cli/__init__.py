@@ -59,7 +59,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     gc.set_threshold(20_000)  # Reading makes millions of small objects, and hardly any cycles.
     try:
-        app(prog_name="tutelage")
+        app(prog_name="tutelage", windows_expand_args=False)  # Or a label such as $5 or * would be replaced.
     except InputError as error:
         terminal.fail(str(error))
         sys.exit(2)

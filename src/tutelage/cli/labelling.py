@@ -1,6 +1,5 @@
 """Commands that open the labelling page."""
 
-import shlex
 import threading
 import urllib.parse
 import webbrowser
@@ -15,6 +14,7 @@ from tutelage.cli.guessing import Guesses, Hidden
 from tutelage.cli.reading import reads
 from tutelage.cli.terminal import terminal
 from tutelage.errors import counted
+from tutelage.machine import shell_word
 
 NoBrowser = Annotated[bool, Option("--no-browser", help="Only print the link.")]
 Goals = Annotated[
@@ -44,6 +44,9 @@ def label(
     port: options.Port = None,
     host: options.Host = "127.0.0.1",
     no_browser: NoBrowser = False,
+    public_url: Annotated[
+        str | None, Option(metavar="URL", help="The address at which a reverse proxy offers the page.")
+    ] = None,
 ) -> None:
     """Label texts in the browser. The same command resumes."""
     from tutelage.data.formats import File
@@ -57,7 +60,7 @@ def label(
     from tutelage.web.labelling.app import create_app
 
     reading = Options(text, id, declare(labels, question or ()), target or [], encoder, guess=guess, hide=hide)
-    token = server.choose_token()
+    token, public_url = server.choose_token(), public_url and server.check_public_url(public_url)
     folder = project_folder(Path(source))
     with ExitStack() as stack:
         with terminal.holding():
@@ -72,7 +75,7 @@ def label(
         state, loopback = counts(project.store), server.is_loopback(host)
         if not loopback:
             terminal.warn("Other machines can reach this server, and traffic is not encrypted. Mind the network.")
-        address = server.address(listener, server.HOST if host == "0.0.0.0" else host)
+        address = public_url or server.address(listener, server.HOST if host == "0.0.0.0" else host)
         link = f"{address}/#token={urllib.parse.quote(token, safe='')}"
         terminal.note(f"{folder}: {counted(state['texts'], 'text')}, {state['answered']:,} answered.")
         terminal.note(f"\n  Label at {link}\n\nEach answer is saved as you give it. Press Ctrl+C to stop.")
@@ -80,11 +83,11 @@ def label(
         session = stack.enter_context(closing(Session(project, strategy, terminal, slow=slow)))
         if not no_browser:
             threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
-        session.address = None if loopback else server.address(listener, host)
-        server.serve(create_app(session, token, loopback=loopback), listener)
+        session.address = public_url or (None if loopback else server.address(listener, host))
+        server.serve(create_app(session, token, loopback=loopback, public_url=public_url), listener)
         answered = counts(project.store)["answered"]
     terminal.close()
-    quoted = shlex.quote(str(folder))
+    quoted = shell_word(folder)
     terminal.note(
         f"\nStopped with {counted(answered, 'text')} answered. From here:\n"
         f"  tutelage label {quoted}\n"

@@ -1,11 +1,10 @@
 """Commands that make a project and add to it."""
 
-import shlex
-
 from tutelage.cli import options
 from tutelage.cli.guessing import Guesses, Hidden
 from tutelage.cli.reading import reads
 from tutelage.cli.terminal import terminal
+from tutelage.machine import shell_word
 
 
 @reads("files")
@@ -38,7 +37,7 @@ def init(
             hide=hide or (),
             _reporter=terminal,
         ).close()
-    terminal.note(f"Made {project}. Label it with: tutelage label {shlex.quote(str(project))}")
+    terminal.note(f"Made {project}. Label it with: tutelage label {shell_word(project)}")
 
 
 @reads("files")

@@ -1,6 +1,5 @@
 """The commands for research: `simulate` and `tune`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,6 +11,7 @@ from tutelage.cli.guessing import Guesses
 from tutelage.cli.reading import reads
 from tutelage.cli.terminal import print_json, print_line, print_table, terminal
 from tutelage.errors import counted
+from tutelage.machine import shell_word
 from tutelage.reports.cells import METRICS, duration, figure, spread
 
 
@@ -165,7 +165,7 @@ def tune(
     # The parameters are named as those of `tutelage.tune`.
     given = {name: value for name, value in locals().items() if value is not None and name != "json"}
     results = tutelage.tune(**given, _reporter=terminal)
-    terminal.note(f"To train with the best settings, give `tutelage train` --settings {shlex.quote(str(output))}")
+    terminal.note(f"To train with the best settings, give `tutelage train` --settings {shell_word(output)}")
     if json:
         return print_json(results)
     for name, result in results.items():

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
@@ -17,7 +18,7 @@ from tutelage.compute.executor import Executor, Listener, ignore, listener
 class ProcessExecutor(Executor):
     def __init__(self, workers: int, hear: Listener = ignore) -> None:
         super().__init__(hear)
-        self._most = workers
+        self._most = min(workers, 61) if sys.platform == "win32" else workers  # It cannot wait on more at once.
         self._workers: dict[Future[Any], _Worker] = {}  # By the latest task of each.
 
     @property

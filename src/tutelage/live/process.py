@@ -1,5 +1,6 @@
 """The parent's end of a worker process."""
 
+import os
 import subprocess
 import sys
 import threading
@@ -21,12 +22,20 @@ class WorkerProcess:
     def __init__(self, job: str) -> None:
         # -P keeps the current folder, and any Python files of the user's in it, off the import path.
         self._command = [sys.executable, "-P", "-m", "tutelage.live.worker", job]
+        # Apple's matrix library is the one whose threads cannot be limited once it is loaded.
+        self._settings = {"VECLIB_MAXIMUM_THREADS": "1"} if job == "learn" else {}
         self._process: subprocess.Popen[bytes] | None = None
         self.stopped = threading.Event()
 
     def start(self) -> None:
-        pipe = subprocess.PIPE
-        self._process = subprocess.Popen(self._command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+        self._process = subprocess.Popen(
+            self._command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | self._settings,
+            creationflags=getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0),  # Windows has no `nice`.
+        )
 
     def ask(self, request: Message, hear: Callable[[Note | Progress], None]) -> Any:
         """The request's result. What the worker says meanwhile goes to `hear`."""

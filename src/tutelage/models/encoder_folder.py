@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -47,9 +47,11 @@ class EncoderFolder:
         if not re.fullmatch(r"\w+", revision, re.ASCII):
             raise ValueError("an encoder's revision is not a hash")
         folder = self.model.absolute() / FOLDER / revision
+        prefix = stored.get("prefix", hub.prefix_for(Path(name).name))  # Not all stored models record it.
         if all((folder / file).is_file() for file in hub.FILES):
-            return hub.EncoderFiles(name, revision, folder)
-        return hub.fetch(name, self.reporter, revision, way_out="This copy of the model does not hold it.")
+            return hub.EncoderFiles(name, revision, folder, prefix)
+        fetched = hub.fetch(name, self.reporter, revision, way_out="This copy of the model does not hold it.")
+        return replace(fetched, prefix=prefix)
 
     def embeddings(self, kind: type[Encoder], stored: dict[str, Any]) -> VectorSource:
         encoder = kind(self.files(stored), self.reporter)

@@ -1,6 +1,5 @@
 """A project's rows out: the user's own columns, then the answers, then the predictions."""
 
-import shlex
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -13,6 +12,7 @@ from tutelage.data.formats.table import Layout, Outgoing
 from tutelage.data.formats.writing import OUTPUT_FORMATS
 from tutelage.errors import InputError, counted, listing
 from tutelage.files import digest
+from tutelage.machine import shell_word
 from tutelage.models.model import Model
 from tutelage.prediction.rows import Predictions, RowToPredict, as_cell
 from tutelage.progress import Reporter
@@ -165,9 +165,9 @@ class Export:
         if OUTPUT_FORMATS[self._output.format].binary:  # It records the questions.
             return
         first = self._sources[0]
-        options = [f"--text {shlex.quote(first.text_column)}"] if len(first.text_columns) > 1 else []
+        options = [f"--text {shell_word(first.text_column)}"] if len(first.text_columns) > 1 else []
         if any(question.name != DEFAULT_NAME or not isinstance(question, Choice) for question in self._questions):
-            options += [f"--question {shlex.quote(str(question))}" for question in self._questions]
+            options += [f"--question {shell_word(question)}" for question in self._questions]
         if options:
             self._reporter.warn(
                 f"This format does not record what its columns mean. To import it again, give: {' '.join(options)}"

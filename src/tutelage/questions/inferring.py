@@ -2,13 +2,13 @@
 
 import math
 import re
-import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from tutelage import limits
 from tutelage.errors import InputError, listing, quote
+from tutelage.machine import shell_word
 from tutelage.questions.base import Question
 from tutelage.questions.cells import (
     cell_text,
@@ -187,7 +187,7 @@ def doubts(question: Question, cells: Sequence[object], counts: Sequence[int]) -
         others = [abs(number) for number in numbers if number not in codes]
         marks += [str(code) for code in codes if abs(code) > 2 * max(others, default=0)]
     if marks:
-        way_out = f"If it means unanswered, give --missing={shlex.quote(marks[0])}."
+        way_out = f"If it means unanswered, give --missing={shell_word(marks[0])}."
         yield f"In {quote(name)}, {listing(marks)} was read as an answer. {way_out}"
     if isinstance(question, LabelQuestion):
         yield from _doubts_of_labels(question, cells, sum(counts))

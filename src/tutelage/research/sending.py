@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -68,7 +67,7 @@ def _pack(job: Job) -> _Attachments:
     for setting in ("encoder", "reader"):
         if spec.settings.get(setting, "none") != "none":
             encoder = hub.fetch(spec.settings[setting], Reporter())
-            packed.paths[setting] = folder = f"{setting}/{Path(encoder.name).name}"  # The name decides the prefix.
+            packed.paths[setting] = folder = f"{setting}/{hub.short_name(encoder.name)}"  # The name decides the prefix.
             packed.files.update(
                 {f"{folder}/{file}": np.fromfile(encoder.folder / file, np.uint8) for file in hub.FILES}
             )

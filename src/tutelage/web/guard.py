@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers, MutableHeaders
@@ -17,6 +18,7 @@ from tutelage.errors import StorageError
 
 # Any port, so that a forwarded one works. The name is what stops DNS rebinding.
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost)(:\d{1,5})?", re.IGNORECASE)
+_USE_THE_LINK = "Use the printed link. Behind a proxy, give `tutelage label` its address with --public-url."
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -50,6 +52,7 @@ class Rules:
     most_bytes: int
     token_help: str
     loopback: bool = True
+    public_url: str | None = None  # Where a proxy offers this server.
 
 
 def same_token(given: str, token: str) -> bool:
@@ -84,12 +87,16 @@ class Guard:
 
     async def _refusal(self, scope: Scope) -> JSONResponse | None:
         headers = Headers(scope=scope)
-        host = headers.get("host", "").lower()
-        if self._rules.loopback and not _LOOPBACK.fullmatch(host):
-            return error_response(403, "This server answers only as 127.0.0.1 or localhost. Use the printed link.")
+        host, public = headers.get("host", "").lower(), urlsplit(self._rules.public_url or "")
+        # A proxy passes on the public name with or without its port, or else gives this server's own.
+        proxied = bool(public.netloc) and host in (public.netloc, public.hostname)
+        if self._rules.loopback and not (proxied or _LOOPBACK.fullmatch(host)):
+            return error_response(403, f"This server answers only as 127.0.0.1 or localhost. {_USE_THE_LINK}")
         origins = [f"http://{host}"] if self._rules.loopback else [f"http://{host}", f"https://{host}"]
+        if public.netloc:
+            origins = [f"{public.scheme}://{public.netloc}", *([] if proxied else origins)]
         if headers.get("origin", origins[0]).lower() not in origins:
-            return error_response(403, "Requests from other sites are refused. Use the printed link.")
+            return error_response(403, f"Requests from other sites are refused. {_USE_THE_LINK}")
         if self._rules.is_open(scope["path"]):
             return None
         try:  # Looking a token up may wait for the database, which the event loop must not.

@@ -37,6 +37,15 @@ def address(listener: socket.socket, host: str) -> str:
     return f"http://{socket.gethostname() if host == '0.0.0.0' else host}:{listener.getsockname()[1]}"
 
 
+def check_public_url(url: str) -> str:
+    """Spelt as a browser will spell it, and without a slash at the end."""
+    if not (parts := re.fullmatch(r"(https?)://([a-z0-9.-]+)(:\d{1,5})?(/[^\s?#]*)?", url, re.IGNORECASE)):
+        raise InputError(f"{quote(url)} is no address of a page. Give --public-url one like https://example.org/label.")
+    scheme, host, port, path = parts[1].lower(), parts[2].lower(), parts[3] or "", parts[4] or ""
+    usual_port = ":443" if scheme == "https" else ":80"
+    return f"{scheme}://{host}{'' if port == usual_port else port}{path.rstrip('/')}"
+
+
 def listen(port: int | None, host: str = HOST, usual: int = 8765) -> socket.socket:
     """A socket on that port, or by default on the first free one from the usual."""
     if not re.fullmatch(r"[A-Za-z0-9-]{1,63}(\.[A-Za-z0-9-]{1,63})*", host):
@@ -45,7 +54,9 @@ def listen(port: int | None, host: str = HOST, usual: int = 8765) -> socket.sock
         # Without the explicit protocol asyncio leaves Nagle's algorithm on, which holds each reply for 40 ms.
         listener = socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
         try:
-            if os.name != "nt":  # On Windows this would let two servers share a port.
+            if sys.platform != "linux" and candidate:
+                _check_nobody_listens(host, candidate)
+            if sys.platform != "win32":  # On Windows this would let two servers share a port.
                 listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
             listener.bind((host, candidate))
             listener.listen()
@@ -58,6 +69,14 @@ def listen(port: int | None, host: str = HOST, usual: int = 8765) -> socket.sock
                 ) from None
             problem = "is in use" if error.errno == errno.EADDRINUSE else f"cannot be used ({error.strerror})"
     raise InputError(f"Port {candidate} {problem}. Choose another with --port, or leave that out to get a free one.")
+
+
+def _check_nobody_listens(host: str, port: int) -> None:
+    """Windows and macOS let one server have a port for all addresses, and another the same port for one of them."""
+    with socket.socket() as probe:
+        probe.settimeout(0.2)
+        if probe.connect_ex((HOST if host == "0.0.0.0" else host, port)) == 0:
+            raise OSError(errno.EADDRINUSE, "Address already in use")
 
 
 @contextmanager
@@ -89,6 +108,8 @@ def serve(app: ASGIApp, listener: socket.socket) -> None:
     config = uvicorn.Config(
         app,
         log_level="error",
+        # The usual loop on Windows stops listening for good if a connection is aborted while it is being accepted.
+        loop="asyncio:SelectorEventLoop" if sys.platform == "win32" else "auto",
         lifespan="off",
         ws="none",
         proxy_headers=False,

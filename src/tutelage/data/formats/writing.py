@@ -85,7 +85,7 @@ def write_records(path: Path, layout: Layout, rows: Iterable[Outgoing], format: 
         # A notebook's standard output takes text alone.
         target: Any = getattr(sys.stdout, "buffer", sys.stdout)
         if path != STANDARD_OUTPUT:
-            target = stack.enter_context(new_file(path))
+            target = stack.enter_context(new_file(path, keep=True))
         if path.suffix.lower() == ".gz":  # With no name and no time in its header, the same rows give the same bytes.
             target = stack.enter_context(gzip.GzipFile("", "wb", 6, target, 0))
         if not chosen.binary and target is not sys.stdout:

@@ -11,7 +11,7 @@ from tokenizers import Tokenizer
 
 from tutelage.errors import EncoderError
 from tutelage.features.encoders import hub, language, runtimes
-from tutelage.features.encoders.tokens import batches_by_length, loading, padded, prefix_for, tokens_of
+from tutelage.features.encoders.tokens import batches_by_length, loading, padded, tokens_of
 from tutelage.machine import release_memory
 from tutelage.progress import Reporter
 
@@ -84,7 +84,7 @@ class Encoder:
         self.files = hub.fetch(name, reporter) if isinstance(name, str) else name
         with loading(self.files.name):
             self._config = config = json.loads(self.files.read(hub.CONFIG))
-            self._tokens, prefix = tokens_of(self.files), prefix_for(self.files.name)
+            self._tokens, prefix = tokens_of(self.files), self.files.prefix
             layers, width = 1 + self.files.layers, config.get("hidden_size") or config["dim"]
             runtime = runtimes.choose(config, self.files, self._chunks(_PROBE)[1] if self.may_use_int8 else None)
         self.info = EncoderInfo(self.files.name, self.files.revision, runtime, prefix, layers, width)

@@ -42,7 +42,7 @@ def start(name: str, config: dict[str, Any], folder: Path) -> Runtime:
 
 
 def choose(config: dict[str, Any], files: EncoderFiles, probe: list[np.ndarray] | None) -> str:
-    """`TUTELAGE_RUNTIME` if set; PyTorch on a GPU; otherwise ONNX Runtime, in int8 if that wins on `probe`.
+    """`TUTELAGE_RUNTIME` if set; PyTorch on a CUDA GPU; otherwise ONNX Runtime, in int8 if that wins on `probe`.
 
     Without a probe it is never int8.
     """
@@ -68,14 +68,11 @@ def choose(config: dict[str, Any], files: EncoderFiles, probe: list[np.ndarray] 
 
 def _has_accelerator() -> bool:
     """Importing PyTorch takes seconds, so it is asked only where a GPU is plausible."""
-    apple = platform.system() == "Darwin" and platform.machine() == "arm64"
-    if not apple and (
-        version("torch").endswith("+cpu") or not (shutil.which("nvidia-smi") or shutil.which("rocm-smi"))
-    ):
+    if version("torch").endswith("+cpu") or not (shutil.which("nvidia-smi") or shutil.which("rocm-smi")):
         return False
     from tutelage.features.encoders.torch_runtime import best_device
 
-    return best_device() != "cpu"
+    return best_device() == "cuda"
 
 
 def _int8_wins(config: dict[str, Any], folder: Path, probe: list[np.ndarray]) -> bool:

@@ -1,10 +1,8 @@
 """Texts as the token ids that a pretrained encoder expects."""
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,11 +13,6 @@ from tutelage.features.encoders import hub
 from tutelage.texts import normalise
 
 _LONGEST_WINDOW = 512
-
-
-def prefix_for(name: str) -> str:
-    """The e5 family is trained to expect this before every text."""
-    return "query: " if re.search(r"(^|[-_])e5([-_]|$)", Path(name).name.lower()) else ""
 
 
 class Tokens:
@@ -51,7 +44,7 @@ class Tokens:
 
 
 def tokens_of(files: hub.EncoderFiles) -> Tokens:
-    return Tokens(files.read(hub.TOKENIZER), json.loads(files.read(hub.CONFIG)), prefix_for(files.name))
+    return Tokens(files.read(hub.TOKENIZER), json.loads(files.read(hub.CONFIG)), files.prefix)
 
 
 def padded(rows: Sequence[np.ndarray], filler: int) -> tuple[np.ndarray, np.ndarray]:

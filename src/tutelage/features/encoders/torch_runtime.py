@@ -1,16 +1,36 @@
-"""Run any Transformers encoder with PyTorch, on CUDA or MPS when present."""
+"""Run any Transformers encoder with PyTorch, on a CUDA GPU when there is one."""
 
+import os
+import warnings
 from pathlib import Path
 
 import numpy as np
 import torch
 import transformers
 
+from tutelage.errors import InputError, quote
+
 
 def best_device() -> str:
-    if torch.cuda.is_available():
-        return "cuda"
-    return "mps" if torch.backends.mps.is_available() else "cpu"
+    """The one that `TUTELAGE_DEVICE` names, or else a GPU that works."""
+    if wanted := os.environ.get("TUTELAGE_DEVICE"):
+        if fault := _fault_of(wanted) if wanted in ("cpu", "cuda", "mps") else "it is not cpu, cuda or mps":
+            raise InputError(f"TUTELAGE_DEVICE is {quote(wanted)}, which cannot be used: {fault}. Set it to cpu.")
+        return wanted
+    found = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    if fault := _fault_of(found):
+        warnings.warn(f"This build of PyTorch cannot use the GPU ({fault}), so the processor is used.", stacklevel=1)
+        return "cpu"
+    return found
+
+
+def _fault_of(device: str) -> str | None:
+    """PyTorch calls an older GPU available even if it has no code for it."""
+    try:
+        torch.ones(2, device=device).sum().item()
+    except (RuntimeError, AssertionError) as error:
+        return str(error).partition("\n")[0][:120]
+    return None
 
 
 def load_encoder(folder: Path) -> torch.nn.Module:
@@ -29,7 +49,8 @@ class TorchRuntime:
     lanes = 1
 
     def __init__(self, folder: Path) -> None:
-        self._device = best_device()
+        # On Apple's GPUs, memory grows with every new shape of batch, and a corpus has thousands.
+        self._device = "cuda" if best_device() == "cuda" else "cpu"
         self.batch_tokens = 1024 if self._device == "cpu" else 16384
         self._model = load_encoder(folder).to(self._device).eval()
 

@@ -11,7 +11,7 @@ from pydantic import Field
 from tutelage.errors import InputError, counted
 from tutelage.features.encoders import hub
 from tutelage.features.encoders.encoder import fetch_encoder, require_encoder
-from tutelage.features.encoders.tokens import Tokens, loading, prefix_for
+from tutelage.features.encoders.tokens import Tokens, loading
 from tutelage.models.arrays import Arrays, pack, unpack
 from tutelage.models.estimators.base import TextClassifier, TextRegressor, TrainingSet
 from tutelage.models.estimators.neural import NeuralEstimator
@@ -61,7 +61,7 @@ class _Transformer(NeuralEstimator):
         self.encoder_ = files.name
         check_depth(self, files)
         with loading(files.name):
-            self._use(files.read(hub.TOKENIZER), json.loads(files.read(hub.CONFIG)), prefix_for(files.name))
+            self._use(files.read(hub.TOKENIZER), json.loads(files.read(hub.CONFIG)), files.prefix)
             self.network_ = TransformerNetwork(load_encoder(files.folder), data.targets.shape[1])
             self.network_.embed([self._tokens.framed(ids[:1]) for ids in self._ids(data.texts[:1])])
         lengths = np.array([len(ids) for ids in self._ids(data.corpus[:: 1 + len(data.corpus) // 20_000])])

@@ -25,7 +25,9 @@ class TransformerNetwork(Network):
             encoder.pooler = None
         self.encoder = encoder
         self.head = torch.nn.Linear(encoder.config.hidden_size, outputs)
-        self.to(best_device())
+        self.to(device := best_device())
+        if device == "mps":  # Its fused attention has no dropout without gradients, which sampling needs.
+            encoder.set_attn_implementation("eager")
         self._depth = self._always_frozen = self._unfreeze = 0
         self._train_words = False
         self._tuples = False  # Whether this encoder's layers wrap their output in a tuple.
@@ -48,6 +50,8 @@ class TransformerNetwork(Network):
     def begin_epoch(self, epoch: int) -> None:
         self._freeze_below(self._depth_at(epoch))
         self._cache.forget_above(self._depth)
+        if self.device.type == "mps":  # It keeps memory for every shape of batch that it has met.
+            torch.mps.empty_cache()
 
     def mixed_precision(self) -> torch.autocast:
         if self.device.type == "cpu" and self.head.in_features >= _NARROWEST_IN_BFLOAT16 and _has_bfloat16():

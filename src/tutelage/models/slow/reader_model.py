@@ -50,7 +50,7 @@ class ReaderModel:
         return self.space.encoders[0]
 
     def describe(self) -> dict[str, Any]:
-        return {"encoder": {"name": self.files.name, "revision": self.files.revision}}
+        return {"encoder": self.files.description}
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """A head has a row per feature, and a last one of intercepts."""

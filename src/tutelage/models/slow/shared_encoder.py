@@ -133,7 +133,7 @@ class SharedEncoder:
 
     def describe(self) -> dict[str, Any]:
         return {
-            "encoder": {"name": self.files.name, "revision": self.files.revision},
+            "encoder": self.files.description,
             "parts": [asdict(part) for part in self._parts],
             "frozen_layers": self._frozen,
             "max_tokens": self._max_tokens,

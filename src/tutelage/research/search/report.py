@@ -1,6 +1,5 @@
 """What `tune -o` writes: the best settings, JSON, a table of the trials, and a page."""
 
-import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from matplotlib.ticker import MaxNLocator, NullFormatter
 
 from tutelage.data.formats import write_table
 from tutelage.files import write_json
+from tutelage.machine import shell_word
 from tutelage.models.settings import BEST_SETTINGS
 from tutelage.progress import Reporter
 from tutelage.reports.cells import METRICS
@@ -35,7 +35,8 @@ def write_results(
     ]
     for warning in write_table(folder / "trials.csv", list(dict.fromkeys(key for row in rows for key in row)), rows):
         reporter.warn(warning)
-    command = shlex.join(["tutelage", "train", source, *arguments, "--settings", str(folder), "-o", "model"])
+    words = ["tutelage", "train", source, *arguments, "--settings", folder, "-o", "model"]
+    command = " ".join(map(shell_word, words))
     searches = [{"name": name, **result, **_drawn(result)} for name, result in results.items()]
     write_text(folder / "report.html", render("search.html", searches=searches, source=source, command=command))
 

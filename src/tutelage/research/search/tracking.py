@@ -32,7 +32,7 @@ class Tracker:
 
         try:
             mode = wandb.Settings(project=project) and wandb.setup().settings.mode
-            ready = mode in ("offline", "dryrun", "disabled") or bool(wandb.api.api_key)
+            ready = mode in ("offline", "dryrun", "disabled") or wandb.login(prompt=False, verify=False)
         except (ValueError, wandb.Error) as error:
             raise InputError(f"Weights & Biases refuses --wandb {quote(project)}: {error}") from None
         if not ready:

@@ -32,7 +32,9 @@ def create_routes() -> FastAPI:
         """Say that the server is up. Needs no token."""
         return JSONResponse({"status": "UP"})
 
-    mimetypes.add_type("text/javascript", ".js")  # Some Windows registries say text/plain, which browsers will not run.
+    # Some Windows registries give these other types, which browsers refuse.
+    for suffix, kind in {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}.items():
+        mimetypes.add_type(kind, suffix)
     app.mount("/static", StaticFiles(directory=_STATIC))
     explain_errors(app)
 
@@ -43,7 +45,7 @@ def create_routes() -> FastAPI:
     return app
 
 
-def create_app(session: Session, token: str, *, loopback: bool = True) -> Guard:
+def create_app(session: Session, token: str, *, loopback: bool = True, public_url: str | None = None) -> Guard:
     def identify(given: str) -> Person | None:
         people = session.project.store.people
         person = session.owner if same_token(given, token) else people.with_token(given)
@@ -57,4 +59,4 @@ def create_app(session: Session, token: str, *, loopback: bool = True) -> Guard:
     advice = "Open the link that `tutelage label` printed, or ask the project's owner for a new one."
     app = create_routes()
     app.state.session = session
-    return Guard(app, Rules(identify, is_open, limits.ANSWER_REQUEST_BYTES, advice, loopback))
+    return Guard(app, Rules(identify, is_open, limits.ANSWER_REQUEST_BYTES, advice, loopback, public_url))

@@ -90,3 +90,6 @@ export function reveal(node, box) {
   const below = Math.max(0, inner.bottom + margin - outer.bottom);
   box.scrollTop += Math.min(below, inner.top - margin - outer.top);
 }
+
+/** Whether a key belongs to an input method. Safari ends the composition before it sends that Enter, as code 229. */
+export const composes = (event) => event.isComposing || event.keyCode === 229;

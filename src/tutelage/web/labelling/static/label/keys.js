@@ -1,6 +1,6 @@
 // The keyboard.
 
-import { byId } from "../dom.js";
+import { byId, composes } from "../dom.js";
 import { NOT_APPLICABLE } from "../question.js";
 import { scrollText } from "./card.js";
 
@@ -118,7 +118,7 @@ export function listenToKeys(labelling, questions, recent) {
   }
 
   document.addEventListener("keydown", (event) => {
-    if (event.isComposing || !event.key) return;
+    if (composes(event) || !event.key) return;
     const dialog = document.querySelector("dialog[open]");
     const elsewhere = (document.body.dataset.view ?? "label") !== "label";
     if (dialog?.id === "help-dialog" && event.key === "?" && !event.repeat) dialog.close();

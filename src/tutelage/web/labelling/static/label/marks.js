@@ -1,7 +1,7 @@
 // What goes with the text on screen: its flag and note, the guidelines, and the mode that chose it.
 
 import { Outcome, button, remark } from "../controls.js";
-import { byId, el, refill, userText } from "../dom.js";
+import { byId, composes, el, refill, userText } from "../dom.js";
 import { excerpt, plural } from "../words.js";
 
 function guidance({ name, guidelines, descriptions }) {
@@ -37,7 +37,7 @@ export class Marks {
       byId("note-text").focus();
     });
     byId("note-text").addEventListener("keydown", (event) => {
-      if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+      if (event.key !== "Enter" || event.shiftKey || composes(event)) return;
       event.preventDefault();
       byId("note-dialog").close();
     });

@@ -51,7 +51,7 @@ const SCREENS = {
     el("p", `${plural(held, "text")} still open. Any that are left unanswered come here within two minutes.`),
   ],
   finished: ({ status }, unsaved) => [
-    el("img", { src: "/static/icon.svg", alt: "", width: 44, height: 44 }),
+    el("img", { src: "static/icon.svg", alt: "", width: 44, height: 44 }),
     el("h2", "Nothing left to label"),
     unsaved
       ? el("p", "Your last changes are not saved yet. Wait for “Saved” before you run these.")

@@ -45,7 +45,7 @@ async function exchange(route, secret, body, { patient = false, read = (response
   }
   let response;
   try {
-    response = await fetch(`/api/${route}`, options);
+    response = await fetch(`api/${route}`, options);
     if (response.ok) return await read(response);
   } catch (error) {
     const slow = error.name === "TimeoutError";

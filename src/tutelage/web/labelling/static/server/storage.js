@@ -1,6 +1,7 @@
 // localStorage that never throws: a browser may forbid it, and it may be full.
 
-const PREFIX = "tutelage:";
+// Behind a proxy, several servers can share an origin, each under its own path.
+const PREFIX = `tutelage${location.pathname.slice(0, -1)}:`;
 
 export function load(key) {
   try {

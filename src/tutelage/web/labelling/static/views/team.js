@@ -147,7 +147,7 @@ export class TeamView {
       if (hasLink && !confirm(`“${name}” has a link already. Replace it? The old one stops working at once.`)) return;
       const reply = await this.#outcome.run(() => request("team/invite", { name, role: role.value }));
       if (!reply) return;
-      const link = `${this.#team.address ?? location.origin}/#token=${reply.token}`;
+      const link = `${this.#team.address ?? location.origin + location.pathname.slice(0, -1)}/#token=${reply.token}`;
       fill(this.#link, copyable(`The link for ${name}. It is shown only now.`, link));
       nameInput.value = "";
       await this.#load();
