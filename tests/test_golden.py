@@ -82,8 +82,8 @@ def predicted_export(folder):
 
 CASES = {
     "simulate-choice": partial(simulation, "topic", "fast", ["auto", "random", "badge", "bald"], ENCODER),
-    "simulate-multi": partial(simulation, "tags", "fast", ["auto"], ENCODER),
-    # In a second round, two texts tie so nearly that processors choose differently.
+    # In these two, `auto` soon meets texts that tie so nearly that processors choose differently.
+    "simulate-multi": partial(simulation, "tags", "fast", ["random", "label-cardinality"], ENCODER),
     "simulate-rating": partial(simulation, "size", "fast", ["auto"], ENCODER, budget=40),
     "simulate-ngrams": partial(simulation, "topic", "fast", ["auto"], "none"),
     "simulate-svm": partial(simulation, "topic", "svm", ["breaking-ties", "greedy-coreset"], "none"),

@@ -106,7 +106,7 @@ def test_an_export_imports_again(create, tmp_path, name):
 
 
 def test_doubtful_answers_get_a_warning(create, caplog):
-    rows = ["a,x,1.5", "b,x.,2", "c,y,NA", "d,y,3", "e,y,4", "Total,,50.5"]
+    rows = ["a,x,1.5", "b,x.,2", "c,y,NA", "d,y,3", "e,y,4", "f,,50.5"]
     project = create("\n".join(["text,label,score", *rows]), targets=["label", "score"])
     assert all(
         words in caplog.text for words in ("'x', 'x.' were", "'NA' was read as unanswered", "50.5 lies far above")

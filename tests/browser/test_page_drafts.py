@@ -119,10 +119,11 @@ def test_a_double_press_acts_once(tab, saved):
 
 
 def test_a_text_answered_in_another_tab_is_not_asked_again(one_question, open_tab, stored):
-    old = open_tab(one_question.link)
-    text_id = old.text_id()
-    new = open_tab(one_question.url)
-    assert new.press("1") == text_id
+    old, new = open_tab(one_question.link), open_tab(one_question.url)
+    while old.text_id() != new.text_id():  # The learner made new proposals in between.
+        old.page.reload()
+        new.page.reload()
+    text_id = new.press("1")
     expect(old.message).to_contain_text("answered in another tab")
     other = old.press("2")
     eventually(lambda: stored(one_question) == {text_id: {"label": "billing"}, other: {"label": "bug"}})

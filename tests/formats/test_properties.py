@@ -8,6 +8,7 @@ from tutelage.data.text_table import read_text_table
 from tutelage.errors import InputError
 from tutelage.progress import Reporter
 from tutelage.questions import Choice, Multi
+from tutelage.texts import is_placeholder
 
 # Each example overwrites the same file, so sharing one folder is safe.
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=120, suppress_health_check=HealthCheck)
@@ -80,8 +81,9 @@ def test_a_tools_format_round_trip(tmp_path, tool, data):
     question = data.draw(st.sampled_from([Choice("label", labels), Multi("label", labels)]))
     one = st.sampled_from(labels)
     answers = one if question.kind == "choice" else st.sets(one, min_size=1).map(question.validate)
-    pairs = data.draw(st.lists(st.tuples(texts.filter(str.split), answers), min_size=1, max_size=3))
-    pairs += [(text, None) for text in data.draw(st.lists(texts.filter(str.split), max_size=1))]
+    real_texts = texts.filter(lambda text: text.split() and not is_placeholder(text))
+    pairs = data.draw(st.lists(st.tuples(real_texts, answers), min_size=1, max_size=3))
+    pairs += [(text, None) for text in data.draw(st.lists(real_texts, max_size=1))]
     rows = [
         Outgoing({"text": text, "label": answer}, text, [Response("first", "label", answer)] if answer else [])
         for text, answer in pairs
