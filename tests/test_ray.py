@@ -12,6 +12,7 @@ from support import eventually, example, free_port, many_texts, read_csv, scores
 
 import tutelage
 from tutelage.compute.ray_cluster import private_environment
+from tutelage.models.slow import mixing
 
 CLUSTER = """
 import sys
@@ -104,7 +105,7 @@ def test_a_wrong_address_is_refused_at_once(address, data):
         tutelage.simulate(data, executor="ray", address=address.replace("PORT", str(free_port())))
 
 
-def test_a_search_and_a_cascade_on_a_cluster_equal_local_ones(cluster, data, tiny_encoder, tmp_path, run):
+def test_a_search_and_a_cascade_on_a_cluster_equal_local_ones(cluster, data, tiny_encoder, tmp_path, run, monkeypatch):
     """In one test, since a cluster takes long to start."""
     _, address, shared = cluster
     options = ["--model=fast", "--encoder", tiny_encoder, "--method=random", "--trials=3", "--json"]
@@ -115,8 +116,9 @@ def test_a_search_and_a_cascade_on_a_cluster_equal_local_ones(cluster, data, tin
     local = subprocess.check_output([*tune, tmp_path / "local"])
     assert scores_of(json.loads(remote)["label"]["trials"]) == scores_of(json.loads(local)["label"]["trials"])
 
-    write_csv(tmp_path / "many.csv", ["text"], [[text] for text in many_texts(2100)])
-    run(f"train train.csv --model fast --encoder {tiny_encoder} -o model")
+    write_csv(tmp_path / "many.csv", ["text"], [[text] for text in many_texts(1100)])
+    monkeypatch.setattr(mixing, "best_scaled", lambda scores, *_: scores + 9)  # The blend wins.
+    run(f"train train.csv --encoder {tiny_encoder} -o model")
     words = "predict model many.csv --disagreement 0.2 -o"
     predict = [sys.executable, "-m", "tutelage", *words.split(), "ray.csv", "--executor=ray", "--address", address]
     subprocess.run(predict, env=os.environ | shared, check=True)

@@ -18,7 +18,7 @@ from tutelage.models import efforts
 from tutelage.models.networks import checkpoint, transformer_network
 from tutelage.models.networks.losses import masked_loss
 from tutelage.models.recipes import find_model
-from tutelage.models.slow import mixing, training
+from tutelage.models.slow import fine_tuning, mixing, training
 from tutelage.models.slow.shared_encoder import SharedEncoder
 from tutelage.progress import Reporter
 from tutelage.project import stored_models
@@ -74,7 +74,7 @@ def fine_tune(encoder, cache, reporter=None, effort=NORMAL):
     sizes = SIZE.encode(SIZES[:64])
     sizes[::2] = np.nan
     targets = [("choice", TOPIC.encode(TRUTH[:64])), ("rating", sizes)]
-    return SharedEncoder.train(
+    return fine_tuning.fine_tune(
         hub.fetch(encoder, Reporter()), TEXTS[:64], targets, effort, 0, cache, reporter or Reporter()
     )
 
@@ -113,10 +113,18 @@ def test_it_learns_in_bfloat16_and_predicts_in_float32(tiny_encoder, tmp_path, m
     tuned = fine_tune(tiny_encoder, tmp_path, effort=replace(NORMAL, most_epochs=25))
     topics = tuned.scores(TEXTS[:64])[0]
     assert np.mean(np.equal(TOPIC.decode(topics), TRUTH[:64])) > 0.8
-    with tuned._network.mixed_precision():
-        assert tuned._network.head(tuned._network(tuned._rows(TEXTS[:2]))).dtype == torch.bfloat16
+    with (network := tuned.network()).mixed_precision():
+        assert network.head(network(tuned.rows(TEXTS[:2]))).dtype == torch.bfloat16
     monkeypatch.undo()
     assert np.array_equal(tuned.scores(TEXTS[:64])[0], topics)
+
+
+@pytest.mark.parametrize("runtime", ["onnx", "torch"])
+def test_every_runtime_runs_the_tuned_weights(tiny_encoder, tmp_path, monkeypatch, runtime):
+    monkeypatch.setenv("TUTELAGE_RUNTIME", runtime)
+    tuned = fine_tune(tiny_encoder, tmp_path)
+    expected = tuned.parts[0].scores(tuned.standalone(0, TOPIC).logits(TEXTS[:20]))
+    assert (tuned.info.runtime, tuned.scores(TEXTS[:20])[0]) == (runtime, pytest.approx(expected, abs=1e-4))
 
 
 def test_an_interrupted_fit_goes_on_to_the_same_weights(tiny_encoder, tmp_path, monkeypatch):
@@ -204,7 +212,7 @@ def test_weights_follow_many_answers_and_not_few():
     few = mixing.Mix.fit({name: found[:3] for name, found in scores.items()}, targets[:3], np.zeros(1))
     assert few.weights == pytest.approx({"fast": 0.5, "reader": 0.5}, abs=0.1)
     mix = mixing.Mix([1.0], {"fast": 0.5, "tuned": 0.25}, None)
-    assert mix.scores({"fast": np.array([[3.0]]), "tuned": np.array([[5.0]])}).tolist() == [[3]]
+    assert mix.scores(np.array([[3.0]]), mix.members_part({"tuned": np.array([[5.0]])})).tolist() == [[3]]
 
 
 def test_no_model_has_seen_the_answers_that_judge_the_blend(tiny_encoder, reader, monkeypatch):
@@ -214,8 +222,8 @@ def test_no_model_has_seen_the_answers_that_judge_the_blend(tiny_encoder, reader
     learner.teach(
         range(150), [{"label": TRUTH[at]} | ({"size": SIZES[at]} if at % 3 == 0 else {}) for at in range(150)]
     )
-    seen, judge = [], training._judge
-    monkeypatch.setattr(training, "_judge", lambda *given: seen.append(given[:2]) or judge(*given))
+    seen, judge = [], training._held_out
+    monkeypatch.setattr(training, "_held_out", lambda *given: seen.append(given[:2]) or judge(*given))
     learner.train()
     held_out = {position for split, _ in seen for position in split.held_out}
     assert [len(split.held_out) >= count for (split, _), count in zip(seen, (30, 10), strict=True)] == [True, True]
@@ -281,8 +289,7 @@ def test_a_worse_blend_leaves_the_fast_model_as_it_is(tiny_encoder, oracle, tmp_
 
 
 def test_multi_label_blends_and_survives_saving(tiny_encoder, reader, tmp_path, monkeypatch):
-    judge = training._judge
-    monkeypatch.setattr(training, "_judge", lambda *given: ((found := judge(*given))[0], found[1] | {"kept": True}))
+    monkeypatch.setattr(mixing, "best_scaled", lambda scores, *_: scores + 9)  # The blend wins.
     questions = [f"tags=multi:{','.join(TOPICS)}"]
     learner = tutelage.ActiveLearner(TEXTS, questions=questions, encoder=tiny_encoder, model=f"auto(reader={reader!r})")
     learner.teach(range(60), [[label] for label in TRUTH[:60]])
@@ -308,7 +315,7 @@ def test_a_project_keeps_its_models_and_export_uses_the_served_one(run, tiny_enc
         assert np.equal(auto, TRUTH[:150]).sum() > np.equal(fast, TRUTH[:150]).sum()
 
         oracle(-3)
-        answer(project, range(70, 90))
+        answer(project, range(70, 120))
         assert "project's model 1" in run("export p -o auto.csv --predictions").err
         assert project.models()[0] == first, "a worse model does not replace it"
         assert "left out" in run("models p").out
@@ -351,12 +358,14 @@ def test_answers_that_never_differ_need_no_slow_model(run, tiny_encoder):
 
 
 def test_which_model_is_better():
-    def record(number, errors):
-        return SimpleNamespace(number=number, verdicts={"label": {"errors": dict(enumerate(errors))}})
+    def record(number, errors, effort="normal"):
+        return SimpleNamespace(number=number, effort=effort, verdicts={"label": {"errors": dict(enumerate(errors))}})
 
     served = record(1, [1] * 10)
     assert stored_models._better(record(2, [0.9] * 10 + [50]), served), "only answers that both held out count"
     assert not stored_models._better(record(2, [1.1] * 10), served)
+    assert stored_models._better(record(2, [0.5, 1.7] * 5), served), "so small a loss may be luck"
+    assert not stored_models._better(record(2, [0.5, 1.7] * 5), record(1, [1] * 10, "high"))
     assert stored_models._better(record(2, [2] * 9), served), "too few to tell, so the later one serves"
 
 

@@ -8,8 +8,7 @@ from support import ROWS, TOPICS, read_csv, write_csv
 import tutelage
 from tutelage import audit_sample
 from tutelage.models.fast.predictor import FastTrainer
-from tutelage.models.slow import mixing
-from tutelage.models.slow.shared_encoder import SharedEncoder
+from tutelage.models.slow import fine_tuning, mixing
 from tutelage.project import training
 
 TEXTS, TRUTH = ([row[column] for row in ROWS[:150]] for column in (0, 1))
@@ -43,7 +42,7 @@ def calls(monkeypatch, holder, name):
 def test_renaming_trains_nothing_and_the_stored_model_serves_under_the_new_names(project, monkeypatch):
     answer(project, range(60))
     before = project.train()
-    fits = calls(monkeypatch, SharedEncoder, "fit")
+    fits = calls(monkeypatch, fine_tuning, "fine_tune")
     for old, new in (("bug", "spare"), ("billing", "bug"), ("spare", "billing")):  # They swap names.
         project.edit.rename_label(old, new)
     project.edit.rename_question("label", "topic")

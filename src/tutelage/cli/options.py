@@ -63,11 +63,11 @@ Executor = Annotated[str, Option(metavar="local|ray", help="Where the work is ca
 Address = Annotated[str | None, Option(metavar="HOST:PORT", help="A Ray cluster. It is sent the texts.")]
 Cascade = Annotated[
     bool | None,
-    Option(help="Let cheaper models label the easy texts. By default from 10,000 texts, for a slow model."),
+    Option(help="Let the slow model read only the doubtful texts. By default, as many as take little time."),
 ]
 Disagreement = Annotated[
     float | None,
-    Option(metavar="SHARE", help="The share of texts on which a cascade may differ; by default 0.01."),
+    Option(metavar="SHARE", help="The share of texts on which a cascade may differ; 0.01 with --cascade."),
 ]
 Chunks = Annotated[int | None, Option("--workers", min=1, metavar="N", help="With Ray: batches under way at once.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON value.")]

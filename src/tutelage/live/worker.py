@@ -112,7 +112,7 @@ def _train(requests: Requests, parent: _Parent) -> None:
     with Project(job.project, _reporter=parent) as project:
         training = project.training(None)
         _yield_to_everything()  # Only now: a reader that gets no time to finish would hold up every answer.
-        training.train(training.recipe("auto"))
+        training.work_ahead()
     parent.send(Done())
 
 

@@ -42,15 +42,6 @@ class Calibration:
         return special.softmax(logits, axis=1) if isinstance(question, Choice) else special.expit(logits)
 
     @classmethod
-    def imitating(cls, question: Question, scores: np.ndarray, wanted: np.ndarray) -> "Calibration":
-        """For scores that estimate another model's logits. Its `wanted` probabilities stand in for the truth."""
-        loss = _choice_loss if isinstance(question, Choice) else _binary_loss
-        best = optimize.minimize(
-            lambda line: loss(line[0] * scores + line[1], wanted), [1, 0], bounds=[(0.1, 10), (-5, 5)]
-        )
-        return cls(*best.x.tolist())
-
-    @classmethod
     def fit(cls, question: Question, scores: np.ndarray, targets: np.ndarray, pool: np.ndarray) -> "Calibration":
         """`pool` holds the scores of a fair sample of texts. A few lucky answers do not bring certainty, since each
         setting is drawn towards its default."""

@@ -12,8 +12,6 @@ Kind = Literal["choice", "multi", "rating"]
 State = tuple[dict[str, Any], Arrays]
 """All that a model has learnt: a description that JSON can hold, and named arrays."""
 
-TUNED_COST, READER_COST = 2.0, 7.0  # Of a fine-tuned encoder and of the reader, as `Predictor.cost` counts.
-
 
 class Predictor(Protocol):
     """Turns texts into outputs for its questions. A subclass inherits the members that suit a model with no encoder."""
@@ -27,10 +25,12 @@ class Predictor(Protocol):
     def state(self) -> State:
         """What a saved model holds. The description names the `model`, and has an entry per question in `heads`."""
 
-    @property
-    def cost(self) -> float:
-        """The work per text, in passes of the fast model's encoder. A timing would depend on the machine's load."""
-        return 0.0
+    def gated(self, disagreement: float | None = None) -> Self | None:
+        """A quicker model whose answers differ for about that share of the texts at most, if there is one.
+
+        Without a share, it is the one that `predict` and `export` use by default.
+        """
+        return None
 
     @property
     def encoders(self) -> list[EncoderFiles]:

@@ -57,17 +57,19 @@ class Model:
         return asked.confidence(self.outputs(as_texts(texts, self.text_column))[asked.name])
 
     def cascade(self, texts: Iterable[str], disagreement: float = 0.01) -> "Model":
-        """A quicker model for these texts, whose answers differ from this one's for at most about that share of them.
+        """A quicker model, whose answers differ from this one's for at most about that share of the texts.
 
-        Cheap students learn from this model on a sample, and settle the clear texts. Where that cannot pay, it warns
-        and gives this model.
+        Its slow part reads only the texts that the fast one is unsure of. That holds for any texts, so `texts` is only
+        checked. A model that is not a blend gives a warning, and itself.
         """
-        from tutelage.models.cascade.distilling import check_disagreement, distil
-        from tutelage.models.workers import Workers
+        from tutelage.models.slow.gate import NO_GATE, check_disagreement
 
         check_disagreement(disagreement)
-        quick = distil(Workers(self.predictor), as_texts(texts, self.text_column), disagreement, Reporter())
-        return Model(quick, self.text_column) if quick.route.stages else self
+        as_texts(texts, self.text_column)
+        if quick := self.predictor.gated(disagreement):
+            return Model(quick, self.text_column)
+        Reporter().warn(NO_GATE)
+        return self
 
     def save(self, folder: str | Path) -> None:
         """Write the model to a folder that `tutelage.load` reads. An earlier model there is replaced."""

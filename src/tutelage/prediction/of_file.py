@@ -28,7 +28,7 @@ def predict_file(
     model = read_model(folder, reporter, remember=False)
     with reporter.holding():
         source = read_text_table(file, text, reporter, usual=model.text_column, taken=model.questions, copy=False)
-        table, predict = source.table, partial(how.outputs, model, (text for _, text in source.scan()), reporter)
+        table, predict = source.table, partial(how.outputs, model, reporter)
         predictions = Predictions(model.predictor.questions, predict)
         if output.is_file and is_input(path, file):
             output.check_replacing(record.cells for record in table.scan())

@@ -1,4 +1,4 @@
-"""How many texts are predicted: with or without a cascade, here or on a cluster."""
+"""How many texts are predicted: with or without the gate, here or on a cluster."""
 
 from collections.abc import Generator, Iterable
 from dataclasses import dataclass
@@ -7,17 +7,17 @@ import numpy as np
 
 from tutelage.compute.placement import Placement
 from tutelage.errors import InputError
-from tutelage.models.cascade.distilling import DISAGREEMENT, FEWEST_UNASKED, check_disagreement, distil
-from tutelage.models.cascade.predictor import CascadePredictor
 from tutelage.models.model import Model
-from tutelage.models.workers import Workers
-from tutelage.prediction.packed_model import remote_workers
+from tutelage.models.slow.gate import DISAGREEMENT, NO_GATE, check_disagreement
+from tutelage.prediction.packed_model import remote_outputs
 from tutelage.progress import Reporter
+
+_MOST_CACHED = 10_000  # Texts.
 
 
 @dataclass
 class PredictionOptions:
-    """With `cascade` None, there is one only for many texts and a slow model, or if `disagreement` is given."""
+    """A blend is gated unless `cascade` is False. If it is True, the disagreement alone sets the gate."""
 
     cascade: bool | None
     disagreement: float | None
@@ -31,24 +31,29 @@ class PredictionOptions:
             if self.cascade is False:
                 raise InputError("The disagreement is the cascade's. Turn that on, or leave it out.")
             self.cascade = True
+        elif self.cascade:
+            self.disagreement = DISAGREEMENT
 
     def outputs(
-        self, model: Model, to_sample: Iterable[str], reporter: Reporter, chunks: Iterable[list[str]]
+        self, model: Model, reporter: Reporter, chunks: Iterable[list[str]]
     ) -> Generator[list[np.ndarray], None, None]:
-        """For each chunk, the outputs by question. A cascade is made from `to_sample`, which is read first."""
+        """For each chunk, the outputs by question."""
+        gated = None if self.cascade is False else model.predictor.gated(self.disagreement)
+        if gated:
+            reporter.note(
+                "Using a cascade: the slow model reads only the doubtful texts. --no-cascade has it read all."
+            )
+        elif self.cascade:
+            reporter.warn(NO_GATE)
         with self.placement.open(reporter) as executor:
-            workers = remote_workers(model, executor) if executor.remote else Workers(model.predictor)
-            predictor = CascadePredictor(model.predictor)
-            if self.cascade is not False:
-                share = self.disagreement or DISAGREEMENT
-                predictor = distil(workers, to_sample, share, reporter, asked=bool(self.cascade))
-            yield from predictor.stream(chunks, workers)
-        if predictor.route.stages:
-            reporter.note(predictor.summary())
+            if executor.remote:
+                yield from remote_outputs(model, bool(gated), self.disagreement, executor, chunks)
+            else:
+                yield from map((gated or model.predictor).outputs, chunks)
 
     def prepared(self, model: Model, texts: list[str]) -> Model:
         """For a project's model: few texts are added to its cache, which makes the next export quick. Many are not."""
-        if len(texts) >= FEWEST_UNASKED or self.cascade or self.placement.on_ray:
+        if len(texts) >= _MOST_CACHED or self.placement.on_ray:
             return Model(model.predictor.storing_nothing())
         model.predictor.prepare(texts)
         return model

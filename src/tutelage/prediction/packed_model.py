@@ -2,9 +2,13 @@
 
 import os
 import tempfile
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import Path
 from typing import Self
+
+import numpy as np
 
 from tutelage.compute.executor import Executor
 from tutelage.compute.ray_cluster import environment
@@ -13,17 +17,26 @@ from tutelage.models import encoder_folder
 from tutelage.models.interfaces import Predictor
 from tutelage.models.model import Model, read_model
 from tutelage.models.saving.folder import version_of
-from tutelage.models.workers import Workers
 from tutelage.progress import Reporter
 
 _latest: dict[tuple[str, str | None], Predictor] = {}  # In a worker: the model that it unpacked last.
 
 
-def remote_workers(model: Model, executor: Executor) -> Workers:
-    if model.predictor.cost:  # An encoder keeps all cores busy, and one copy of it per node is enough.
+def remote_outputs(
+    model: Model, gated: bool, disagreement: float | None, executor: Executor, chunks: Iterable[list[str]]
+) -> Iterator[list[np.ndarray]]:
+    """In the order of the chunks, of which only a few are read ahead."""
+    # An encoder keeps all cores busy, and one copy of it per node is enough.
+    if model.predictor.encoders or model.predictor.absorbed_encoders:
         executor = executor.for_whole_machines()
     packed = _PackedModel.pack(model, same_runtime=not executor.gpus)
-    return Workers(model.predictor, executor, executor.share(packed.unpack))
+    return executor.map(_outputs, repeat(executor.share(packed.unpack)), repeat(gated), repeat(disagreement), chunks)
+
+
+def _outputs(
+    load: Callable[[], Predictor], gated: bool, disagreement: float | None, texts: list[str]
+) -> list[np.ndarray]:
+    return ((gated and load().gated(disagreement)) or load()).outputs(texts)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,6 @@ import numpy as np
 from tutelage.data.formats.output import Output
 from tutelage.data.formats.table import Labels, Layout, Outgoing
 from tutelage.errors import listing
-from tutelage.models.workers import chunked
 from tutelage.progress import Reporter
 from tutelage.questions import Answer, Question
 from tutelage.store.catalogue import Condition
@@ -21,7 +20,7 @@ Prediction = tuple[Answer | None, float | None]  # With its confidence.
 Predict = Callable[[Iterable[list[str]]], Generator[list[np.ndarray], None, None]]  # Per chunk, outputs by question.
 
 _NONE: Prediction = None, None
-_BATCH_ROWS = 512
+_BATCH_ROWS, _BATCH_CHARACTERS = 512, 10_000_000
 
 
 @dataclass(slots=True)
@@ -57,12 +56,14 @@ class Predictions:
     def _rows(self, rows: Iterable[RowToPredict], size: int, reporter: Reporter) -> Generator[Outgoing, None, None]:
         waiting: deque[tuple[list[RowToPredict], list[str]]] = deque()  # A cluster reads several batches ahead.
         known: dict[str, tuple[Prediction, ...]] = {}
+        names = {question.name for question in self.questions}
 
         def chunks() -> Iterator[list[str]]:
             if size > _BATCH_ROWS:
                 reporter.progress("Predicting", 0, size)
-            for batch in chunked(rows, _BATCH_ROWS, lambda row: row.text):
-                texts = list(dict.fromkeys(row.text for row in batch if row.text and row.text not in known))
+            for batch in _batches(rows):
+                wanted = (row.text for row in batch if row.text and not names <= row.answers.keys())
+                texts = [text for text in dict.fromkeys(wanted) if text not in known]
                 known.update(dict.fromkeys(texts, ()) if self.remember else {})
                 waiting.append((batch, texts))
                 yield texts
@@ -95,6 +96,19 @@ class Predictions:
             shown[name] = cells[f"{name}_predicted"] = as_cell(answer)
             cells[f"{name}_confidence"] = confidence
         return Outgoing(cells, source.row.text, source.row.responses, predicted)
+
+
+def _batches(rows: Iterable[RowToPredict]) -> Iterator[list[RowToPredict]]:
+    """Fewer at a time where texts are long."""
+    batch, size = [], 0
+    for row in rows:
+        batch.append(row)
+        size += len(row.text)
+        if len(batch) == _BATCH_ROWS or size > _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def as_cell(answer: Answer | None) -> Any:

@@ -127,9 +127,7 @@ class Export:
     def _write_predicted(self, layout: Layout, model: Model, floors: dict[str, float], how: "PredictionOptions") -> int:
         texts = self._store.corpus.texts()
         model = how.prepared(model, list(texts.values()))
-        # The model has memorised the answered texts, so no student of a cascade learns or is judged on those.
-        unanswered = (text for text_id, text in texts.items() if text_id not in self._entries)
-        predict = partial(how.outputs, model, unanswered, self._reporter)
+        predict = partial(how.outputs, model, self._reporter)
         predictions = Predictions(model.predictor.questions, predict, floors, self._conditions, remember=True)
         rows = (RowToPredict(row, texts.get(text_id, ""), self._answers(text_id)) for text_id, row in self._rows())
         return predictions.write(self._output, layout, rows, self._size, self._reporter)

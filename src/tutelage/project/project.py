@@ -316,8 +316,8 @@ class Project:
     ) -> int:
         """Write every imported row with its answers, and with `predictions` a label for each from `model`.
 
-        With `precision`, only the predictions that are sure enough to reach it are written. With `cascade`, cheap
-        students settle the clear texts; None allows that only for a large project, as the command does.
+        With `precision`, only the predictions that are sure enough to reach it are written. With `cascade`, the
+        slow model reads only the doubtful texts. None does what the command does by default.
         The path "-" is standard output. Returns the number of rows.
         """
 

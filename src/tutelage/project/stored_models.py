@@ -1,15 +1,17 @@
 """The slow models that a project keeps: numbered folders, and a file that names the one that is served."""
 
 import json
+import os
 import shutil
 from collections.abc import Container, Iterator, Mapping, Sequence, Sized
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import filelock
+import numpy as np
 
 from tutelage.errors import StorageError
 from tutelage.files import new_file, sweep_drafts
@@ -17,13 +19,17 @@ from tutelage.models.efforts import FEWEST_ANSWERS
 from tutelage.models.model import Model
 from tutelage.models.saving import DESCRIPTION
 from tutelage.models.slow.verdicts import Verdict
-from tutelage.questions import LabelQuestion
+from tutelage.questions import LabelQuestion, Question
 from tutelage.store import Store
 from tutelage.store.catalogue import StoredQuestion
 
-_GROWTH = 1.3  # Of a question's answers, before the slow model is worth training again.
+GROWTH = 1.3  # Of a question's answers, before the slow model is worth training again.
+GROWTH_TO_WAIT_FOR = 2  # The same, before an export trains although a model is served.
+WORKING_AHEAD = "Reading doubtful texts"  # The task of a served model that fills its cache.
+_HISTORY = "history.json"
 _MOST_REVISED = 0.03  # Of the answers that a model has learnt. Beyond that it would outvote the corrections.
 _FEWEST_TO_COMPARE = 10
+_CLEARLY = 2  # Standard errors.
 _NEWEST_KEPT = 3  # Beside the served one.
 
 
@@ -65,7 +71,7 @@ class StoredModels:
         number = self._served_number()
         return next((model for model in models if model.number == number and model.fits), None)
 
-    def due(self, tally: Mapping[str, Sized] | None = None) -> bool:
+    def due(self, tally: Mapping[str, Sized] | None = None, growth: float = GROWTH) -> bool:
         """Whether some question has enough more answers than any model that still fits has learnt.
 
         `tally` is the log's, if the caller has it at hand.
@@ -77,9 +83,61 @@ class StoredModels:
         learnt = [model.answers for model in models if model.fits] if served else []
         for name, given in (self._store.log.current().tally() if tally is None else tally).items():
             most = max((answers.get(name, 0) for answers in learnt), default=0)
-            if len(given) >= (_GROWTH * most if most >= FEWEST_ANSWERS else FEWEST_ANSWERS):
+            if len(given) >= (growth * most if most >= FEWEST_ANSWERS else FEWEST_ANSWERS):
                 return True
         return False
+
+    @property
+    def wanted(self) -> bool:
+        """Whether a slow model may be trained unasked. `label --no-slow` says no, until `label` runs without it."""
+        return not self._store.catalogue.setting("no_slow")
+
+    def want(self, wanted: bool) -> None:
+        if wanted != self.wanted:
+            self._store.catalogue.set("no_slow", not wanted)
+
+    def export_would_train(self, tally: Mapping[str, Sized] | None = None) -> bool:
+        return self.wanted and self.due(tally, GROWTH_TO_WAIT_FOR)
+
+    def as_exported(
+        self, question: Question, texts: list[str], fast_scores: np.ndarray, fast_outputs: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray] | None:
+        """`fair_outputs` of the served model. None if there is none, or it was stored without its history."""
+        from tutelage.models.slow.blend import SlowModel
+        from tutelage.models.slow.fair_outputs import fair_outputs
+
+        with self.locked():
+            if not (served := self.served(models := self.all())) or not (history := self.history(served.number)):
+                return None
+            if any(other.fits and (other.number > served.number or other.effort != served.effort) for other in models):
+                # It has won a comparison on its held-out answers, so they cannot judge it.
+                history["folds"] = {name: folds | {"texts": {}} for name, folds in history["folds"].items()}
+            description = json.loads((self.path(served.number) / DESCRIPTION).read_bytes())["slow"]
+            slow = replace(SlowModel.without_members(description, self.cache_of(served.number)), history=history)
+        for name, present in self.present_names(served).items():
+            if present == question.name and name in slow.questions:
+                return fair_outputs(slow, name, question, texts, fast_scores, fast_outputs)
+        return fast_outputs, np.ones(len(texts), dtype=bool)
+
+    def history(self, number: int) -> dict[str, Any]:
+        with suppress(OSError, ValueError):
+            return dict(json.loads((self.path(number) / _HISTORY).read_bytes()))
+        return {}
+
+    def present_names(self, model: StoredModel) -> dict[str, str]:
+        """Of its questions, by the names that they had when it was trained."""
+        present = {stored.id: stored.question.name for stored in self._store.catalogue.stored()}
+        return {name: present.get(id_, name) for name, id_ in model.question_ids.items()}
+
+    def cache_of(self, number: int) -> Path:
+        from tutelage.models.saving.folder import version_of
+
+        return self._store.cache_folder / f"parts-{version_of(self.path(number))}.db"
+
+    def touch(self) -> None:
+        """Say that `as_exported` now knows more."""
+        with suppress(OSError):
+            os.utime(self._folder)
 
     def changed_at(self) -> int:
         return self._folder.stat().st_mtime_ns if self._folder.is_dir() else 0
@@ -113,7 +171,9 @@ class StoredModels:
                     stack.enter_context(filelock.FileLock(self._folder / "lock"))
             yield
 
-    def add(self, model: Model, record: dict[str, Any], damaged: Container[int]) -> StoredModel:
+    def add(
+        self, model: Model, record: dict[str, Any], history: dict[str, Any], damaged: Container[int]
+    ) -> StoredModel:
         """Keep a model, offer it for serving, and delete the oldest. `record` is what `_read` finds again."""
         from tutelage.models.saving import folder
 
@@ -124,9 +184,13 @@ class StoredModels:
                 number, time = max(self._numbers(), default=0) + 1, datetime.now(UTC).isoformat(timespec="seconds")
                 notes = {"text_column": model.text_column, "record": record | {"time": time}}
                 folder.write(model.predictor, self.path(number), notes, with_encoders=False)
+                with new_file(self.path(number) / _HISTORY) as stream:
+                    stream.write(json.dumps(history).encode())
                 self.offer(added := self._read(number), damaged)
                 for old in self.all()[:-_NEWEST_KEPT]:
                     if old.number != self._served_number():  # Even if it does not fit: an undo may bring it back.
+                        with suppress(OSError):
+                            self.cache_of(old.number).unlink()
                         shutil.rmtree(self.path(old.number), ignore_errors=True)
         except OSError as error:
             raise StorageError(f"Cannot write in {self._folder}: {error.strerror}.") from error
@@ -174,11 +238,17 @@ class StoredModels:
 
 
 def _better(new: StoredModel, served: StoredModel) -> bool:
-    """On the answers that both held out. With other questions, or too few such answers, the later model is."""
-    gains = []
+    """On the answers that both held out. With other questions, or too few such answers, the later model is.
+
+    It also is if it had the same effort and is not clearly worse: so few answers would mostly choose by luck.
+    """
+    gains, variance = [], 0.0
     for name, verdict in new.verdicts.items() if new.verdicts.keys() == served.verdicts.keys() else ():
         ours, theirs = verdict["errors"], served.verdicts[name]["errors"]
-        if len(common := ours.keys() & theirs.keys()) >= _FEWEST_TO_COMPARE:
-            before, after = (sum(errors[key] for key in sorted(common)) for errors in (theirs, ours))
-            gains.append((before - after) / (before + after + 1e-12))
-    return bool(sum(gains) > 0 if any(gains) else new.number > served.number)
+        if len(common := sorted(ours.keys() & theirs.keys())) >= _FEWEST_TO_COMPARE:
+            before, after = (np.array([errors[key] for key in common]) for errors in (theirs, ours))
+            by_answer = (before - after) / (before.sum() + after.sum() + 1e-12)
+            gains.append(by_answer.sum())
+            variance += len(common) * by_answer.var()
+    leeway = _CLEARLY * variance**0.5 if new.effort == served.effort else 0
+    return bool(sum(gains) > -leeway if any(gains) else new.number > served.number)

@@ -3,9 +3,12 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib.metadata import version
+from itertools import compress
 from typing import Any
+
+import numpy as np
 
 from tutelage.audit_sample import AuditOrder
 from tutelage.errors import InputError
@@ -13,14 +16,29 @@ from tutelage.models.encoder_folder import EncoderFolder
 from tutelage.models.model import Model
 from tutelage.models.recipes import Recipe, find_model
 from tutelage.models.saving.folder import read_slow
-from tutelage.models.slow.blend import SlowModel
+from tutelage.models.slow.blend import BlendPredictor, SlowModel
+from tutelage.models.slow.fair_outputs import short_key
 from tutelage.models.training import Fit
 from tutelage.progress import Reporter
 from tutelage.project import assessment_cache
 from tutelage.project.pooling import stored_examples
-from tutelage.project.stored_models import StoredModel, StoredModels, identity
+from tutelage.project.stored_models import (
+    GROWTH,
+    GROWTH_TO_WAIT_FOR,
+    WORKING_AHEAD,
+    StoredModel,
+    StoredModels,
+    identity,
+)
 from tutelage.questions import Question
 from tutelage.store import Store
+from tutelage.store.positions import position_of
+from tutelage.store.texts import StoredTexts
+from tutelage.texts import text_key
+
+_AUDITED_AHEAD = 30  # Texts.
+_DOUBT_AHEAD = 0.75  # Texts that come this near to being doubtful may be so after a few more answers.
+_STEP, _SCAN_STEP = 32, 512
 
 
 class Training:
@@ -35,11 +53,14 @@ class Training:
         standing = read_standing()
         self.examples = stored_examples(store, questions, standing)
         self._audited = {}  # By question, the answers in the audit sample of the whole corpus.
+        audit_ids: dict[int, None] = {}  # Of that sample's texts, and of its next.
         for question in questions:
             entries = standing.of_question(question.name)
             sample = audit_order.extents[-1].stretch(entries)
             self._audited[question.name] = sum(question.current(entries[id_].value) is not None for id_ in sample)
+            audit_ids |= dict.fromkeys(audit_order.ids[: len(sample) + _AUDITED_AHEAD])
         self._stored, self._cache, self._reporter = StoredModels(store), store.cache_folder, reporter
+        self._audit_texts = StoredTexts(store).take([position_of(id_) for id_ in audit_ids])
         self._damaged: set[int] = set()
         self._loaded: dict[int, SlowModel] = {}  # By number, so that none is read twice, or read after being trained.
 
@@ -57,21 +78,53 @@ class Training:
             }
         return model
 
-    def best(self, recipe: Recipe) -> Model:
-        """With the served slow model. One is trained first only if that is due."""
+    def best(self, recipe: Recipe, growth: float = GROWTH_TO_WAIT_FOR) -> Model:
+        """With the served slow model. One is trained first only if there is none, or the answers have grown so."""
         if not (recipe.slow and self._general(recipe) and recipe.reader == "auto" and recipe.effort.name == "normal"):
             return self.train(recipe)
         fit = Fit.to_examples(self.examples, recipe, self._reporter, self._cache)
-        fresh = self._slow_for(fit) if (due := self._stored.due(fit.answers)) else None
+        may_train = self._stored.wanted
+        fresh = self._slow_for(fit) if (due := may_train and self._stored.due(fit.answers, growth)) else None
         with self._stored.locked():
             served = self._stored.served(self._stored.all()) if fit.fast_to_blend else None
             slow = self._load(served) if served else None
+        if not slow and not may_train:
+            self._reporter.note(
+                "The fast model serves alone, as `label` last ran with --no-slow. `train` adds the slow one."
+            )
+            return fit.model(None)
         if not served or not slow:
             return fit.model(fresh if due else self._slow_for(fit))
         self._reporter.note(f"Using the slow part of the project's model {served.number}.")
+        if not due and self._stored.due(fit.answers):
+            self._reporter.note(
+                "It has not learnt the newest answers, but its fast part has. `tutelage train` renews it."
+            )
         if served.key is None and not due:
             self._reporter.warn("That one lacks its reader, which could not be had. `tutelage train` tries again.")
         return fit.model(slow)
+
+    def work_ahead(self) -> None:
+        """Train if that is due. Then let the served model score the texts that judge it, and those that an export
+        would ask it about, the most doubtful first. Of a large project, those are the core's."""
+        blend = self.best(self.recipe("auto"), GROWTH).predictor.gated()
+        if not isinstance(blend, BlendPredictor):
+            return
+        blend.slow.try_out()
+        if answered := set(blend.slow.history.get("answered", ())):
+            blend.slow.parts([text for text in self._audit_texts if short_key(text) not in answered])
+            self._stored.touch()
+        given = zip(self.examples.texts, *self.examples.answers.values(), strict=True)
+        texts = [text for text, *answers in given if None in answers]
+        # The texts that another process is still encoding are left for a later run.
+        encoded = blend.fast.space.sources[0].exact.has(list(map(text_key, texts)))
+        texts = list(compress(texts, encoded & ~blend.slow.cached_parts(texts)[1]))
+        scanned = (blend.doubt(texts[start : start + _SCAN_STEP]) for start in range(0, len(texts), _SCAN_STEP))
+        doubt = np.hstack([[], *scanned])
+        texts = [texts[row] for row in np.argsort(-doubt) if doubt[row] >= _DOUBT_AHEAD]
+        for start in range(0, len(texts), _STEP):
+            self._reporter.progress(WORKING_AHEAD, start, len(texts))
+            blend.slow.parts(texts[start : start + _STEP])
 
     def _slow_for(self, fit: Fit) -> SlowModel | None:
         """One that has learnt just these answers. It is kept, and never trained twice."""
@@ -108,11 +161,11 @@ class Training:
     def _load(self, stored: StoredModel) -> SlowModel | None:
         if stored.number not in self._loaded.keys() | self._damaged:
             folder = self._stored.path(stored.number)
-            present = {question.id: name for name, question in self._questions.items()}
-            names = {name: present.get(id_, name) for name, id_ in stored.question_ids.items()}
             try:
-                slow = read_slow(folder, EncoderFolder(folder, self._cache, self._reporter, remember=True))
-                self._loaded[stored.number] = slow.renamed(names)
+                encoders = EncoderFolder(folder, self._cache, self._reporter, remember=True)
+                slow = read_slow(folder, encoders, self._stored.cache_of(stored.number))
+                slow = replace(slow, history=self._stored.history(stored.number))
+                self._loaded[stored.number] = slow.renamed(self._stored.present_names(stored))
             except InputError as error:
                 self._reporter.warn(f"Training anew, since the project's model cannot be used: {error}")
                 self._damaged.add(stored.number)
@@ -129,6 +182,7 @@ class Training:
             "identities": {name: identity(self._questions[name]) for name in fit.answers},
         }
         try:
-            self._loaded[self._stored.add(fit.model(slow), record, self._damaged).number] = slow
+            number = self._stored.add(fit.model(slow), record, slow.history, self._damaged).number
+            self._loaded[number] = replace(slow, cache=self._stored.cache_of(number))
         except InputError as error:
             self._reporter.warn(f"The project cannot keep this model. {error}")

@@ -19,7 +19,7 @@ from tutelage.files import sweep_drafts
 
 _USUAL_GB = 5
 # Only these count and are ever deleted, since TUTELAGE_CACHE may name a folder that holds other things too.
-_ENTRIES = ("layer-means-*.db", "blanks-*.db", "sketches-*.db", "fine-tuning-*.safetensors", "received")
+_ENTRIES = ("layer-means-*.db", "blanks-*.db", "sketches-*.db", "parts-*.db", "fine-tuning-*.safetensors", "received")
 
 
 def claim(user: object, entries: Sequence[Path], *, may_start_again: bool = False) -> None:

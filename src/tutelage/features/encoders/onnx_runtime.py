@@ -26,7 +26,15 @@ def supports(config: dict[str, Any], folder: Path) -> bool:
 
 
 class OnnxRuntime:
-    def __init__(self, config: dict[str, Any], folder: Path, *, int8: bool, lanes: int) -> None:
+    def __init__(
+        self,
+        config: dict[str, Any],
+        folder: Path,
+        *,
+        int8: bool,
+        lanes: int,
+        tuned: dict[str, np.ndarray] | None = None,
+    ) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # It reports to its maker unless this is set before the import.
         import onnxruntime
 
@@ -37,7 +45,7 @@ class OnnxRuntime:
         # Int8 scales its inputs by batch. One text at a time keeps a text's features independent of its neighbours.
         self.batch_tokens = 1 if int8 else 512
 
-        self._path = folder / WEIGHTS
+        self._path, self._tuned = folder / WEIGHTS, tuned or {}
         self._file = safe_open(self._path, "numpy")
         self._names = _plain_names(list(self._file.keys()))
         self._words = self._file.get_slice(self._names[_WORDS])
@@ -59,6 +67,8 @@ class OnnxRuntime:
         )
 
     def _weight(self, name: str) -> np.ndarray:
+        if name in self._tuned:
+            return self._tuned[name].astype(np.float32)
         with safe_open(self._path, "numpy") as file:  # What has been read stays in memory while the file is open.
             return file.get_tensor(self._names[name]).astype(np.float32, copy=False)
 

@@ -31,12 +31,13 @@ class Runtime(Protocol):
         """By row of `ids` and by pool, a weighting of its tokens: every layer's weighted sum, side by side."""
 
 
-def start(name: str, config: dict[str, Any], folder: Path) -> Runtime:
+def start(name: str, config: dict[str, Any], folder: Path, tuned: dict[str, np.ndarray] | None = None) -> Runtime:
+    """`tuned` weights, by their names in Transformers, take the place of the folder's."""
     if name == "torch":
         from tutelage.features.encoders.torch_runtime import TorchRuntime
 
-        return TorchRuntime(folder)
-    runtime = onnx_runtime.OnnxRuntime(config, folder, int8=name == "onnx-int8", lanes=cores())
+        return TorchRuntime(folder, tuned or {})
+    runtime = onnx_runtime.OnnxRuntime(config, folder, int8=name == "onnx-int8", lanes=cores(), tuned=tuned)
     release_memory()
     return runtime
 

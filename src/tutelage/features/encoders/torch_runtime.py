@@ -45,14 +45,20 @@ def load_encoder(folder: Path) -> torch.nn.Module:
     return model
 
 
+def load_weights(model: torch.nn.Module, arrays: dict[str, np.ndarray]) -> None:
+    for name, values in arrays.items():
+        model.get_parameter(name).detach().copy_(torch.tensor(values))
+
+
 class TorchRuntime:
     lanes = 1
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, tuned: dict[str, np.ndarray]) -> None:
         # On Apple's GPUs, memory grows with every new shape of batch, and a corpus has thousands.
         self._device = "cuda" if best_device() == "cuda" else "cpu"
         self.batch_tokens = 1024 if self._device == "cpu" else 16384
         self._model = load_encoder(folder).to(self._device).eval()
+        load_weights(self._model, tuned)
 
     def layer_sums(self, ids: np.ndarray, mask: np.ndarray, pools: np.ndarray) -> np.ndarray:
         with torch.inference_mode():

@@ -17,7 +17,7 @@ from tutelage.models.estimators.catalogue import check_can_be_saved, new_estimat
 from tutelage.models.estimators.fitted import FittedEstimator
 from tutelage.models.estimators.neural import NeuralEstimator
 from tutelage.models.fast.priors import ReferenceSample
-from tutelage.models.interfaces import TUNED_COST, Predictor, State
+from tutelage.models.interfaces import Predictor, State
 from tutelage.models.memo import Memo
 from tutelage.models.score import Score
 from tutelage.models.trainer import Answers, Scorer, Trainer
@@ -36,10 +36,6 @@ class EstimatorPredictor(Predictor):
 
     def outputs(self, texts: list[str]) -> list[np.ndarray]:
         return [head.outputs(texts) for head in self.heads]
-
-    @property
-    def cost(self) -> float:
-        return TUNED_COST * len(self.heads) if self.name == "transformer" else 0.0
 
     @property
     def absorbed_encoders(self) -> list[str]:

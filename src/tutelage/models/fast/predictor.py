@@ -38,10 +38,6 @@ class FastPredictor(Predictor):
         return self.space.encoders
 
     @property
-    def cost(self) -> float:
-        return float(len(self.space.sources))
-
-    @property
     def runtime(self) -> str | None:
         return next((source.info.runtime for source in self.space.sources), None)
 

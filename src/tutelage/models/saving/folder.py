@@ -81,9 +81,9 @@ def read(folder: Path, encoders: EncoderFolder) -> tuple[Predictor, str | None, 
         return predictor, description["text_column"], description.get("audit")
 
 
-def read_slow(folder: Path, encoders: EncoderFolder) -> SlowModel:
+def read_slow(folder: Path, encoders: EncoderFolder, cache: Path) -> SlowModel:
     with _opened(folder) as (description, arrays):
-        return SlowModel.restore(description["slow"], arrays, encoders)
+        return SlowModel.restore(description["slow"], arrays, encoders, cache)
 
 
 @contextmanager

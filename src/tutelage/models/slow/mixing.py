@@ -1,19 +1,22 @@
 """How much each model counts for one question, judged on answers that none of them has seen."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from scipy import optimize
 
 from tutelage.models.calibration import Calibration
+from tutelage.models.slow.gate import Gate
 from tutelage.questions import Choice, Question
 
 FAST, TUNED, READER = "fast", "tuned", "reader"
+COSTS = {TUNED: 2, READER: 9}  # The work per text, in passes of the fast model's encoder.
 Scores = dict[str, np.ndarray]  # By model, on the scale of `Question.encode`.
 
 _USUAL_WEIGHTS = {FAST: 0.7, TUNED: 1.0, READER: 0.7}
 _SPREAD = 0.2  # How far a weight is expected to lie from its usual share.
-_FOLDS = 5
+FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,12 @@ class Mix:
     centre: list[float]
     weights: dict[str, float]
     calibration: Calibration
+    gate: Gate = field(default_factory=Gate)
+
+    @classmethod
+    def restore(cls, stored: dict[str, Any]) -> "Mix":
+        calibration, gate = Calibration(**stored["calibration"]), Gate(**stored.get("gate", {}))
+        return cls(stored["centre"], stored["weights"], calibration, gate)
 
     @classmethod
     def fit(cls, scores: Scores, targets: np.ndarray, centre: np.ndarray) -> "Mix":
@@ -37,15 +46,21 @@ class Mix:
         fitted = zip(scores, weights.tolist(), strict=True)
         return cls(centre.tolist(), {name: weight for name, weight in fitted if weight or name == FAST}, Calibration())
 
-    def scores(self, scores: Scores) -> np.ndarray:
-        return self.centre + np.sum(
-            [weight * (scores[name] - self.centre) for name, weight in self.weights.items()], axis=0
-        )
+    def members_part(self, scores: Scores) -> np.ndarray:
+        """What the slow members add to the scores. It stays the same when the fast model learns more."""
+        parts = (weight * (scores[name] - self.centre) for name, weight in self.weights.items() if name != FAST)
+        return sum(parts, np.zeros(len(self.centre)))
+
+    def scores(self, fast: np.ndarray, members_part: np.ndarray) -> np.ndarray:
+        return self.centre + self.weights[FAST] * (fast - self.centre) + members_part
+
+    def outputs(self, question: Question, fast: np.ndarray, members_part: np.ndarray) -> np.ndarray:
+        return self.calibration.outputs(question, self.scores(fast, members_part))
 
     def calibrated(self, question: Question, scores: Scores, targets: np.ndarray, of_fast: Calibration) -> "Mix":
         """For a choice, the fast model's own slope rests on all answers and allows for their being the hard texts.
         The held-out ones then only tell how much surer the blend can be."""
-        mixed = self.scores(scores)
+        mixed = self.scores(scores[FAST], self.members_part(scores))
         calibration = Calibration.fit(question, mixed, targets, mixed)
         if isinstance(question, Choice):
             alone = Calibration.fit(question, scores[FAST], targets, scores[FAST])
@@ -55,10 +70,10 @@ class Mix:
 
 def cross_fitted(scores: Scores, targets: np.ndarray, centre: np.ndarray) -> np.ndarray:
     """Each text's mixed scores, under weights that it played no part in."""
-    mixed, folds = np.zeros_like(targets), np.arange(len(targets)) % _FOLDS
+    mixed, folds = np.zeros_like(targets), np.arange(len(targets)) % FOLDS
     for rows in (folds == fold for fold in np.unique(folds)):
         mix = Mix.fit({name: found[~rows] for name, found in scores.items()}, targets[~rows], centre)
-        mixed[rows] = mix.scores({name: found[rows] for name, found in scores.items()})
+        mixed[rows] = mix.scores(scores[FAST], mix.members_part(scores))[rows]
     return mixed
 
 

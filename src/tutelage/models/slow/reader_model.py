@@ -39,9 +39,6 @@ class ReaderModel:
         features = self.space.transform(texts)
         return [head(features) for head in self.heads]
 
-    def prepare(self, texts: list[str]) -> None:
-        self.space.prepare(texts)
-
     def storing_nothing(self) -> Self:
         return type(self)(self.space.storing_nothing(), self.heads)
 

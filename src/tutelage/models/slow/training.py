@@ -13,20 +13,18 @@ from tutelage.features.encoders.reader import MOST_TOKENS
 from tutelage.features.encoders.tokens import tokens_of
 from tutelage.features.pool import Pool
 from tutelage.files import user_cache
-from tutelage.models.calibration import Calibration
 from tutelage.models.efforts import for_tuning_reader, usual_reader
+from tutelage.models.fast.head import Head
 from tutelage.models.fast.predictor import FastPredictor, FastTrainer
 from tutelage.models.recipes import Recipe
-from tutelage.models.slow import mixing
 from tutelage.models.slow.blend import Member, SlowModel
+from tutelage.models.slow.fair_outputs import cross_fit, short_key
 from tutelage.models.slow.holding_out import Split
-from tutelage.models.slow.mixing import FAST, READER, TUNED, Mix, Scores
+from tutelage.models.slow.judging import HeldOut
+from tutelage.models.slow.mixing import FAST, READER, TUNED, Scores
 from tutelage.models.slow.reader_model import ReaderModel
-from tutelage.models.slow.verdicts import Verdict, verdict_in_words
+from tutelage.models.slow.verdicts import verdict_in_words
 from tutelage.progress import Reporter
-from tutelage.texts import text_key
-
-_TINY = 0.01  # Of squared error. The held-out answers may all be alike, and then there is next to none.
 
 HeldOutScores = list[np.ndarray]  # Per split.
 
@@ -47,7 +45,8 @@ def train_slow(
     scores = {FAST: _fit_fast(recipe, pool, splits)}
     pool.source.rest()  # One network at a time is in memory.
     files = hub.fetch(pool.source.info.name if recipe.encoder == "auto" else recipe.encoder, reporter)
-    tokens = count_tokens(files, pool.take(sorted({position for split in splits for position in split.answers})))
+    answered = pool.take(sorted({position for split in splits for position in split.answers}))
+    tokens = count_tokens(files, answered)
     if (reader := reader_name(recipe, pool.source.info.name, tokens)) != "none":
         try:
             members[READER], scores[READER] = _fit_reader(reader, recipe, pool, splits, cache, reporter)
@@ -58,18 +57,22 @@ def train_slow(
     if READER in members and (effort := for_tuning_reader(recipe.effort, tokens, members[READER].files.layers)):
         recipe, files = replace(recipe, effort=effort), members[READER].files
     members[TUNED], scores[TUNED] = _fine_tune(files, recipe, pool, splits, cache or user_cache(), reporter)
-    calibrations = {head.question.name: head.calibration for head in fast.heads}
-    mixes, verdicts = {}, {}
+    heads = {head.question.name: head for head in fast.heads}
+    mixes, verdicts, folds = {}, {}, {}
     for index, split in enumerate(splits):
         name = split.question.name
-        mix, verdicts[name] = _judge(
-            split, {model: found[index] for model, found in scores.items()}, calibrations[name], pool
-        )
-        if verdicts[name]["kept"]:
-            mixes[name] = mix
+        held_out = _held_out(split, {model: found[index] for model, found in scores.items()}, heads[name], pool)
+        keys = [short_key(f"{pool.texts[at]} {split.answers[at]}") for at in split.held_out]
+        counts = {"answers": len(split.answers), "held_out": len(split.held_out), "at_random": split.at_random}
+        verdicts[name], folds[name] = counts | held_out.verdict(keys), cross_fit(held_out, pool.take(split.held_out))
+        if held_out.mix:
+            mixes[name] = held_out.mix
         reporter.note(verdict_in_words(name, verdicts[name]))
-    used = {name: member for name, member in members.items() if any(name in mix.weights for mix in mixes.values())}
-    return SlowModel(list(verdicts), used, mixes, verdicts, whole=reader == "none" or READER in members)
+    # The tuned encoder stays with any blend, even one that does not run it, since `convert` writes it out.
+    wanted = {name for mix in mixes.values() for name in (TUNED, *mix.weights)}
+    used = {name: member for name, member in members.items() if name in wanted}
+    history = {"answered": list(map(short_key, answered)), "folds": folds}
+    return SlowModel(list(verdicts), used, mixes, verdicts, reader == "none" or READER in members, history)
 
 
 def count_tokens(files: hub.EncoderFiles, texts: list[str]) -> int:
@@ -109,7 +112,7 @@ def _fit_reader(
 def _fine_tune(
     files: hub.EncoderFiles, recipe: Recipe, pool: Pool, splits: list[Split], cache: Path, reporter: Reporter
 ) -> tuple[Member, HeldOutScores]:
-    from tutelage.models.slow.shared_encoder import SharedEncoder
+    from tutelage.models.slow.fine_tuning import fine_tune
 
     positions = sorted({position for split in splits for position in split.seen})
     targets: list[Any] = []
@@ -118,31 +121,13 @@ def _fine_tune(
         padded = np.full((len(positions), known.shape[1]), np.nan)
         padded[np.searchsorted(positions, split.seen)] = known
         targets.append((split.question.kind, padded))
-    tuned = SharedEncoder.train(files, pool.take(positions), targets, recipe.effort, recipe.seed, cache, reporter)
+    tuned = fine_tune(files, pool.take(positions), targets, recipe.effort, recipe.seed, cache, reporter)
     held_out = sorted({position for split in splits for position in split.held_out})
     scores = zip(splits, tuned.scores(pool.take(held_out)), strict=True)
     return tuned, [found[np.searchsorted(held_out, split.held_out)] for split, found in scores]
 
 
-def _judge(split: Split, scores: Scores, of_fast: Calibration, pool: Pool) -> tuple[Mix, Verdict]:
-    question, targets, centre = split.question, split.targets(split.held_out), split.targets(split.seen).mean(axis=0)
-    mix = Mix.fit(scores, targets, centre).calibrated(question, scores, targets, of_fast)
-    alone, blend = mixing.best_scaled(scores[FAST], targets, centre), mixing.cross_fitted(scores, targets, centre)
-    errors_alone, errors = mixing.squared_errors(alone, targets), mixing.squared_errors(blend, targets)
-    truth, kept = [split.answers[position] for position in split.held_out], bool(errors.sum() < errors_alone.sum())
-
-    def score(found: np.ndarray, calibration: Calibration) -> float | None:
-        return question.score(truth, question.decode(calibration.outputs(question, found)))[question.metric]
-
-    keys = [text_key(f"{pool.texts[at]} {split.answers[at]}").hex()[:12] for at in split.held_out]
-    return mix, {
-        "kept": kept,
-        "answers": len(split.answers),
-        "held_out": len(truth),
-        "at_random": split.at_random,
-        "metric": question.metric,
-        "fast": score(scores[FAST], of_fast),
-        "blend": score(blend, mix.calibration),
-        "error_change": float((errors.sum() + _TINY) / (errors_alone.sum() + _TINY) - 1),
-        "errors": dict(zip(keys, (errors if kept else errors_alone).round(6).tolist(), strict=True)),
-    }
+def _held_out(split: Split, scores: Scores, head: Head, pool: Pool) -> HeldOut:
+    unanswered = head.outputs(pool.features([at for at in pool.reference.tolist() if at not in split.answers]))
+    answers, centre = [split.answers[at] for at in split.held_out], split.targets(split.seen).mean(axis=0)
+    return HeldOut(split.question, answers, scores, centre, head.calibration, unanswered)

@@ -6,17 +6,31 @@ from typing import Any
 from tutelage.errors import quote
 from tutelage.reports.cells import METRICS, figure
 
+_PARTS = {"tuned": "tuned encoder", "reader": "reader"}
+
 Verdict = dict[str, Any]
-"""As it is saved. `at_random` counts the held-out answers that are a random sample; older models lack it."""
+"""As it is saved. `at_random` counts the held-out answers that are a random sample; older models lack it, and
+`tuned` and `parts`."""
 
 
 def verdict_in_words(name: str, verdict: Verdict) -> str:
     scores = f"{METRICS[verdict['metric']]} {figure(verdict['blend'])} against {figure(verdict['fast'])}"
     outcome = "is kept" if verdict["kept"] else "is left out"
-    return (
+    words = (
         f"The slow model {outcome} for {quote(name)}. On {verdict['held_out']:,} held-out answers, it changes the fast "
         f"model's squared error by {verdict['error_change']:+.1%}, with {scores}."
     )
+    if not verdict["kept"]:
+        return words + (
+            " That is too little, or too unsure, to pay for its time." if verdict["error_change"] < 0 else ""
+        )
+    parts = (
+        f"The {_PARTS[part]} accounts for {bought['error_change']:+.1%}."
+        if bought["kept"]
+        else f"The {_PARTS[part]} is not used: {bought['error_change']:+.1%} more would not pay for its time."
+        for part, bought in verdict["parts"].items()
+    )
+    return " ".join([words, *parts]) if len(verdict["parts"]) > 1 else words
 
 
 def how_held_out(verdict: Verdict) -> str:
