@@ -44,9 +44,9 @@ def blend_of(fast, heads, strength=0.02):
     fast = replace(fast, heads=fast.heads[heads])
     slow, mixes = Slow(fast.questions, strength), {}
     features = fast.space.transform(TEXTS[::7])
-    for head, hunches in zip(fast.heads, slow.scores(TEXTS[::7]), strict=True):
+    for head, hunches, usual in zip(fast.heads, slow.scores(TEXTS[::7]), fast.outputs(TEXTS), strict=True):
         mix, outputs = Mix([0.0] * hunches.shape[1], {FAST: 1, READER: 1}, head.calibration), head.outputs(features)
-        gate = Gate.fit(head.question, outputs, mix.outputs(head.question, head.scores(features), hunches), outputs)
+        gate = Gate.fit(head.question, outputs, mix.outputs(head.question, head.scores(features), hunches), usual)
         mixes[head.question.name] = replace(mix, gate=gate)
     slow.seen = 0
     return Model(BlendPredictor(fast, SlowModel(list(mixes), {READER: slow}, mixes))), slow
