@@ -24,6 +24,7 @@ from tutelage.features.pool import Pool
 from tutelage.features.vectors import open_vectors
 from tutelage.learner.audit_policy import AuditPolicy, AuditProgress
 from tutelage.learner.chooser import Chooser
+from tutelage.models.fast.predictor import FastTrainer
 from tutelage.models.fast.priors import ReferenceSample
 from tutelage.models.recipes import find_model
 from tutelage.progress import Reporter
@@ -141,17 +142,27 @@ class Labelling:
         mix = Counter(corpus.truth[: evidence.answers.sample.rows])
         return float(np.average([right[corpus.new_truth == label].mean() for label in mix], weights=list(mix.values())))
 
+    def truly_exported(self, figures: Figures) -> float:
+        """With the fast model as an export fits it, to all answers."""
+        corpus, evidence = self.corpus, figures.evidence()
+        (trainer := FastTrainer(corpus.pool, [evidence.question], {})).update({"label": evidence.answers.given})
+        left = np.flatnonzero(evidence.is_open)
+        wrong = evidence.question.decode(trainer.outputs(evidence.question, left, None)) != corpus.truth[left]
+        return 1 - wrong.sum() / len(evidence.is_open)
+
     def check(self) -> Iterator[tuple[str, dict | None, float]]:
         """Each figure's name, its interval or None if that is withheld, and the truth."""
         corpus, figures = self.corpus, self.figures()
         try:
             evidence = figures.evidence()
         except InputError:
-            yield from ((name, None, 0) for name in ("accuracy", "shares", "shares by column", "threshold"))
+            yield from ((name, None, 0) for name in ("exported", "accuracy", "shares", "shares by column", "threshold"))
             return
         scores, left = summary.scores(evidence), np.flatnonzero(evidence.is_open)
         outputs = corpus.pool.map(evidence.model.head.outputs, left)
         right = evidence.question.decode(outputs) == corpus.truth[left]
+        exported = figures.exported()
+        yield "exported", None if exported["low"] is None else exported, self.truly_exported(figures)
         yield "accuracy", scores["accuracy"], self.true_accuracy(figures)
         if interval := scores["accuracy_unanswered"]:
             yield "accuracy on the unanswered", None if interval["low"] is None else interval, right.mean()
@@ -172,6 +183,11 @@ Checkpoints = Iterator[tuple[str, Labelling]]
 def plain(corpus: Corpus, folder: Path) -> Checkpoints:
     (run := Labelling(corpus, folder)).answer(300)
     yield "plain", run
+
+
+def mostly_answered(corpus: Corpus, folder: Path) -> Checkpoints:
+    (run := Labelling(corpus, folder)).answer(3 * len(corpus.truth) // 5)
+    yield "mostly answered", run
 
 
 def sorted_import(corpus: Corpus, folder: Path) -> Checkpoints:
@@ -211,7 +227,9 @@ def added_rows(corpus: Corpus, folder: Path) -> Checkpoints:
     yield "added rows, after the missing audit texts", run
 
 
-CASES = {case.__name__: case for case in (plain, sorted_import, sorted_bulk, selective_skips, added_rows)}
+CASES = {
+    case.__name__: case for case in (plain, mostly_answered, sorted_import, sorted_bulk, selective_skips, added_rows)
+}
 
 
 def coverage(data: Data, seed: int, folder: Path, cases: Iterable[str]) -> Iterator[tuple[str, float]]:

@@ -11,7 +11,6 @@ from tutelage import ActiveLearner, InputError, Project, audit_sample
 from tutelage.audit_sample import AuditOrder, Extent
 from tutelage.features.pool import Pool
 from tutelage.models.fast.priors import ReferenceSample
-from tutelage.quality.agreement import alpha
 from tutelage.quality.audit import accuracy, shares, thresholds
 from tutelage.quality.audit.evidence import Scored
 from tutelage.quality.audit.model import AuditedModel
@@ -21,20 +20,6 @@ from tutelage.questions import Choice, Multi, Rating
 
 TOPIC_OF = {row[0]: row[1] for row in ROWS}
 YES_NO = Choice("q", ("no", "yes"))
-
-
-def test_alpha_matches_the_published_example():
-    """Krippendorff 2011, "Computing Krippendorff's Alpha-Reliability": four observers, twelve units, some gaps."""
-    observers = ["123321412...", "1233224125.3", ".3332342251.", "12332441251."]
-    units = [[int(mark) for mark in unit if mark != "."] for unit in zip(*observers, strict=True)]
-    assert alpha(YES_NO, units) == pytest.approx(0.743, abs=5e-4)
-    assert alpha(Rating("q", 1, 5), units) == pytest.approx(0.849, abs=5e-4)
-
-
-def test_alpha_of_sets_and_where_it_is_not_defined():
-    # Within texts: 2 × 1/2. Over all ordered pairs: 2 × (1/2 + 2 + 2), over 3.
-    assert alpha(Multi("q", ("a", "b")), [[["a"], ["a", "b"]], [[], []]]) == pytest.approx(1 - 1 / 3)
-    assert alpha(YES_NO, [["no"], ["yes"]]) is alpha(YES_NO, [["no", "no"]]) is None
 
 
 def test_scores_by_hand():

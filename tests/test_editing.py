@@ -161,7 +161,7 @@ def test_overlap_majority_agreement_and_settling(project):
     project.answer(4, {"label": "c"}, reason="settled")
     first.answer(4, {"label": "b"})
     assert (project.answers()[4], project.team.disagreements()) == ({"label": "c"}, [])
-    assert project.team.agreement() == {"label": {"alpha": 0, "texts": 1}}
+    assert project.team.agreement()["label"].items() >= {"alpha": 0, "texts": 1}.items()
 
 
 @pytest.fixture

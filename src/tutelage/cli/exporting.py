@@ -49,8 +49,11 @@ def export(
     ] = "auto",
     precision: Annotated[
         float | None,
-        Option(metavar="P", help="Predict only where the fast model is sure enough to reach it, such as 0.95."),
+        Option(metavar="P", help="Add only the predictions that are sure enough to reach it, such as 0.95."),
     ] = None,
+    provenance: Annotated[
+        bool, Option("--provenance", help="Add each coder's answers, the audit flag and the chance of being drawn.")
+    ] = False,
     format: options.Format = None,
     cascade: options.Cascade = None,
     disagreement: options.Disagreement = None,

@@ -71,3 +71,7 @@ Disagreement = Annotated[
 ]
 Chunks = Annotated[int | None, Option("--workers", min=1, metavar="N", help="With Ray: batches under way at once.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON value.")]
+Coders = Annotated[
+    list[str] | None,
+    Option(metavar="[QUESTION=]COL", help="An imported column of one coder's answers, for agreement. Repeatable."),
+]

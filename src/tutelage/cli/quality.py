@@ -10,14 +10,13 @@ from tutelage.cli import options
 from tutelage.cli.guessing import print_guessers
 from tutelage.cli.terminal import print_json, print_line, print_table, terminal
 from tutelage.errors import counted
-from tutelage.reports.cells import figure
-
-
-def _interval(found: dict[str, Any]) -> str:
-    return figure(found["estimate"]) + ("" if found["low"] is None else f" ({found['low']:.3f} to {found['high']:.3f})")
+from tutelage.reports import wording
+from tutelage.reports.wording import interval
 
 
 def _print_scores(question: dict[str, Any]) -> None:
+    for sentence in wording.lead(question):
+        print_line(f"  {sentence}")
     if question["audit"]["message"]:
         print_line(f"  {question['audit']['message']}")
         return
@@ -26,8 +25,10 @@ def _print_scores(question: dict[str, Any]) -> None:
         "micro_f1": "micro-F1",
         "accuracy": "within a tenth of the scale" if "rmse" in question else "accuracy",
     }
-    scores = ", ".join(f"{title} {_interval(question[key])}" for key, title in titles.items() if key in question)
-    print_line(f"  On {question['audit']['answers']:,} random audit answers, with 95% intervals: {scores}")
+    scores = ", ".join(f"{title} {interval(question[key])}" for key, title in titles.items() if key in question)
+    print_line(
+        f"  The fast model on {question['audit']['answers']:,} random audit answers, with 95% intervals: {scores}"
+    )
     advice = [question["advice"]["message"]] if question["advice"] else []
     for sentence in (question["baseline"]["message"], *question["caveats"], *advice):
         print_line(f"  {sentence}")
@@ -36,7 +37,6 @@ def _print_scores(question: dict[str, Any]) -> None:
 def status(project: options.ProjectFolder, json: options.Json = False) -> None:
     """Show how far labelling has come, and how good the model is."""
     from tutelage.project import Project
-    from tutelage.project.auditing import Auditor
     from tutelage.project.status import counts
 
     with Project(project, _reporter=terminal) as opened:
@@ -44,8 +44,8 @@ def status(project: options.ProjectFolder, json: options.Json = False) -> None:
             print_json(opened.status())
             return
         _print_counts(counts(opened.store))  # They come at once, while the figures can take seconds.
-        for name, question in Auditor(opened.store, terminal).summary(unasked=True).items():
-            print_line(f"\nThe model for {name}:")
+        for name, question in opened.status()["questions"].items():
+            print_line(f"\nThe quality of {name}:")
             _print_scores(question)
         print_guessers(opened.guesses.quality())
 
@@ -76,13 +76,14 @@ def report(
         list[str] | None, Option(metavar="COL", help="Also give the shares by this column. Repeatable.")
     ] = None,
     precision: Annotated[float, Option(metavar="P", help="Find the confidence that reaches it.")] = 0.95,
+    coder: options.Coders = None,
     json: options.Json = False,
 ) -> None:
     """Say how good the model is, how common each label is, and whether to go on."""
     from tutelage.project import Project
 
     with Project(project, _reporter=terminal) as opened:
-        found = opened.report(output, by=by or (), precision=precision)
+        found = opened.report(output, by=by or (), precision=precision, coders=coder or ())
     if output:
         terminal.note(f"The report is {output}.")
     if json:
@@ -93,12 +94,15 @@ def report(
         if "corpus" in question:
             _print_threshold(question["threshold"])
             _print_shares(question)
+        for pair in question["agreement"]["pairs"]:
+            print_line(f"  {wording.kappa(pair)}")
+        print_line(f"  Method: {question['method']}")
     return None
 
 
 def _print_threshold(sure: dict[str, Any]) -> None:
     sentence = sure["message"] or (
-        f"From a confidence of {sure['confidence']:.3f}, precision is {_interval(sure['precision'])}, "
+        f"From a confidence of {sure['confidence']:.3f}, precision is an estimated {interval(sure['precision'])}, "
         f"for {sure['covered']:.0%} of the unanswered texts."
     )
     print_line(f"  {sentence}")
@@ -110,7 +114,7 @@ def _print_shares(question: dict[str, Any]) -> None:
     for column, found in question["by_column"].items():
         groups += [(f"{column}: {group['group']}", group) for group in found]
     rows = [
-        [title, label, _interval(share)]
+        [title, label, interval(share)]
         for title, group in groups
         for label, share in (group.get("shares") or {"mean": group["mean"]}).items()
     ]

@@ -7,7 +7,7 @@ from typer import Option
 from tutelage.cli import options
 from tutelage.cli.terminal import print_json, print_line, print_table
 from tutelage.errors import InputError
-from tutelage.reports.cells import figure
+from tutelage.reports.wording import interval, kappa
 
 
 def team(
@@ -19,6 +19,7 @@ def team(
     overlap_share: Annotated[
         float | None, Option(metavar="SHARE", help="The share of texts with an overlap; 1 by default.")
     ] = None,
+    coder: options.Coders = None,
     json: options.Json = False,
 ) -> None:
     """Invite annotators, set their overlap, and show how far they agree."""
@@ -35,7 +36,7 @@ def team(
         found: dict[str, Any] = {
             "people": opened.team.people(),
             "overlap": opened.team.overlap,
-            "agreement": opened.team.agreement(),
+            "agreement": opened.team.agreement(coder or ()),
             "unsettled": len(opened.team.disagreements()),
         }
     if json:
@@ -48,7 +49,9 @@ def team(
     ]
     print_table(["person", "link", "texts"], rows, text_columns=2)
     for name, agreed in found["agreement"].items():
-        print_line(f"{name}: Krippendorff's alpha {figure(agreed['alpha'])} on {agreed['texts']:,} texts")
+        print_line(f"{name}: Krippendorff's alpha {interval(agreed['alpha_interval'])} on {agreed['texts']:,} texts")
+        for pair in agreed["pairs"]:
+            print_line(f"  {kappa(pair)}")
     return print_line(
         f"Overlap {found['overlap']['annotators']}; {found['unsettled']:,} disagreements to settle on the Team page."
     )

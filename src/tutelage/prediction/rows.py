@@ -28,6 +28,7 @@ class RowToPredict:
     row: Outgoing
     text: str  # What the model is to read.
     answers: Mapping[str, Answer | None]  # By question. What people have said stands in for a prediction.
+    certified: Mapping[str, Prediction] = field(default_factory=dict)  # Failing that, these do.
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Predictions:
     floors: Mapping[str, float] = field(default_factory=dict)  # Below this confidence, a prediction is left blank.
     conditions: Mapping[str, Condition | None] = field(default_factory=dict)
     remember: bool = False  # To predict each text once. Otherwise only a few batches are in memory at a time.
+    sources: Mapping[str, str] = field(default_factory=dict)  # By question, a column for where each label came from.
 
     @property
     def columns(self) -> list[str]:
@@ -48,6 +50,7 @@ class Predictions:
         names = self.columns
         if stale := [name for name in names if name in layout.columns]:
             reporter.warn(f"The rows already had {listing(stale)}; the output holds the new predictions there.")
+        names += self.sources.values()
         predicted = {f"{question.name}_predicted": question for question in self.questions}
         layout = replace(layout, columns=list(dict.fromkeys([*layout.columns, *names])), predicted=predicted)
         with closing(self._rows(rows, size, reporter)) as finished:
@@ -86,6 +89,7 @@ class Predictions:
         cells, shown, predicted = dict(source.row.cells), dict[str, Answer | None](), {}
         for question, (answer, confidence) in zip(self.questions, predictions or repeat(_NONE), strict=False):
             name, condition = question.name, self.conditions.get(question.name)
+            answer, confidence = source.certified.get(name, (answer, confidence))
             if name in source.answers:
                 answer = source.answers[name]
                 confidence = None if answer is None else 1.0
@@ -95,6 +99,9 @@ class Predictions:
                 predicted[name] = answer, confidence
             shown[name] = cells[f"{name}_predicted"] = as_cell(answer)
             cells[f"{name}_confidence"] = confidence
+            if name in self.sources:
+                made_by = "certified" if name in source.certified else "model"
+                cells[self.sources[name]] = "answer" if name in source.answers else None if answer is None else made_by
         return Outgoing(cells, source.row.text, source.row.responses, predicted)
 
 

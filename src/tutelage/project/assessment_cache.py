@@ -12,7 +12,7 @@ from tutelage.store import Store
 
 Summary = dict[str, dict[str, Any]]
 _FILE_NAME = "assessment.json"
-_VERSION = version("tutelage"), 2  # The number goes up when the figures change within a version.
+_VERSION = version("tutelage"), 3  # The number goes up when the figures change within a version.
 
 
 def stamp(store: Store) -> str:

@@ -1,23 +1,26 @@
 """A project's figures, for a caller that can wait while its texts are encoded."""
 
 import os
+from collections.abc import Container
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tutelage.audit_sample import FEWEST_AUDITED, AuditOrder
-from tutelage.errors import InputError
+from tutelage.errors import InputError, quote
 from tutelage.progress import Reporter
 from tutelage.project import assessment_cache
 from tutelage.project.searching import MOST_INDEXED, MeaningIndex
 from tutelage.quality.audit.answers import Answers, Snapshot, unmeasured
+from tutelage.questions import Answer
 from tutelage.store import Store
-from tutelage.store.positions import position_of
+from tutelage.store.positions import position_of, text_id_at
 from tutelage.store.standing import Standing
 
 if TYPE_CHECKING:  # The models take seconds to import, and counts need none.
     from tutelage.features.pool import Pool
     from tutelage.models.fast.priors import ReferenceSample
+    from tutelage.models.model import Model
     from tutelage.quality.audit.figures import Figures
 
 
@@ -84,6 +87,38 @@ class Auditor:
             answers.question.name: unmeasured(len(answers.audited), problem, skipped=len(answers.skipped))
             for answers in samples
         }
+
+    def sure_enough(self, precision: float, certified: Container[str]) -> tuple["Model", dict[str, float]]:
+        """The audited model, and the confidence below which it must keep silent for each question not `certified`."""
+        figures, floors = self.figures(), {}
+        if not (model := figures.model()).questions:
+            raise InputError("There are no answers to learn from yet. Label some texts with `tutelage label` first.")
+        for name in (name for name in model.questions if name not in certified):
+            found = figures.threshold(precision, name)
+            if found["confidence"] is None:
+                floors[name] = float("inf")
+                self._reporter.warn(
+                    f"No predictions of {quote(name)} have been shown to reach {precision}, so all are left out. "
+                    + found["message"]
+                )
+                continue
+            floors[name], reached = found["confidence"], found["precision"]
+            self._reporter.note(
+                f"{quote(name)} is predicted from a confidence of {floors[name]:.3f}, for about {found['covered']:.0%} "
+                f"of the unanswered texts. On the audit sample, {reached['estimate']:.1%} of those are right "
+                f"({reached['low']:.1%} to {reached['high']:.1%}). That is an estimate: a precision goal certifies it."
+            )
+        return model, floors
+
+    def left_out(self, name: str, *, blended: bool) -> dict[int, Answer]:
+        """By text id, what would have been predicted for the audit texts without their answers, if there are enough."""
+        if self.summary()[name]["audit"]["message"]:
+            return {}
+        figures = self.figures()
+        audited = figures.evidence(name).audited
+        outputs = figures.blended(name, None) if blended else None
+        predicted = audited.predicted if outputs is None else audited.question.decode(outputs)
+        return dict(zip(text_id_at(audited.positions).tolist(), predicted, strict=True))
 
     def _prepare(self) -> tuple[object, "Pool", "ReferenceSample"]:
         from tutelage.features.vectors import open_vectors

@@ -1,28 +1,36 @@
 """A project's rows out: the user's own columns, then the answers, then the predictions."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from tutelage.audit_sample import AuditOrder
 from tutelage.compute.placement import Placement
 from tutelage.data.formats import Response
 from tutelage.data.formats.output import Output
 from tutelage.data.formats.table import Layout, Outgoing
 from tutelage.data.formats.writing import OUTPUT_FORMATS
-from tutelage.errors import InputError, counted, listing
+from tutelage.errors import InputError, counted, listing, quote
 from tutelage.files import digest
 from tutelage.machine import shell_word
 from tutelage.models.model import Model
-from tutelage.prediction.rows import Predictions, RowToPredict, as_cell
+from tutelage.prediction.rows import Predict, Prediction, Predictions, RowToPredict, as_cell
 from tutelage.progress import Reporter
+from tutelage.project.auditing import Auditor
+from tutelage.project.certified import certificates_for
+from tutelage.project.goals import Certificate, StoredGoals
 from tutelage.project.importing import recognise
+from tutelage.project.provenance import Column, provenance_columns
 from tutelage.project.source_files import inputs_of, renamed_sources_at, sources_at
 from tutelage.project.team import Team
 from tutelage.questions import DEFAULT_NAME, Answer, Choice, Question
 from tutelage.store import Store
 from tutelage.store.corpus import Row
-from tutelage.store.entries import IMPORT, Entry, State
+from tutelage.store.entries import FINAL, IMPORT, Entry, State
 from tutelage.texts import column_named
 
 if TYPE_CHECKING:
@@ -35,7 +43,7 @@ def export(
     store: Store,
     path: Path,
     reporter: Reporter,
-    audited_model: Callable[[float], tuple[Model, dict[str, float]]],
+    auditor: Auditor,
     best_model: Callable[[Any], Model],
     *,
     predictions: bool,
@@ -47,8 +55,9 @@ def export(
     executor: str,
     address: str | None,
     workers: int | None,
+    provenance: bool,
 ) -> int:
-    """`Project.export`. `audited_model` takes the precision, and also gives each question's least confidence."""
+    """`Project.export`."""
     output = Output(path, format, [place for place in inputs_of(store, path) if place.is_dir()])
     asks_for_cascade, how = cascade or disagreement is not None, None
     if precision is not None and (asks_for_cascade or model not in ("auto", "fast")):
@@ -63,12 +72,19 @@ def export(
     if output.is_file and (sources := sources_at(store, path) or renamed_sources_at(store, path, output.format)):
         rows = (row.cells for source in sources for row in store.corpus.rows(source))
         output.check_replacing(None if digest(path) in (store.catalogue.setting("same_as") or []) else rows)
+    met = StoredGoals(store).certificates()
+    certified = certificates_for(met, predictions, model, precision, reporter)
+    rows_out = Export(store, output, reporter, certified, provenance=provenance)
     trained, floors = None, dict[str, float]()
-    if precision is not None:
-        trained, floors = audited_model(precision)
-    elif predictions:
-        trained = best_model(model)
-    written = Export(store, output, reporter).write(trained, floors, how)
+    if how and rows_out.needs_model:
+        trained, floors = (
+            (best_model(model), floors) if precision is None else auditor.sure_enough(precision, certified)
+        )
+    if provenance:
+        audited = store.catalogue.questions() if how and model in ("auto", "fast") else []
+        blended = trained is not None and model == "auto" and precision is None
+        rows_out.add_provenance(met, {each.name: auditor.left_out(each.name, blended=blended) for each in audited})
+    written = rows_out.write(trained, floors, how)
     if disputed := len(Team(store, "").disagreements()):
         reporter.warn(
             f"The project has {counted(disputed, 'unsettled disagreement')}, where the export holds the answer that "
@@ -80,15 +96,25 @@ def export(
 class Export:
     """Of the project as it stands when this is made, however long the writing takes."""
 
-    def __init__(self, store: Store, output: Output, reporter: Reporter) -> None:
-        self._store, self._output, self._reporter = store, output, reporter
+    def __init__(
+        self, store: Store, output: Output, reporter: Reporter, certified: dict[str, Certificate], *, provenance: bool
+    ) -> None:
+        self._store, self._output, self._reporter, self._certified = store, output, reporter, certified
+        # Where answers alone have met an accuracy goal, any prediction will do for the other rows.
+        self._frozen = {
+            name: certificate.predictions
+            for name, certificate in certified.items()
+            if certificate.predictions or certificate.goal.kind == "precision"
+        }
         with store.transaction():
             self._questions, self._sources = store.catalogue.questions(), store.corpus.sources()
             self._size, self._types = store.corpus.counts()["rows"], store.catalogue.setting("types") or {}
             self._conditions = {stored.question.name: stored.only_if for stored in store.catalogue.stored()}
             self._columns, read_standing = store.corpus.columns(), store.log.fold()
             opinions = store.log.opinions() if OUTPUT_FORMATS[output.format].for_tool else None
-        standing = list(read_standing())
+            self._drawing = (store.log.opinions(without=FINAL), AuditOrder.of(store.corpus)) if provenance else None
+        self._standing = read_standing()
+        standing = list(self._standing)
         self._responses = {} if opinions is None else _responses(opinions, standing)
         self._entries: dict[int, dict[str, Entry]] = {}  # By text and question.
         for entry in standing:
@@ -99,6 +125,28 @@ class Export:
         self._spellings: dict[tuple[int, str], str] = {}
         for question in self._questions:
             self._place(question)
+        self._added: dict[str, Column] = {}
+
+    @property
+    def needs_model(self) -> bool:
+        answered = (question.name for question in self._questions if self._standing.answers(question.name))
+        return not self._frozen or any(name not in self._frozen for name in answered)
+
+    def add_provenance(self, met: dict[str, Certificate], left_out: dict[str, dict[int, Answer]]) -> None:
+        assert self._drawing
+        for question in self._questions:
+            chances = met[question.name].chances if question.name in met else {}
+            known = chances, left_out.get(question.name, {})
+            for column in provenance_columns(question, self._standing, *self._drawing, *known):
+                self._added[self._unused(column.name)] = column
+
+    def _unused(self, name: str) -> str:
+        """A column of the user's is never overwritten for the sake of one that only explains."""
+        names = chain([name], (f"{name}_{number}" for number in count(2)))
+        unused = next(each for each in names if each not in self._columns and each not in self._added)
+        if unused != name:
+            self._reporter.warn(f"The rows already have a column {quote(name)}, so the new one is {quote(unused)}.")
+        return unused
 
     def _place(self, question: Question) -> None:
         """Files may spell a column differently; it is still one question."""
@@ -113,8 +161,8 @@ class Export:
     def write(self, model: Model | None, floors: dict[str, float], how: "PredictionOptions | None") -> int:
         """A prediction below its question's floor of confidence is left blank."""
         text_columns = list(dict.fromkeys(source.text_column for source in self._sources))
-        layout = Layout(self._columns, text_columns[0], self._answered, types=self._types)
-        if model and how:
+        layout = Layout([*self._columns, *self._added], text_columns[0], self._answered, types=self._types)
+        if how:
             written = self._write_predicted(layout, model, floors, how)
         else:
             written = self._output.write(layout, self._with_progress(row for _, row in self._rows()), self._reporter)
@@ -124,13 +172,27 @@ class Export:
             self._say_what_is_lost(text_columns)
         return written
 
-    def _write_predicted(self, layout: Layout, model: Model, floors: dict[str, float], how: "PredictionOptions") -> int:
+    def _write_predicted(
+        self, layout: Layout, model: Model | None, floors: dict[str, float], how: "PredictionOptions"
+    ) -> int:
         texts = self._store.corpus.texts()
-        model = how.prepared(model, list(texts.values()))
-        predict = partial(how.outputs, model, self._reporter)
-        predictions = Predictions(model.predictor.questions, predict, floors, self._conditions, remember=True)
-        rows = (RowToPredict(row, texts.get(text_id, ""), self._answers(text_id)) for text_id, row in self._rows())
+        questions = [question for question in self._questions if question.name in self._frozen]
+        predict: Predict = _predict_nothing
+        if model:
+            model = how.prepared(model, list(texts.values()))
+            questions, predict = model.predictor.questions, partial(how.outputs, model, self._reporter)
+        explained = questions if self._certified or self._added else []
+        sources = {question.name: self._unused(f"{question.name}_source") for question in explained}
+        predictions = Predictions(questions, predict, floors, self._conditions, remember=True, sources=sources)
+        rows = (
+            RowToPredict(row, texts.get(text_id, ""), self._answers(text_id), self._frozen_for(text_id))
+            for text_id, row in self._rows()
+        )
         return predictions.write(self._output, layout, rows, self._size, self._reporter)
+
+    def _frozen_for(self, text_id: int) -> dict[str, Prediction]:
+        found = ((name, predictions.get(text_id)) for name, predictions in self._frozen.items())
+        return {name: (each[0], round(each[1], 4)) if each else (None, None) for name, each in found}
 
     def _answers(self, text_id: int) -> dict[str, Answer | None]:
         return {name: entry.value for name, entry in self._entries.get(text_id, {}).items()}
@@ -139,7 +201,10 @@ class Export:
         """Each with its text's id, or 0 if it has no text."""
         for row in self._store.corpus.rows(last=self._size):
             self._add_answers(row)
-            yield (text_id := row.text_id or 0), Outgoing(row.cells, row.text, self._responses.get(text_id, ()))
+            text_id = row.text_id or 0
+            for name, column in self._added.items():
+                row.cells[name] = column.cell(text_id)
+            yield text_id, Outgoing(row.cells, row.text, self._responses.get(text_id, ()))
 
     def _with_progress(self, rows: Iterator[Outgoing]) -> Iterator[Outgoing]:
         for done, row in enumerate(rows, 1):
@@ -170,6 +235,10 @@ class Export:
             self._reporter.warn(
                 f"This format does not record what its columns mean. To import it again, give: {' '.join(options)}"
             )
+
+
+def _predict_nothing(chunks: Iterable[list[str]]) -> Generator[list[np.ndarray], None, None]:
+    yield from ([] for _ in chunks)
 
 
 def _responses(opinions: Sequence[Entry], standing: Sequence[Entry]) -> dict[int, list[Response]]:

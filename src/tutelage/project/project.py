@@ -17,7 +17,6 @@ from tutelage.errors import InputError, counted
 from tutelage.models.model import Model
 from tutelage.progress import Reporter
 from tutelage.project import exporting, importing
-from tutelage.project import status as reporting
 from tutelage.project.annotator import Annotator, Submission
 from tutelage.project.auditing import Auditor
 from tutelage.project.backup import back_up
@@ -27,7 +26,7 @@ from tutelage.project.editing import Editor
 from tutelage.project.goals import StoredGoals
 from tutelage.project.guesses import ProjectGuesses, take_columns
 from tutelage.project.searching import Query, search
-from tutelage.project.status import SUFFIX
+from tutelage.project.status import SUFFIX, counts, report, with_summary
 from tutelage.project.stored_models import StoredModels
 from tutelage.project.team import Team
 from tutelage.questions import Answer, Question, declare, find
@@ -251,8 +250,7 @@ class Project:
 
     def status(self) -> dict[str, Any]:
         """What `tutelage status --json` prints. With audit answers, a call after a change takes seconds."""
-        status = reporting.with_summary(reporting.counts(self.store), self._auditor.summary(unasked=True))
-        return reporting.with_summary(self.guesses.add_to(status), self._goals.summary())
+        return self._status(self._auditor.summary(unasked=True))
 
     def shares(self, question: str | None = None, *, by: str | None = None) -> list[dict[str, Any]]:
         """How common each label is in the corpus, or a rating's mean: for all rows, or for each value of a column."""
@@ -267,12 +265,16 @@ class Project:
         return self._auditor.figures().review(question)
 
     def report(
-        self, path: AnyPath | None = None, *, by: Iterable[str] = (), precision: float | Mapping[str, float] = 0.95
+        self,
+        path: AnyPath | None = None,
+        *,
+        by: Iterable[str] = (),
+        precision: float | Mapping[str, float] = 0.95,
+        coders: Iterable[str] = (),
     ) -> dict[str, Any]:
-        """What `tutelage report --json` prints. `path` is an HTML page to write."""
-        return reporting.report(
-            self.store, self._auditor, self.team, None if path is None else Path(path), _names(by), precision
-        )
+        """What `tutelage report --json` prints. `path` is an HTML page to write. `coders` is as in `team.agreement`."""
+        page = None if path is None else Path(path)
+        return report(self.store, self._auditor, self._status, self.team, page, _names(by), precision, coders)
 
     def as_annotator(self, annotator: str) -> Self:
         """The same open project, for someone else."""
@@ -313,12 +315,14 @@ class Project:
         executor: str = "local",
         address: str | None = None,
         workers: int | None = None,
+        provenance: bool = False,
     ) -> int:
         """Write every imported row with its answers, and with `predictions` a label for each from `model`.
 
         With `precision`, only the predictions that are sure enough to reach it are written. With `cascade`, the
         slow model reads only the doubtful texts. None does what the command does by default.
-        The path "-" is standard output. Returns the number of rows.
+        `provenance` adds each coder's answers and how each text was drawn. A met goal's certified labels take the
+        place of predictions. The path "-" is standard output. Returns the number of rows.
         """
 
         def best_model(name: Any) -> Model:
@@ -329,7 +333,7 @@ class Project:
             self.store,
             Path(path),
             self.reporter,
-            lambda precision: reporting.sure_enough(self._auditor.figures(), precision, self.reporter),
+            self._auditor,
             best_model,
             predictions=predictions,
             format=format,
@@ -340,6 +344,7 @@ class Project:
             executor=executor,
             address=address,
             workers=workers,
+            provenance=provenance,
         )
 
     def backup(self, path: AnyPath) -> None:
@@ -365,11 +370,14 @@ class Project:
     def _actions(self) -> Annotator:
         return Annotator(self.store, self.annotator)
 
+    def _status(self, summary: dict[str, dict[str, Any]]) -> dict[str, Any]:
+        return with_summary(self.guesses.add_to(with_summary(counts(self.store), summary)), self._goals.summary())
+
     def _submit(self, submission: Submission) -> dict[str, int]:
-        counts = self._actions.answer(submission)
-        if left_out := counts.get("left_out"):
+        stored = self._actions.answer(submission)
+        if left_out := stored.get("left_out"):
             self.reporter.warn(f"Left out {counted(left_out, 'answer')}: the question does not apply to the text.")
-        return counts
+        return stored
 
 
 def is_project(source: object) -> bool:

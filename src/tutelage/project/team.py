@@ -2,12 +2,14 @@
 
 import secrets
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import asdict
 from numbers import Integral, Real
 from typing import Any
 
 from tutelage.errors import InputError, listing, quote
-from tutelage.quality.agreement import alpha
+from tutelage.project.coder_columns import read_coders
+from tutelage.quality.agreement import agreement
 from tutelage.questions import Question, Rating
 from tutelage.questions.base import is_name
 from tutelage.store import Store
@@ -64,18 +66,18 @@ class Team:
             raise InputError(f"{quote(share)} is no share. Give a number above 0 and up to 1.")
         self._store.catalogue.set("overlap", [int(annotators), float(share)])
 
-    def agreement(self) -> dict[str, dict[str, Any]]:
-        """By question: Krippendorff's `alpha`, and the `texts` with several answers. Settling answers do not count."""
-        values, found = defaultdict(list), {}
+    def agreement(self, coders: Iterable[str] = ()) -> dict[str, dict[str, Any]]:
+        """By question: Krippendorff's `alpha` on the `texts` with several answers, and Cohen's kappa for `pairs`.
+
+        Settling answers do not count. `coders` are imported columns, as `[QUESTION=]COLUMN`, to compare in place of
+        the project's annotators.
+        """
+        units = defaultdict(list)
         for (_, name), votes in _votes(self._store.log.rival_opinions(without=FINAL)).items():
-            if len(given := [vote.value for vote in votes if vote.value is not None]) > 1:
-                values[name].append(given)
-        for question in self._store.catalogue.questions():
-            found[question.name] = {
-                "alpha": alpha(question, values[question.name]),
-                "texts": len(values[question.name]),
-            }
-        return found
+            units[name].append({vote.annotator: vote.value for vote in votes if vote.value is not None})
+        asked = [(question, units[question.name]) for question in self._store.catalogue.questions()]
+        imported = read_coders(self._store, [coders] if isinstance(coders, str) else coders)
+        return {question.name: agreement(question, answers) for question, answers in (*asked, *imported)}
 
     def disagreements(self) -> list[dict[str, Any]]:
         """Those not settled yet."""

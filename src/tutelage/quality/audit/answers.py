@@ -70,10 +70,26 @@ class Answers:
         return [at for at in self.audited if at in since], sorted(since.difference(self.audited))
 
 
+def exported_figure(
+    estimate: float | None = None,
+    low: float | None = None,
+    high: float | None = None,
+    *,
+    model: str = "fast",
+    rows: int | None = None,
+    predicted: int | None = None,
+    message: str | None = None,
+) -> dict[str, Any]:
+    """The share of the `rows` that an export gets right, when `model` predicts so many of them."""
+    share = {"estimate": estimate, "low": low, "high": high}
+    return share | {"model": model, "rows": rows, "predicted": predicted, "message": message}
+
+
 def unmeasured(audited: int, message: str | None = None, *, skipped: int = 0) -> dict[str, Any]:
     """What `status` says in place of a question's figures. By default, the reason is too few answers."""
     too_few = f"Too few answers to tell: {audited} of the {FEWEST_AUDITED} random audit answers that it takes."
     return {
+        "exported": exported_figure(),
         "accuracy": dict.fromkeys(("estimate", "low", "high")),
         "baseline": None,
         "accuracy_unanswered": None,

@@ -1,5 +1,6 @@
 """All that the audit says about a project at one time. Each part is worked out when it is first asked for."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,16 @@ from tutelage.features.pool import Pool
 from tutelage.models.fast.predictor import FastPredictor
 from tutelage.models.fast.priors import ReferenceSample
 from tutelage.models.model import Model
-from tutelage.quality.audit import advice, review, shares, summary, thresholds
-from tutelage.quality.audit.answers import Answers, Snapshot, unmeasured
+from tutelage.quality.audit import advice, exported, review, shares, summary, thresholds
+from tutelage.quality.audit.answers import Answers, Snapshot, exported_figure, unmeasured
 from tutelage.quality.audit.evidence import Evidence
 from tutelage.quality.audit.model import AuditedModel
-from tutelage.questions import Answer, find
+from tutelage.questions import Answer, Question, find
 from tutelage.store import Store
 from tutelage.store.positions import position_of, text_id_at
+
+Blend = Callable[[Question, list[str], np.ndarray, np.ndarray], np.ndarray | None]
+"""From answered texts, and the fast model's left-out scores and outputs for them, to what `Figures.blended` gives."""
 
 
 class Figures:
@@ -33,15 +37,34 @@ class Figures:
         self.encoder = Path(name).name if name and Path(name).is_absolute() else name
         self._models: dict[str, AuditedModel] = {}
         self._evidence: dict[str, Evidence] = {}
+        self._rows: dict[int, np.ndarray] = {}
 
-    def summary(self) -> dict[str, dict[str, Any]]:
+    def summary(self, blend: Blend | None = None) -> dict[str, dict[str, Any]]:
         """By question, what `status` adds to the counts."""
         return {
-            name: summary.scores(self.evidence(name)) | advice.progress(self.evidence(name))
+            name: {"exported": self.exported(name, blend)}
+            | summary.scores(self.evidence(name))
+            | advice.progress(self.evidence(name))
             if len(answers.audited) >= FEWEST_AUDITED
             else unmeasured(len(answers.audited), skipped=len(answers.skipped))
             for name, answers in self._answers.items()
         }
+
+    def exported(self, name: str | None = None, blend: Blend | None = None) -> dict[str, Any]:
+        """The share of the rows that an export would get right, with the fast model or the project's blend."""
+        evidence = self.evidence(name)
+        if condition := self._conditions[evidence.question.name]:
+            return exported_figure(
+                message=f"Which rows get a prediction depends on {quote(condition.question)}, so the audit cannot tell "
+                "how many an export gets right."
+            )
+        return exported.estimate(evidence, self._rows_of_texts(evidence), self.blended(name, blend))
+
+    def blended(self, name: str | None, blend: Blend | None) -> np.ndarray | None:
+        """Its outputs for the audit texts, as if it had not learnt them. None if the fast model serves alone."""
+        evidence = self.evidence(name)
+        texts, model = self._pool.take(evidence.answers.audited), evidence.model
+        return blend(evidence.question, texts, model.audit_scores, model.audit_outputs) if blend else None
 
     def shares(self, name: str | None = None, by: str | None = None) -> list[dict[str, Any]]:
         """For the whole corpus, or for each value of a column. Every row counts, duplicates too."""
@@ -50,10 +73,7 @@ class Figures:
         if by is not None:
             groups = shares.groups(corpus.column(by, sample.rows), sample.texts)
             return [{"group": value, **shares.estimate(evidence, weights)} for value, weights in groups]
-        weights = np.ones(sample.texts)
-        for text_id, copies in corpus.copies(sample.rows).items():
-            weights[position_of(text_id)] = copies
-        return [{"group": None, **shares.estimate(evidence, weights)}]
+        return [{"group": None, **shares.estimate(evidence, self._rows_of_texts(evidence))}]
 
     def threshold(self, precision: float, name: str | None = None) -> dict[str, Any]:
         thresholds.check_precision(precision)
@@ -79,6 +99,16 @@ class Figures:
                 )
         heads = [self.evidence(name).model.head for name, answers in self._answers.items() if answers.given]
         return Model(FastPredictor(self._reference.space, heads))
+
+    def _rows_of_texts(self, evidence: Evidence) -> np.ndarray:
+        """How many rows hold each text that the audit speaks for."""
+        sample = evidence.answers.sample
+        if sample.rows not in self._rows:
+            rows = np.ones(sample.texts)
+            for text_id, copies in self._store.corpus.copies(sample.rows).items():
+                rows[position_of(text_id)] = copies
+            self._rows[sample.rows] = rows
+        return self._rows[sample.rows]
 
     def _model(self, name: str) -> AuditedModel:
         if name not in self._models:

@@ -62,6 +62,11 @@ class AuditedModel:
         return self._left_out(self._fits, self._audit_rows)
 
     @cached_property
+    def audit_scores(self) -> np.ndarray:
+        """What `audit_outputs` were before their calibration."""
+        return self._left_out_scores(self._fits, self._audit_rows)[0]
+
+    @cached_property
     def reference_outputs(self) -> np.ndarray:
         return self.head.outputs(self.reference.features)
 
@@ -70,8 +75,10 @@ class AuditedModel:
 
     def mean_reference_outputs(self) -> np.ndarray:
         """Averaged over the fits that score the audit texts, since only that is what their errors can correct."""
-        others = [self._head(fit).outputs(self.reference.features) for fit in self._fits[1:]]
-        return np.mean([self.reference_outputs, *others], axis=0)
+        return np.mean(self._each_fits_reference_outputs, axis=0)
+
+    def mean_reference_confidence(self) -> np.ndarray:
+        return np.mean(list(map(self.question.confidence, self._each_fits_reference_outputs)), axis=0)
 
     def left_out_outputs(self, positions: Sequence[int]) -> np.ndarray:
         """For answered texts, each from a fit without its answer."""
@@ -102,6 +109,10 @@ class AuditedModel:
     @cached_property
     def _fits(self) -> list[_Fit]:
         return self._tuned_fits(len(self._kept))
+
+    @cached_property
+    def _each_fits_reference_outputs(self) -> list[np.ndarray]:
+        return [self.reference_outputs, *(self._head(fit).outputs(self.reference.features) for fit in self._fits[1:])]
 
     @cached_property
     def _half_fits(self) -> list[_Fit]:
@@ -147,7 +158,13 @@ class AuditedModel:
         return Head(self.question, fit.system.fit(fit.prior), fit.calibration, self._answers_in(fit))
 
     def _left_out(self, fits: list[_Fit], rows: np.ndarray) -> np.ndarray:
-        """A row that a second fit was not tuned on is scored by that one, and any other by the first."""
+        scores, by_second = self._left_out_scores(fits, rows)
+        outputs = fits[0].calibration.outputs(self.question, scores)
+        outputs[by_second] = fits[-1].calibration.outputs(self.question, scores[by_second])
+        return outputs
+
+    def _left_out_scores(self, fits: list[_Fit], rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """And which are the second fit's. It scores the rows that it was not tuned on, and the first all others."""
         distinct, where = np.unique(rows, return_inverse=True)
         first, *second = fits
         scores = np.zeros((len(distinct), first.system.targets.shape[1]))
@@ -157,9 +174,7 @@ class AuditedModel:
         for fit, scored in zip(fits, (~later & ~by_second, by_second), strict=False):
             if scored.any():
                 scores[scored] = fit.system.left_out_scores(fit.prior, distinct[scored])
-        outputs = first.calibration.outputs(self.question, scores)
-        outputs[by_second] = fits[-1].calibration.outputs(self.question, scores[by_second])
-        return outputs[where]
+        return scores[where], by_second[where]
 
 
 def _loose_key(text: str) -> str:

@@ -1,6 +1,7 @@
 // How far the project is: texts answered, examples per label, and what the model and the encoder are doing.
 
 import { byId, el, meter, refill, setText, tint, userText } from "../dom.js";
+import { exportedLine } from "../exported.js";
 import { headline, number, percent, plural, range } from "../words.js";
 
 function overall({ texts, skipped, remaining, begun }) {
@@ -25,9 +26,11 @@ function standing(question, named) {
   const { title, interval, format } = headline(question);
   const scope = sample.rows && ` for the first ${plural(sample.rows, "row")}`;
   const bounds = el("span.note", `(${range(interval, format)})`);
+  const exported = exportedLine(question, name);
   return el(
     "div",
-    el("p", name, el("b", format(interval.estimate)), ` ${title} `, bounds, scope),
+    exported ?? el("p", name, el("b", format(interval.estimate)), ` ${title} `, bounds, scope),
+    exported && el("p.note", `Fast model on new texts: ${format(interval.estimate)} ${title} `, bounds),
     [baseline?.message, ...caveats, advice?.message].map((sentence) => sentence && el("p.note", sentence)),
   );
 }

@@ -2,6 +2,7 @@
 
 import { Outcome, button, field, form, precisionInput, same, select, submit, table } from "../controls.js";
 import { arrange, el, fill, refill, reuse, userText } from "../dom.js";
+import { exportedFigure } from "../exported.js";
 import { claim, goalSpec, roughly } from "../goals/wording.js";
 import { patientRequest, request } from "../server/api.js";
 import { headline, number, plural, points, range } from "../words.js";
@@ -21,14 +22,11 @@ function scores(question) {
     "div.standing",
     el(
       "div",
-      el("p.figure", el("b", format(interval.estimate)), ` ${title}`),
+      el("h4", "The fast model, on texts that it has not seen"),
+      el("p", el("b", format(interval.estimate)), ` ${title}`),
       el("p", `95% interval: ${range(interval, format)}, from ${plural(question.audit.answers, "audit answer")}.`),
       question.baseline && el("p", question.baseline.message),
       question.advice && el("p.advice", question.advice.message),
-      el(
-        "p.note",
-        "This is the fast model on texts that it has not seen. The slow one, used for export, is usually a little better.",
-      ),
     ),
     question.curve.length > 1 && curve(question.curve, format),
   );
@@ -118,6 +116,7 @@ class QuestionQuality {
     const { audit, caveats } = question;
     this.#details.hidden = Boolean(audit.message);
     const build = () => [
+      exportedFigure(question),
       audit.message ? el("p", audit.message) : scores(question),
       caveats.map((sentence) => el("p.caveat", sentence)),
       !audit.message && question.by_label && byLabel(question),

@@ -4,7 +4,7 @@ import { EditForm, Outcome, button, field, form, input, select, submit, table } 
 import { el, fill, refill, setText } from "../dom.js";
 import { copyable } from "../label/screens.js";
 import { patientRequest, request } from "../server/api.js";
-import { number, plural } from "../words.js";
+import { number, plural, range } from "../words.js";
 import { DecisionList } from "./decisions.js";
 
 const PAGE = 25;
@@ -19,13 +19,22 @@ function entryFor({ text, question, answers }) {
   return { key: JSON.stringify([text.id, question, answers]), text, question, options };
 }
 
-function agreementTable(agreement) {
-  const rows = Object.entries(agreement).map(([name, { alpha, texts }]) => [
-    name,
-    alpha === null ? "not defined yet" : alpha.toFixed(2),
-    number(texts),
-  ]);
-  return table("Agreement by question", ["Question", "Krippendorff’s alpha", "Texts with several answers"], rows);
+function coefficient(interval) {
+  if (interval.estimate === null) return "not defined yet";
+  const format = (value) => value.toFixed(2);
+  return [format(interval.estimate), interval.low !== null && el("span.note", ` (${range(interval, format)})`)];
+}
+
+function agreementTables(agreement) {
+  const questions = Object.entries(agreement);
+  const rows = questions.map(([name, found]) => [name, coefficient(found.alpha_interval), number(found.texts)]);
+  const pairs = questions.flatMap(([name, found]) =>
+    found.pairs.map(({ coders, kappa, texts }) => [name, coders.join(" and "), coefficient(kappa), number(texts)]),
+  );
+  return [
+    table("Agreement by question", ["Question", "Krippendorff’s alpha", "Texts with several answers"], rows),
+    pairs.length > 0 && table("Agreement by pair", ["Question", "Pair", "Cohen’s kappa", "Texts in common"], pairs),
+  ];
 }
 
 export class TeamView {
@@ -66,7 +75,7 @@ export class TeamView {
       field("For this % of the texts", this.#percent),
       submit("Set the overlap"),
     );
-    const scale = "1 is perfect agreement, and 0 is chance. Below 0.67, the guidelines usually need work.";
+    const scale = "1 is perfect agreement, and 0 is chance. Ranges are 95% intervals. Below 0.67, the guidelines usually need work.";
     this.#body = el(
       "div",
       { hidden: "" },
@@ -110,7 +119,7 @@ export class TeamView {
     setText(this.#reach, address ? "" : LOCAL_ONLY);
     if (!this.#overlap.unsaved)
       [this.#perText.value, this.#percent.value] = [overlap.annotators, Math.round(overlap.share * 1000) / 10];
-    refill(this.#agreement, agreement, () => agreementTable(agreement));
+    refill(this.#agreement, agreement, () => agreementTables(agreement));
     setText(this.#unsettled, unsettled ? `${plural(unsettled, "disagreement")} to settle.` : "Nothing to settle.");
     const entries = pages.flatMap(({ disagreements }) => disagreements.map(entryFor));
     this.#list.clear(new Set(entries.map(({ key }) => key)));

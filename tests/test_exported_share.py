@@ -1,0 +1,77 @@
+"""The share of the rows that an export gets right, beside the export itself."""
+
+import json
+from pathlib import Path
+
+import pytest
+from support import ROWS, TOPICS, read_csv, write_csv
+
+from tutelage import Project
+from tutelage.project.auditing import Auditor
+
+TOPIC_OF = {row[0]: row[1] for row in ROWS}
+
+
+def create(texts=TOPIC_OF, **options):
+    file = write_csv(Path("in.csv"), ["text", "other"], [[text, 1] for text in texts])
+    return Project.create("p", file, text="text", labels=TOPICS, **{"encoder": "none"} | options)
+
+
+def answer(project, text_ids, reason):
+    texts = project.texts()
+    with project.store.transaction(write=True):
+        for text_id in text_ids:
+            project.answer(text_id, {"label": TOPIC_OF[texts[text_id]]}, reason=reason)
+
+
+def exported(project, question="label"):
+    return project.status()["questions"][question]["exported"]
+
+
+@pytest.mark.parametrize("reason", ["uncertain", "list"])
+def test_the_interval_holds_the_share_of_the_real_export_and_leads(run, reason):
+    with create() as project:
+        answer(project, project.audit_texts(100), "audit")
+        answer(project, [id_ for id_ in project.audit_texts(200)[50:] if ROWS[id_ - 1][1] in TOPICS[:2]], reason)
+        found, answers = exported(project), len(project.answers())
+    run("export p -o out.csv --predictions")
+    truth = sum(row["label_predicted"] == TOPIC_OF[row["text"]] for row in read_csv("out.csv")) / 300
+    assert answers / 300 < found["low"] < truth < found["high"] < found["low"] + 0.3
+    assert (found["model"], found["rows"], found["predicted"]) == ("fast", 300, 300 - answers)
+    lead = f"  In an export with predictions, about {int(1000 * found['estimate']) / 10:g}% of the 300 rows"
+    assert f"The quality of label:\n{lead}" in run("status p").out
+    assert run("report p").out.startswith(f"label:\n{lead}")
+    assert lead.strip() in json.loads(run("report p --json").out)["questions"]["label"]["method"]
+
+
+def test_every_row_with_a_text_counts(run):
+    """One text fills 700 of 1,000 rows. Once it is answered, only 240 rows can be wrong."""
+    with create([*TOPIC_OF, *[ROWS[0][0]] * 700, ""]) as project:
+        answer(project, dict.fromkeys([*project.audit_texts(60), 1]), "audit")
+        found = exported(project)
+        assert found["rows"] == 1000 and found["predicted"] <= 240 and found["low"] > 0.8
+        answer(project, project.audit_texts(300), "audit")
+        assert exported(project).items() >= {"estimate": 1, "low": 1, "high": 1, "predicted": 0}.items()
+
+
+def test_a_blend_that_knows_every_answer_leaves_no_wrong_row(run):
+    def all_knowing(question, texts, scores, outputs):
+        assert scores.shape == outputs.shape
+        return question.indicators([TOPIC_OF[text] for text in texts]) * 1.0
+
+    with create() as project:
+        answer(project, project.audit_texts(100), "audit")
+        figures = Auditor(project.store, project.reporter).figures()
+        fast, blend = figures.exported(), figures.exported(blend=all_knowing)
+    assert blend["model"] == "blend" and fast["high"] < 0.9 < blend["low"]
+    assert blend["estimate"] == pytest.approx(1, abs=0.02)
+
+
+def test_where_it_is_withheld(run):
+    with create(questions=["size=rating:0..5"]) as project:
+        project.edit.ask_only_if("size", "label", TOPICS)
+        assert exported(project)["estimate"] is None
+        answer(project, text_ids := project.audit_texts(40), "list")
+        project.answer_many(text_ids, {"size": 2})
+        assert exported(project)["low"] is None and "Answer more audit questions" in exported(project)["message"]
+        assert exported(project, "size")["low"] is None and "depends on 'label'" in exported(project, "size")["message"]
