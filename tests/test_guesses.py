@@ -117,13 +117,13 @@ def test_quality_counts_only_the_audit_sample(create, run):
     assert "their accuracy is 0.750 (0.598 to 0.858)" in run("status p").out
 
 
-def test_a_text_has_its_guess_and_that_times_its_sureness():
+def test_a_text_has_its_guess_its_sureness_and_their_product():
     question = parse_question("q=choice:a,b")
     source = GuessSource.of_texts(question, "m", [("x", "a", 0.99), ("y", "b", 0.2), ("z", None, None)])
     vectors, found = source.vectors(["x", " y ", "z", "new"])
     side = np.array([1, -1]) * 0.5**0.5
     assert found.tolist() == [True, True, False, False] and not vectors[2:].any()
-    assert vectors[:2] == pytest.approx(np.array([[*side, *side / 2], [*-side, *side / 2]]))
+    assert vectors[:2] == pytest.approx(np.array([[*side, *side * 0.8, 0.8], [*-side, *side * 0.8, -0.8]]))
 
 
 KINDS = {

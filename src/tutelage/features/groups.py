@@ -6,15 +6,16 @@ from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 
 from tutelage.features import ngrams
-from tutelage.features.blocks import Block, squared_lengths, stack
+from tutelage.features.blocks import Block, inner, squared_lengths, stack
 
 WORDS, CHARACTERS, LOWER, MIDDLE, UPPER = "words", "characters", "lower layers", "middle layers", "upper layers"
 Layout = dict[str, tuple[slice, float]]  # By a group's name: its layers of the source's vectors, and its usual weight.
 
 _NGRAM_WEIGHT = 0.15
+_GAP_NOISE, _GAPS_AT_ONCE = np.float32(1.5), 2000
 _SLICE_CHARACTERS = 200_000  # Counting n-grams takes about 100 bytes per character.
 
 
@@ -68,18 +69,37 @@ class Moments:
 
 
 @dataclass(frozen=True)
-class Unscaled:
-    """In place of statistics, for a source whose vectors have about unit length already."""
+class Expectation:
+    """For a source whose vectors are scaled already, but cover only some texts: a ridge regression that fills the gaps.
+
+    With zeros there, a model that leans on the source would do worse on those texts than if it had never had it.
+    """
+
+    meaning: Block  # Of the sample's texts that have a vector.
+    duals: np.ndarray
+    coverage: float  # Their share of the sample.
+
+    @classmethod
+    def fit(cls, vectors: np.ndarray, found: np.ndarray, meaning: Block) -> "Expectation":
+        vectors, meaning = vectors[found], meaning[np.flatnonzero(found)]
+        covariance = inner(meaning, meaning) + _GAP_NOISE * np.eye(len(vectors), dtype=np.float32)
+        return cls(meaning, linalg.solve(covariance, vectors, assume_a="pos"), float(found.mean()))
 
     def scale(self, vectors: Block, found: np.ndarray) -> Block:
         return vectors
+
+    def fill(self, vectors: np.ndarray, found: np.ndarray, meaning: Block) -> None:
+        gaps = np.flatnonzero(~found)
+        for start in range(0, len(gaps), _GAPS_AT_ONCE):
+            rows = gaps[start : start + _GAPS_AT_ONCE]
+            vectors[rows] = inner(meaning[rows], self.meaning) @ self.duals
 
 
 @dataclass(frozen=True)
 class Group:
     name: str
     source: Source
-    statistics: Rarity | Moments | Unscaled  # Of a sample of texts.
+    statistics: Rarity | Moments | Expectation  # Of a sample of texts.
     usual_weight: float  # Beside the other groups', until the answers show better.
 
 

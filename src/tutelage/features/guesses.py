@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from tutelage.features.groups import Group, Unscaled
+from tutelage.features.blocks import Block
+from tutelage.features.groups import Expectation, Group
 from tutelage.questions import Answer, Question
 from tutelage.texts import text_key
 
@@ -13,17 +14,17 @@ KeyedGuess = tuple[bytes, Answer | None, float | None]  # A text's key, any gues
 
 _KEY = "S16"
 _USUAL_WEIGHT = 0.05
-_SURENESS = 0.5  # How much a guess times its sureness counts, beside the guess.
+_SURENESS = 0.8  # How much that counts, beside the guess.
 
 
 class GuessSource:
-    """A text's vector is its guess as `Question.encode` gives it, followed by that times its sureness.
+    """A text's vector is its guess as `Question.encode` gives it, that times its sureness, and the sureness.
 
     Guesses are found by their text, in about 25 bytes each, so they go wherever a model is given texts.
     """
 
-    def __init__(self, question: Question, name: str, guesses: Iterable[KeyedGuess]) -> None:
-        self.question, self.name = question, name
+    def __init__(self, question: Question, guesser: str, guesses: Iterable[KeyedGuess]) -> None:
+        self.question, self.name = question, f"guesses at {question.name!r} by {guesser!r}"
         keys, codes, confidences = bytearray(), [], []
         distinct: dict[str, tuple[int, Answer]] = {}
         for key, answer, confidence in guesses:
@@ -40,22 +41,24 @@ class GuessSource:
         self.length = float(np.sqrt(shares @ ((self._targets - self.mean) ** 2).sum(axis=1))) or 1.0
 
     @classmethod
-    def of_texts(cls, question: Question, name: str, rows: Iterable[tuple[str, Answer | None, float | None]]) -> Self:
-        return cls(question, name, ((text_key(text), answer, confidence) for text, answer, confidence in rows))
+    def of_texts(
+        cls, question: Question, guesser: str, rows: Iterable[tuple[str, Answer | None, float | None]]
+    ) -> Self:
+        return cls(question, guesser, ((text_key(text), answer, confidence) for text, answer, confidence in rows))
 
     def __len__(self) -> int:
         return len(self._keys)
 
-    @property
-    def group(self) -> Group:
-        return Group(f"guesses at {self.question.name!r} by {self.name!r}", self, Unscaled(), _USUAL_WEIGHT)
+    def group(self, sample: Sequence[str], meaning: Block) -> Group:
+        return Group(self.name, self, Expectation.fit(*self.vectors(sample), meaning), _USUAL_WEIGHT)
 
     def vectors(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         keys = np.array([text_key(text) for text in texts], dtype=_KEY)
         rows = np.minimum(np.searchsorted(self._keys, keys), len(self) - 1)
         found = self._keys[rows] == keys
         guesses = (self._targets[self._codes[rows]] - self.mean) * found[:, None] / np.float32(self.length)
-        return np.hstack([guesses, guesses * (_SURENESS * self._sureness[rows, None])]), found
+        sureness = np.float32(_SURENESS) * (self._sureness[rows] * found)[:, None]
+        return np.hstack([guesses, guesses * sureness, sureness]), found
 
 
 def _standard_ranks(confidences: np.ndarray) -> np.ndarray:

@@ -52,7 +52,7 @@ class Pool:
     def use_guesses(self, guesses: Sequence[GuessSource]) -> None:
         """Like `use`, this starts a new feature space."""
         self.guesses = [source for source in guesses if len(source)]
-        self._space, self._held = self._space and self._space.with_guesses(self.guesses), None
+        self._space = self._held = None
 
     @property
     def reference(self) -> np.ndarray:
@@ -62,8 +62,9 @@ class Pool:
     @property
     def space(self) -> FeatureSpace:
         if self._space is None:
-            others = [source.group for source in self.guesses]
-            self._space = FeatureSpace.fit(self.take(self.reference), *filter(None, [self.source]), others=others)
+            self._space = FeatureSpace.fit(
+                self.take(self.reference), *filter(None, [self.source]), guesses=self.guesses
+            )
         return self._space
 
     def features(self, positions: Sequence[int] | np.ndarray) -> Features:

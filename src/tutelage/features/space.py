@@ -15,6 +15,7 @@ from tutelage.features.groups import (
     NGRAMS,
     UPPER,
     WORDS,
+    Expectation,
     Group,
     Moments,
     Rarity,
@@ -69,14 +70,17 @@ class FeatureSpace:
     groups: list[Group]
 
     @classmethod
-    def fit(cls, texts: Sequence[str], *sources: VectorSource, others: Sequence[Group] = ()) -> "FeatureSpace":
-        """N-grams, the layers of each encoder, and any `others`. A second encoder's groups end in its number."""
+    def fit(cls, texts: Sequence[str], *sources: VectorSource, guesses: Sequence[GuessSource] = ()) -> "FeatureSpace":
+        """N-grams, the layers of each encoder, and any guesses. A second encoder's groups end in its number."""
         groups = ngram_groups(fit_rarity(texts))
         for number, source in enumerate(sources, 1):
             layers, suffix = source.info.layers, f" {number}" if number > 1 else ""
             layout = {name + suffix: part for name, part in encoder_layout(layers).items()}
             groups += dense_groups(source, layout, *fit_moments(source, texts, layers))
-        return cls([*groups, *others])
+        if guesses:
+            meaning = cls(groups).transform(texts).meaning
+            groups += [source.group(texts, meaning) for source in guesses]
+        return cls(groups)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """The statistics as a saved model holds them, which leaves room for one encoder."""
@@ -112,10 +116,9 @@ class FeatureSpace:
     def guesses(self) -> list[GuessSource]:
         return [group.source for group in self.groups if isinstance(group.source, GuessSource)]
 
-    def with_guesses(self, guesses: Sequence[GuessSource]) -> "FeatureSpace":
-        """These in place of those that it has."""
-        of_texts = [group for group in self.groups if not isinstance(group.source, GuessSource)]
-        return FeatureSpace([*of_texts, *(source.group for source in guesses)])
+    def without_guesses(self, but: Sequence[GuessSource] = ()) -> "FeatureSpace":
+        unwanted = [source for source in self.guesses if source not in but]
+        return FeatureSpace([group for group in self.groups if group.source not in unwanted])
 
     @property
     def sources(self) -> list[VectorSource]:
@@ -137,7 +140,7 @@ class FeatureSpace:
         return FeatureSpace([replace(group, source=readers.get(group.source, group.source)) for group in self.groups])
 
     def transform(self, texts: Sequence[str]) -> Features:
-        """A text whose vector is not to be had gets zeros in that source's groups."""
+        """A text whose vector is not to be had gets zeros in that source's groups, or what they expect."""
         raw = {source: source.vectors(texts) for source in dict.fromkeys(group.source for group in self.groups)}
         blocks = {group.name: group.statistics.scale(*raw[group.source]) for group in self.groups}
         wording = meaning = sparse.csr_array((len(texts), 1))
@@ -149,6 +152,9 @@ class FeatureSpace:
             width = self.sources[0].info.layer_width
             shape = len(texts), blocks[UPPER].shape[1] // width, width
             meaning = unit((blocks[MIDDLE] + blocks[UPPER]).reshape(shape).sum(axis=1))
+        for group in self.groups:
+            if isinstance(group.statistics, Expectation):
+                group.statistics.fill(blocks[group.name], raw[group.source][1], meaning)
         return Features(blocks, wording, meaning)
 
     def for_search(self, texts: Sequence[str]) -> list[Block]:

@@ -16,7 +16,7 @@ from tutelage.store.texts import StoredTexts
 
 CORE = 20_000
 """The start of a pool's shuffled order. It is all that models see of the unanswered texts, and is encoded exactly."""
-_REST_SECONDS = 15
+_REST_SECONDS = 30
 
 
 class StoredPool(Pool):

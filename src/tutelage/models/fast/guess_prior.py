@@ -9,22 +9,24 @@ import numpy as np
 
 from tutelage.features.guesses import GuessSource
 from tutelage.features.space import Features
+from tutelage.models.calibration import Calibration
 from tutelage.models.fast.ridge import LinearMap, Ridge, Solver
 from tutelage.questions import Question
 
 _USUAL_TRUST, _TRUST_SPREAD = 0.5, 0.25
-_ODDS_OF_USE, _ODDS_OF_MIX_UP = 10.0, 0.1  # Against guesses that say nothing, before any answer.
+_ODDS_OF_USE, _ODDS_OF_MIX_UP = 2.5, 0.05  # Against guesses that say nothing, before any answer.
+_FIRST_ODDS = 3
 _NAMES_BESIDE_GUESSES = 0.25  # Of what they count alone, before any answer.
-_MOST_JUDGING = 800  # Answers.
+FEWEST_JUDGING, _MOST_JUDGING = 10, 800  # Answers.
 
 
 class GuessPrior:
-    """`trust` has a number for each guesser: how much of its guess's distance from its mean guess is in the scores."""
+    """`trust` has a number for each guesser: how much of its guess is in the scores."""
 
     def __init__(self, question: Question, sources: Sequence[GuessSource]) -> None:
         self._question, self.sources, self._outputs = question, sources, question.encode([]).shape[1]
-        pick = np.eye(2 * self._outputs, self._outputs, dtype=np.float32) if sources else np.zeros(0)
-        self._maps = [LinearMap({each.group.name: each.length * pick}, np.zeros(self._outputs)) for each in sources]
+        pick = np.eye(2 * self._outputs + 1, self._outputs, dtype=np.float32) if sources else np.zeros(0)
+        self._maps = [LinearMap({each.name: each.length * pick}, each.mean - each.mean.mean()) for each in sources]
 
     def each(self, features: Features) -> np.ndarray:
         """By text, output and guesser."""
@@ -38,13 +40,16 @@ class GuessPrior:
     def before_answers(self, names: LinearMap) -> LinearMap:
         if not self.sources:
             return names
-        trust = np.full(len(self.sources), _USUAL_TRUST / len(self.sources))
-        mean = trust @ np.array([source.mean for source in self.sources])
-        return self.scores(trust) + LinearMap({}, mean) + names.scaled(_NAMES_BESIDE_GUESSES)
+        # A rating is the guess itself. For labels, the guess as a whole gets the same odds however many there are.
+        gap = np.log(_FIRST_ODDS * self._outputs) / Calibration().slope
+        trust = np.full(len(self.sources), {"choice": gap, "multi": 2 * gap, "rating": 1}[self._question.kind])
+        level = np.full(self._outputs, trust @ [source.mean.mean() for source in self.sources])
+        guessed = (self.scores(trust) + LinearMap({}, level)).scaled(1 / len(self.sources))
+        return guessed + names.scaled(_NAMES_BESIDE_GUESSES)
 
     def useful(self, of_texts: Ridge, features: Features, targets: np.ndarray) -> "GuessPrior":
         """Without the guessers that more likely than not add nothing to the texts. Even a small weight would cost."""
-        if not self.sources:
+        if not self.sources or len(targets) < FEWEST_JUDGING:
             return self
         rows = np.random.default_rng(0).permutation(len(targets))[:_MOST_JUDGING]
         sample = features[rows]
@@ -64,6 +69,8 @@ class GuessPrior:
 
     def _fit(self, solve: Solver, guessed: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The log-likelihood of a trust t is t·evidence - t·precision·t / 2."""
+        # Knowing how common each label is shows nothing: shuffled guesses know that too.
+        guessed = guessed - np.column_stack([linear.intercept for linear in self._maps])
         weighted = solve(guessed.reshape(len(targets), -1)).reshape(guessed.shape)
         # The scale of the errors, as if the guesses explained nothing. A few answers may be alike by chance.
         unexplained = (solve(targets) * targets).sum() + 2 * self.sources[0].length ** 2

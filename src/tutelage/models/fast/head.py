@@ -18,7 +18,6 @@ from tutelage.models.score import Score
 from tutelage.questions import Answer, Question, from_json
 
 _CHOOSE_AGAIN_AFTER = 0.05  # Growth in the number of answers.
-_NAMES_ALONE = 0.08  # How much the likeness to the labels' names counts before the first answer.
 
 
 @dataclass(frozen=True)
@@ -92,8 +91,7 @@ class HeadTrainer:
         targets = self._question.encode(list(answers.values()))
         if not answers:
             self._system = None
-            start = self.names.scaled(_NAMES_ALONE) if self.names else LinearMap({}, np.zeros(targets.shape[1]))
-            return Head(self._question, self._chooser.guesses.before_answers(start), Calibration(), 0)
+            return Head(self._question, self._chooser.first_prior(), Calibration(), 0)
         settings = self._current_settings(answers, features)
         if settings is not self._settings:
             self._settings, self._gram, self._gram_positions = settings, settings.gram, list(settings.answers)

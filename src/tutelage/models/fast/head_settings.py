@@ -4,14 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tutelage.features.groups import Expectation
 from tutelage.features.space import Features
 from tutelage.models.calibration import Calibration, can_balance
-from tutelage.models.fast.guess_prior import GuessPrior
+from tutelage.models.fast.guess_prior import FEWEST_JUDGING, GuessPrior
 from tutelage.models.fast.priors import ReferenceSample, name_strength
 from tutelage.models.fast.ridge import INTERCEPT, Adjustment, LinearMap, Ridge, RidgeSystem, Solver, Spreads
 from tutelage.models.score import Score
 from tutelage.questions import Answer, Question
 
+_NAMES_ALONE = 0.08  # How much the likeness to the labels' names counts before the first answer.
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 1000
 _SELF_TRAINING = 0.8  # The share of a self-trained prior that comes from the reference sample.
@@ -35,20 +37,29 @@ class SettingsChooser:
     ) -> None:
         self.names = reference.names(question)
         own = [source for source in reference.space.guesses if use_guesses and source.question == question]
-        self.guesses = GuessPrior(question, own)
+        self._guesses = GuessPrior(question, own)
         self._question, self._reference, self._adjustment = question, reference, adjustment
+
+    def first_prior(self) -> LinearMap:
+        """Before any answer."""
+        nothing = LinearMap({}, np.zeros(self._question.encode([]).shape[1]))
+        return self._guesses.before_answers(self.names.scaled(_NAMES_ALONE) if self.names else nothing)
 
     def choose(self, answers: dict[int, Answer], features: Features) -> HeadSettings:
         question, given = self._question, list(answers.values())
         targets, space = question.encode(given), self._reference.space
-        guesses = self.guesses.useful(Ridge.usual(space.with_guesses(()).groups), features, targets)
-        groups = space.with_guesses(guesses.sources).groups
+        guesses = self._guesses.useful(Ridge.usual(space.without_guesses().groups), features, targets)
+        groups = space.without_guesses(but=guesses.sources).groups
         # A new text shares few n-grams with the answered ones, so its words move its scores far less than the labels'
         # shares of the answers do, and the commonest label would win nearly every text. So the fit is centred, and
         # the calibration puts back just enough of the shares. An encoder's groups say enough about a text without that.
-        balanced = not self._reference.has_encoder and can_balance(question, targets)
+        # So do guesses, if most texts have one.
+        guessed = any(isinstance(group.statistics, Expectation) and group.statistics.coverage > 0.5 for group in groups)
+        balanced = not self._reference.has_encoder and not guessed and can_balance(question, targets)
         centre = self._reference.centre if balanced else None
         system = RidgeSystem.from_evidence(groups, features, targets, Spreads(), self._adjustment, centre)
+        if guessed and len(targets) < FEWEST_JUDGING:
+            return HeadSettings(answers, system.ridge, system.gram, self.first_prior(), Calibration())
         folds = np.array_split(np.random.default_rng(0).permutation(len(targets)), min(_FOLDS, len(targets)))
         folds = folds[: -(-_ENOUGH_HELD_OUT // len(folds[0]))]
         held_out = np.concatenate(folds)

@@ -49,7 +49,7 @@ class FastPredictor(Predictor):
         if not self.uses_guesses:
             return self
         assert self.fit_without_guesses
-        return type(self)(self.space.with_guesses(()), self.fit_without_guesses())
+        return type(self)(self.space.without_guesses(), self.fit_without_guesses())
 
     def storing_nothing(self) -> Self:
         return replace(self, space=self.space.storing_nothing())
