@@ -7,7 +7,8 @@ import pytest
 from support import ROWS, TOPICS, read_csv, write_csv
 
 from tutelage import Project
-from tutelage.project.auditing import Auditor
+from tutelage.models.slow.shared_encoder import SharedEncoder
+from tutelage.questions import Choice
 
 TOPIC_OF = {row[0]: row[1] for row in ROWS}
 
@@ -54,17 +55,26 @@ def test_every_row_with_a_text_counts(run):
         assert exported(project).items() >= {"estimate": 1, "low": 1, "high": 1, "predicted": 0}.items()
 
 
-def test_a_blend_that_knows_every_answer_leaves_no_wrong_row(run):
-    def all_knowing(question, texts, scores, outputs):
-        assert scores.shape == outputs.shape
-        return question.indicators([TOPIC_OF[text] for text in texts]) * 1.0
-
-    with create() as project:
-        answer(project, project.audit_texts(100), "audit")
-        figures = Auditor(project.store, project.reporter).figures()
-        fast, blend = figures.exported(), figures.exported(blend=all_knowing)
-    assert blend["model"] == "blend" and fast["high"] < 0.9 < blend["low"]
-    assert blend["estimate"] == pytest.approx(1, abs=0.02)
+def test_the_figure_follows_the_slow_model_that_an_export_would_use(run, tiny_encoder, monkeypatch):
+    """The tuned encoder knows every label, so the blend is far better than the fast model."""
+    question = Choice("label", tuple(TOPICS))
+    monkeypatch.setattr(
+        SharedEncoder, "scores", lambda _, texts: [question.encode([TOPIC_OF.get(text, "bug") for text in texts])]
+    )
+    with create(encoder=tiny_encoder) as project:
+        order = project.audit_texts(300)
+        answer(project, order[:25], "audit")
+        answer(project, order[-100:], "uncertain")
+        fast = exported(project)
+        assert fast["model"] == "fast" and "first trains a slow model" in fast["message"]
+        project.train()
+        blend, accuracy = exported(project), project.status()["questions"]["label"]["accuracy"]
+    run("export p -o out.csv --predictions --provenance")
+    rows = read_csv("out.csv")
+    truth = sum(row["label_predicted"] == TOPIC_OF[row["text"]] for row in rows) / 300
+    assert (blend["model"], blend["message"]) == ("blend", None)
+    assert fast["estimate"] + 0.1 < blend["estimate"] and blend["low"] < truth <= blend["high"]
+    assert sum(row["label_left_out"] == row["label"] != "" for row in rows) / 25 > accuracy["estimate"] + 0.2
 
 
 def test_where_it_is_withheld(run):

@@ -8,6 +8,7 @@ from typing import Any
 
 from tutelage.errors import InputError
 from tutelage.files import new_file
+from tutelage.project.stored_models import StoredModels
 from tutelage.store import Store
 
 Summary = dict[str, dict[str, Any]]
@@ -34,16 +35,22 @@ def stamp(store: Store) -> str:
     return hashlib.sha256(json.dumps(state).encode()).hexdigest()[:24]
 
 
-def load(store: Store) -> Summary | None:
+def models_stamp(store: Store) -> str:
+    """Differs once the slow model of an export may. Only the share of right rows rests on that."""
+    models = StoredModels(store)
+    return f"{models.changed_at()} {models.wanted}"
+
+
+def load(store: Store, *, of_any_models: bool = False) -> Summary | None:
     with suppress(OSError, ValueError, LookupError, TypeError):
         kept = json.loads((store.cache_folder / _FILE_NAME).read_bytes())
-        if kept["stamp"] == stamp(store):
+        if kept["stamp"] == stamp(store) and (of_any_models or kept["models"] == models_stamp(store)):
             return {name: dict(figures) for name, figures in dict(kept["summary"]).items()}
     return None
 
 
-def keep(store: Store, of: str, summary: Summary) -> None:
+def keep(store: Store, of: str, models: str, summary: Summary) -> None:
     with suppress(OSError, InputError):
         store.cache_folder.mkdir(exist_ok=True)
         with new_file(store.cache_folder / _FILE_NAME) as stream:
-            stream.write(json.dumps({"stamp": of, "summary": summary}).encode())
+            stream.write(json.dumps({"stamp": of, "models": models, "summary": summary}).encode())

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Container
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,8 +12,9 @@ from tutelage.errors import InputError, quote
 from tutelage.progress import Reporter
 from tutelage.project import assessment_cache
 from tutelage.project.searching import MOST_INDEXED, MeaningIndex
+from tutelage.project.stored_models import StoredModels
 from tutelage.quality.audit.answers import Answers, Snapshot, unmeasured
-from tutelage.questions import Answer
+from tutelage.questions import Answer, Question
 from tutelage.store import Store
 from tutelage.store.positions import position_of, text_id_at
 from tutelage.store.standing import Standing
@@ -29,6 +31,30 @@ def take_snapshot(store: Store) -> Snapshot:
         order, read_standing = AuditOrder.of(store.corpus), store.log.fold()
         stamp, stored = assessment_cache.stamp(store), store.catalogue.stored()
     return Snapshot(stamp, stored, read_standing(), order)
+
+
+def summarise(figures: "Figures", models: StoredModels) -> assessment_cache.Summary:
+    """With the share of right rows for the model that an export would use, or else a message that says why not."""
+    served, summary = models.served(models.all()), figures.summary(partial(_as_exported, models))
+    for name, question in summary.items():
+        if (exported := question["exported"])["estimate"] is None or not exported["predicted"]:
+            continue
+        blends = served and served.verdicts.get(name, {}).get("kept")
+        if served and blends and models.history(served.number):
+            exported["model"] = "blend"
+        elif blends:
+            exported["message"] = "An export also uses a slow model that is too old to be judged. Train a new one."
+        if models.export_would_train(figures.tally):
+            exported["message"] = "An export first trains a slow model, which this figure cannot include yet."
+    return summary
+
+
+def _as_exported(
+    models: StoredModels, question: Question, texts: list[str], scores: np.ndarray, outputs: np.ndarray
+) -> np.ndarray | None:
+    """A text that the blend cannot be judged on keeps the fast model's outputs. To drop it would favour easy ones."""
+    found = models.as_exported(question, texts, scores, outputs)
+    return None if found is None else found[0]
 
 
 class Auditor:
@@ -77,7 +103,9 @@ class Auditor:
             problem = "Not measured yet: `tutelage report` does that."
             try:
                 if encoder_in_use or not unasked:
-                    assessment_cache.keep(store, (figures := self.figures()).stamp, summary := figures.summary())
+                    figures, models = self.figures(), assessment_cache.models_stamp(store)
+                    summary = summarise(figures, StoredModels(store))
+                    assessment_cache.keep(store, figures.stamp, models, summary)
                     return summary
             except InputError as error:
                 if not unasked:
@@ -116,7 +144,7 @@ class Auditor:
             return {}
         figures = self.figures()
         audited = figures.evidence(name).audited
-        outputs = figures.blended(name, None) if blended else None
+        outputs = figures.blended(name, partial(_as_exported, StoredModels(self._store))) if blended else None
         predicted = audited.predicted if outputs is None else audited.question.decode(outputs)
         return dict(zip(text_id_at(audited.positions).tolist(), predicted, strict=True))
 

@@ -48,7 +48,7 @@ class Training:
         with store.transaction():
             read_standing, self._entry = store.log.fold(), store.log.last_id()
             self.encoder = str(store.catalogue.setting("encoder"))
-            self._audit, audit_order = assessment_cache.load(store), AuditOrder.of(store.corpus)
+            self._audit, audit_order = assessment_cache.load(store, of_any_models=True), AuditOrder.of(store.corpus)
             self._questions = {stored.question.name: stored for stored in store.catalogue.stored()}
         standing = read_standing()
         self.examples = stored_examples(store, questions, standing)

@@ -10,6 +10,8 @@ from tutelage.errors import InputError
 from tutelage.live.messages import Assessed, Message
 from tutelage.models.fast.priors import ReferenceSample
 from tutelage.project import assessment_cache
+from tutelage.project.auditing import summarise
+from tutelage.project.stored_models import StoredModels
 from tutelage.quality.audit.answers import unmeasured
 from tutelage.quality.audit.figures import Figures
 from tutelage.store import Store
@@ -36,7 +38,7 @@ class AssessingJob:
         self._store, self._basis, self._send = store, basis, send
         self._lock = threading.Lock()
         self._latest: tuple[Basis, Figures] | None = None
-        self._summarised: Basis | None = None
+        self._summarised: tuple[Basis, str] | None = None  # With the stamp of the slow models.
         self._kept_stamp = assessment_cache.stamp(store) if assessment_cache.load(store) else None
         threading.Thread(target=self._run, name="assessing", daemon=True).start()
 
@@ -78,11 +80,13 @@ class AssessingJob:
 
     def _assess(self, basis: Basis) -> bool:
         # What was kept from last time rests on the best features.
-        if basis == self._summarised or (basis.stamp == self._kept_stamp and not basis.final) or not basis.whole:
+        if (basis.stamp == self._kept_stamp and not basis.final) or not basis.whole:
             return False
-        summary = (figures := self._figures_on(basis)).summary()
-        self._summarised = basis
+        if (basis, models := assessment_cache.models_stamp(self._store)) == self._summarised:
+            return False
+        summary = summarise(figures := self._figures_on(basis), StoredModels(self._store))
+        self._summarised = basis, models
         self._send(Assessed(figures.stamp, summary))
         if basis.final and figures.complete:
-            assessment_cache.keep(self._store, figures.stamp, summary)
+            assessment_cache.keep(self._store, figures.stamp, models, summary)
         return True

@@ -33,6 +33,7 @@ class Figures:
         self._conditions = {stored.question.name: stored.only_if for stored in snapshot.stored}
         standing, order = snapshot.standing, snapshot.order.up_to(len(pool.texts))  # An import may have come between.
         self._answers = {question.name: Answers(question, standing, order) for question in self._questions}
+        self.tally = {name: answers.given for name, answers in self._answers.items()}
         name = next((source.info.name for source in reference.space.sources), None)
         self.encoder = Path(name).name if name and Path(name).is_absolute() else name
         self._models: dict[str, AuditedModel] = {}
