@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from support import example, make_encoder
 
-from tutelage import InputError
+from tutelage import ActiveLearner, InputError
 from tutelage.features import ngrams
 from tutelage.features.encoders import encoder as encoder_module
 from tutelage.features.encoders import hub, runtimes
 from tutelage.features.encoders.encoder import ENGLISH, MULTILINGUAL, Encoder, choose_encoder
-from tutelage.features.groups import UPPER, encoder_layout
+from tutelage.features.groups import UPPER, dense_groups, encoder_layout, fit_moments
 from tutelage.features.space import FeatureSpace
 from tutelage.features.vectors import VectorSource
 from tutelage.models.fast.ridge import Spreads
@@ -144,6 +144,31 @@ def test_a_second_encoder_is_three_more_groups(tiny_encoder, tmp_path):
         [0, 0, 1.5, 1.5, 1.5, 0, 0, 0, 0],
         [0, 0, 0, 0, 0, 1.5, 1.5, 1.5, 0],
     ], "each encoder's weights move together"
+
+
+class Length:
+    def vectors(self, texts):
+        return np.array([[len(text), len(text) > 80] for text in texts], dtype=float).reshape(-1, 2), np.ones(
+            len(texts), bool
+        )
+
+
+@pytest.mark.parametrize("with_encoder", [False, True])
+def test_a_new_group_is_one_more_value(tiny_encoder, monkeypatch, with_encoder):
+    """As the page on extending says."""
+    fit, source = FeatureSpace.fit, Length()
+
+    def fit_with_length(texts, *sources, **options):
+        groups = dense_groups(source, {"length": (slice(0, 1), 0.2)}, *fit_moments(source, texts, 1))
+        return FeatureSpace([*fit(texts, *sources, **options).groups, *groups])
+
+    monkeypatch.setattr(FeatureSpace, "fit", fit_with_length)
+    learner = ActiveLearner(TEXTS, ["short", "long"], encoder=tiny_encoder if with_encoder else "none")
+    truth = ["long" if len(text) > 80 else "short" for text in TEXTS]
+    learner.teach(range(25), truth[:25])
+    assert learner.query(3) and learner.predict()[25:] == truth[25:]
+    space = learner.model.predictor.space
+    np.testing.assert_equal(space.to_arrays(), FeatureSpace(space.groups[:-1]).to_arrays())
 
 
 @pytest.mark.parametrize(

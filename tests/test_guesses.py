@@ -6,11 +6,12 @@ from functools import partial
 
 import numpy as np
 import pytest
-from support import ROWS, TOPICS, check_database, eventually, write_csv
+from support import ROWS, TOPICS, check_database, eventually, read_csv, write_csv
 
 import tutelage
 from tutelage import InputError, Project
 from tutelage.features.guesses import GuessSource
+from tutelage.features.pool import Pool
 from tutelage.questions import parse_question
 
 TRUTH = {text: topic for text, topic, _ in ROWS}
@@ -149,7 +150,67 @@ def test_good_guesses_help_and_shuffled_ones_do_little_harm(kind, tmp_path):
     assert shuffled == pytest.approx(none, abs=0.03)
 
 
-def test_the_page_hides_guesses_where_people_judge_and_takes_up_new_ones(serve, tmp_path):
+def predicted(project, path):
+    project.export(path, predictions=True, model="fast")
+    return np.mean([row["label_predicted"] == TRUTH[row["text"]] for row in read_csv(path)])
+
+
+def test_an_export_uses_guesses_and_a_saved_model_is_what_it_would_be_without_them(create, tmp_path):
+    with create(rows(gpt=TRUTH.get), labels=TOPICS, guess="gpt") as project:
+        assert predicted(project, tmp_path / "out.csv") == 1
+        with pytest.raises(InputError, match="no answers"):
+            project.train()
+        for text_id in range(1, 41):
+            project.answer(text_id, {"label": TRUTH[TEXTS[text_id - 1]]})
+        assert predicted(project, tmp_path / "out.csv") > 0.97
+        with pytest.raises(InputError, match="cannot go to a cluster"):
+            project.export(tmp_path / "out.csv", predictions=True, executor="ray")
+        project.train().save(tmp_path / "model")
+        project.guesses.remove("gpt")
+        assert predicted(project, tmp_path / "out.csv") < 0.8
+        assert tutelage.load(tmp_path / "model").predict_proba(TEXTS) == pytest.approx(
+            project.train().predict_proba(TEXTS)
+        )
+
+
+def test_a_slow_model_serves_only_beside_the_guesses_that_it_was_judged_with(create, tiny_encoder, tmp_path):
+    with create(rows(), labels=TOPICS, encoder=tiny_encoder) as project:
+        for text_id in range(1, 51):
+            project.answer(text_id, {"label": TRUTH[TEXTS[text_id - 1]]})
+        project.train()
+        project.guesses.put("m", {text_id: TRUTH[text] for text_id, text in project.texts().items()})
+        assert [model["served"] for model in project.models()] == [False]
+        project.export(tmp_path / "out.csv", predictions=True)
+        assert np.mean([row["label_predicted"] == TRUTH[row["text"]] for row in read_csv(tmp_path / "out.csv")]) > 0.95
+        project.train()
+        assert [model["served"] for model in project.models()] == [False, True]
+        assert tutelage.load(project.models()[1]["path"]).predict(["I was charged twice"])[0] in TOPICS
+
+
+def test_a_text_without_a_guess_gets_what_its_like_were_guessed_to_be():
+    question, texts = parse_question("q=choice:a,b"), ["red apple", "blue sky", "a red apple", "the blue sky"]
+    pool = Pool(texts)
+    pool.use_guesses([GuessSource.of_texts(question, "m", [(texts[0], "a", None), (texts[1], "b", None)])])
+    assert tutelage.ActiveLearner(pool, questions=[question]).predict(texts) == ["a", "b", "a", "b"]
+
+
+def test_guesses_that_arrive_while_people_label_are_taken_up(serve, tmp_path):
+    file = write_csv(
+        tmp_path / "a.csv", ["text", "label"], [[text, TRUTH[text] * (at < 10)] for at, text in enumerate(TEXTS)]
+    )
+    server = serve(file, "--labels", ",".join(TOPICS))
+    eventually(lambda: server.next()[0]["suggestions"])
+    with Project(server.project) as project:
+        project.guesses.put("m", {text_id: TRUTH[text] for text_id, text in project.texts().items()})
+
+    def suggestions_are_right():
+        suggested = [(text["suggestions"], TRUTH[text["text"]]) for text in server.next(20) if text["suggestions"]]
+        return suggested and all(found["label"]["value"] == truth for found, truth in suggested)
+
+    eventually(suggestions_are_right)
+
+
+def test_the_page_hides_guesses_where_people_judge(serve, tmp_path):
     table = [[text, TRUTH[text], 0.9, "hint", "web"] for text in TEXTS]
     file = write_csv(tmp_path / "a.csv", ["text", "gpt", "gpt_confidence", "team", "channel"], table)
     server = serve(file, "--labels", ",".join(TOPICS), "--guess", "gpt", "--hide", "team")

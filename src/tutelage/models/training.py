@@ -1,6 +1,6 @@
 """Train a model: first the fast one or an estimator, and then the slow one if the recipe has it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +10,7 @@ import numpy as np
 
 from tutelage.data.examples import Examples
 from tutelage.errors import InputError, listing, quote
+from tutelage.features.guesses import GuessSource
 from tutelage.features.pool import Pool
 from tutelage.features.vectors import open_vectors
 from tutelage.models.fast.predictor import FastPredictor, FastTrainer
@@ -64,12 +65,15 @@ class Fit:
         cache: Path | None = None,
         *,
         fall_back: bool = True,
+        guesses: Sequence[GuessSource] = (),
     ) -> Self:
         """Unanswered texts help too: they show how the texts cluster."""
-        questions = _answered_questions(examples, reporter)
+        guesses = [source for source in guesses if recipe.fast and source.question in examples.questions]
+        questions = _answered_questions(examples, [source.question for source in guesses], reporter)
         answers = {question.name: dict(zip(*examples.answered(question), strict=True)) for question in questions}
         pool = Pool(examples.texts, np.arange(len(examples.texts)) if examples.shuffled else None)
         pool.use(open_vectors(recipe.encoder, pool.sample(), reporter, cache, fall_back=fall_back))
+        pool.use_guesses(guesses)
         if pool.source:
             pool.source.prepare(pool.sample() + pool.take(sorted({at for given in answers.values() for at in given})))
         trainer = start_trainer(recipe, pool, questions, reporter)
@@ -96,13 +100,15 @@ class Fit:
         return Model(BlendPredictor(fast, slow) if fast and slow else self.predictor, self.text_column)
 
 
-def _answered_questions(examples: Examples, reporter: Reporter) -> list[Question]:
+def _answered_questions(examples: Examples, guessed: list[Question], reporter: Reporter) -> list[Question]:
+    """Guesses can stand in for a question's first answers."""
     answers = {question: examples.answered(question)[1] for question in examples.questions}
-    if not any(answers.values()):
+    if not any(answers.values()) and not guessed:
         raise InputError("There are no answers to learn from yet. Label some texts with `tutelage label` first.")
     for question, given in answers.items():
         if not given:
-            reporter.warn(f"{quote(question.name)} has no answers yet, so the model leaves it out.")
+            result = "its predictions rest on the guesses" if question in guessed else "the model leaves it out"
+            reporter.warn(f"{quote(question.name)} has no answers yet, so {result}.")
         elif isinstance(question, LabelQuestion) and (unseen := question.unseen(given)):
             reporter.warn(f"{quote(question.name)} has no example of {listing(unseen)}. Expect that to be missed.")
-    return [question for question, given in answers.items() if given]
+    return [question for question, given in answers.items() if given or question in guessed]

@@ -53,6 +53,11 @@ class PredictionOptions:
 
     def prepared(self, model: Model, texts: list[str]) -> Model:
         """For a project's model: few texts are added to its cache, which makes the next export quick. Many are not."""
+        if self.placement.on_ray and model.predictor.uses_guesses:
+            raise InputError(
+                "The project's guesses cannot go to a cluster. Leave out --executor ray, or to do without them, "
+                "use `tutelage train` and `tutelage predict`."
+            )
         if len(texts) >= _MOST_CACHED or self.placement.on_ray:
             return Model(model.predictor.storing_nothing())
         model.predictor.prepare(texts)

@@ -62,7 +62,7 @@ def stored_guesses(store: Store) -> list[GuessSource]:
         question, guesses = guesser.stored.question, store.guesses.of(guesser)
         current = ((key, question.current(guess.answer), guess.confidence) for key, guess in guesses)
         sources.append(GuessSource(question, guesser.name, current))
-    return sources
+    return [source for source in sources if len(source)]
 
 
 def stored_examples(store: Store, questions: Sequence[Question], standing: Iterable[Entry]) -> Examples:

@@ -222,6 +222,7 @@ class StoredModels:
         fits = (
             record["general"]  # It was trained on all questions that the project had.
             and record["encoder"] == self._store.catalogue.setting("encoder")
+            and record.get("guessers", []) == self._store.guesses.outline()  # The blend's weights depend on those.
             and all(known in asked for known in identities.values())
             and all(revised.get(name, 0) <= _MOST_REVISED * verdict["answers"] for name, verdict in verdicts.items())
         )

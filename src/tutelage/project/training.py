@@ -21,7 +21,7 @@ from tutelage.models.slow.fair_outputs import short_key
 from tutelage.models.training import Fit
 from tutelage.progress import Reporter
 from tutelage.project import assessment_cache
-from tutelage.project.pooling import stored_examples
+from tutelage.project.pooling import stored_examples, stored_guesses
 from tutelage.project.stored_models import (
     GROWTH,
     GROWTH_TO_WAIT_FOR,
@@ -50,7 +50,8 @@ class Training:
             self.encoder = str(store.catalogue.setting("encoder"))
             self._audit, audit_order = assessment_cache.load(store, of_any_models=True), AuditOrder.of(store.corpus)
             self._questions = {stored.question.name: stored for stored in store.catalogue.stored()}
-        standing = read_standing()
+            self._guessers = store.guesses.outline()
+        standing, self._guesses = read_standing(), stored_guesses(store)
         self.examples = stored_examples(store, questions, standing)
         self._audited = {}  # By question, the answers in the audit sample of the whole corpus.
         audit_ids: dict[int, None] = {}  # Of that sample's texts, and of its next.
@@ -68,9 +69,12 @@ class Training:
         return find_model(model, self.examples.questions, str(encoder or self.encoder), seed, effort)
 
     def train(self, recipe: Recipe) -> Model:
+        """For any texts, so without the guesses."""
         fit = Fit.to_examples(self.examples, recipe, self._reporter, self._cache)
         model = fit.model(self._slow_for(fit))
-        if self._audit and recipe.fast and recipe.encoder == self.encoder:
+        if self._guesses:
+            self._reporter.note("This model is for texts with no guess, so it has learnt from the answers alone.")
+        elif self._audit and recipe.fast and recipe.encoder == self.encoder:
             model.audit = {
                 name: figures["accuracy"] | {"answers": figures["audit"]["answers"]}
                 for name, figures in self._audit.items()
@@ -80,9 +84,9 @@ class Training:
 
     def best(self, recipe: Recipe, growth: float = GROWTH_TO_WAIT_FOR) -> Model:
         """With the served slow model. One is trained first only if there is none, or the answers have grown so."""
+        fit = Fit.to_examples(self.examples, recipe, self._reporter, self._cache, guesses=self._guesses)
         if not (recipe.slow and self._general(recipe) and recipe.reader == "auto" and recipe.effort.name == "normal"):
-            return self.train(recipe)
-        fit = Fit.to_examples(self.examples, recipe, self._reporter, self._cache)
+            return fit.model(self._slow_for(fit))
         may_train = self._stored.wanted
         fresh = self._slow_for(fit) if (due := may_train and self._stored.due(fit.answers, growth)) else None
         with self._stored.locked():
@@ -150,9 +154,12 @@ class Training:
             stored = self._questions[name]
             answers = [(position, stored.pack(answer)) for position, answer in given.items()]
             questions.append([identity(stored), answers, asdict(recipe.adjustments[name])])
-        settings = [recipe.encoder, asdict(recipe.effort), recipe.reader, recipe.seed]
+        settings = [recipe.encoder, asdict(recipe.effort), recipe.reader, recipe.seed, *self._guessers_of(fit)]
         deciding = [version("tutelage"), self.examples.texts, questions, settings, self._general(recipe)]
         return hashlib.sha256(json.dumps(deciding).encode()).hexdigest()[:24]
+
+    def _guessers_of(self, fit: Fit) -> list[list[int]]:
+        return self._guessers if fit.pool.guesses else []
 
     def _general(self, recipe: Recipe) -> bool:
         """Only a model with all the project's questions and its encoder is served."""
@@ -178,6 +185,7 @@ class Training:
             "encoder": fit.recipe.encoder,
             "general": self._general(fit.recipe),
             "entry": self._entry,
+            "guessers": self._guessers_of(fit),
             "answers": {name: len(given) for name, given in fit.answers.items()},
             "identities": {name: identity(self._questions[name]) for name in fit.answers},
         }

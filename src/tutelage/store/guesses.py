@@ -103,6 +103,14 @@ class Guesses:
         with self._transaction() as db:
             return int(db.execute("SELECT count(value) FROM guesses WHERE guesser_id = ?", (guesser.id,)).fetchone()[0])
 
+    def outline(self) -> list[list[int]]:
+        """Each guesser's id, and about how many thirds of the texts it covers. It takes no time in a large project."""
+        with self._transaction() as db:
+            size = db.execute("SELECT coalesce(max(id), 0) FROM texts").fetchone()[0]
+            sample = range(1, size + 1, size // 100 + 1)
+            thirds = ([each.id, round(3 * len(self.of_texts(each, sample)) / len(sample))] for each in self.guessers())
+            return [pair for pair in thirds if pair[1]]
+
     def revision(self) -> str:
         """Differs once any guess does, or the labels that they name. It is empty while there are none."""
         with self._transaction() as db:

@@ -63,7 +63,8 @@ class FastPredictor(Predictor):
 
     def state(self) -> State:
         if self.uses_guesses:
-            return self.without_guesses().state()
+            description, arrays = self.without_guesses().state()
+            return description | {"had_guesses": True}, arrays
         arrays = self.space.to_arrays()
         for index, head in enumerate(self.heads):
             arrays |= head.to_arrays(index)

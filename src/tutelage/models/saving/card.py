@@ -60,7 +60,7 @@ def _facts(head: dict[str, Any], description: dict[str, Any]) -> list[str]:
             f"The fast model's accuracy on {audit['answers']:,} random audit answers: {estimate} ({low} to {high})"
         )
     verdict, score = description.get("slow", {}).get("verdicts", {}).get(head["name"]), head["score"]
-    if verdict and verdict["kept"]:
+    if verdict and verdict["kept"] and not description.get("had_guesses"):  # Those would have helped that score.
         score = {
             "metric": verdict["metric"],
             "value": verdict["blend"],

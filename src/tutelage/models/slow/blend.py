@@ -200,6 +200,13 @@ class BlendPredictor(Predictor):
         widest = {name: self.slow.widest_margin(mix, disagreement) for name, mix in self.slow.mixes.items()}
         return replace(self, widest_margins=widest) if widest else None
 
+    @property
+    def uses_guesses(self) -> bool:
+        return self.fast.uses_guesses
+
+    def without_guesses(self) -> Self:
+        return replace(self, fast=self.fast.without_guesses())
+
     def state(self) -> State:
         if self.widest_margins:
             raise InputError("A cascade is not saved. Save the model that it came from.")
