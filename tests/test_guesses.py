@@ -3,6 +3,7 @@
 import json
 import logging
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -116,6 +117,10 @@ def test_quality_counts_only_the_audit_sample(create, run):
     [mistake] = found["mistakes"]
     assert (mistake["kind"], mistake["texts"], mistake["examples"]) == ("'a' where people say 'b'", 10, audit[30:33])
     assert "their accuracy is 0.750 (0.598 to 0.858)" in run("status p").out
+    run("report p -o report.html")
+    assert "where people say &#39;b&#39;: 0.250" in Path("report.html").read_text(encoding="utf-8")
+    run("export p -o out.csv --provenance")
+    assert [row["label_guess_m"] for row in read_csv("out.csv")].count("a") == 50
 
 
 def test_a_text_has_its_guess_its_sureness_and_their_product():

@@ -22,7 +22,7 @@ def test_guesses_are_judged_and_hidden_on_audits_like_any_chosen_column(serve, o
     expect(columns).to_have_text([MARKUP, "channel", "team"])
     tab.go("Quality")
     panel = page.locator(".guesses")
-    expect(panel).to_contain_text(f"Guesses at label from {MARKUP}")
+    expect(panel).to_contain_text(f"Guesses from “{MARKUP}”")
     expect(panel).to_contain_text(f"{int(100.5 - 2.5 * len(bugs))}% accuracy")
     panel.get_by_text("'other' where people say 'bug'").click()
     expect(panel.get_by_text(bugs[0])).to_be_visible()

@@ -23,6 +23,7 @@ from tutelage.progress import Reporter
 from tutelage.project.auditing import Auditor
 from tutelage.project.certified import certificates_for
 from tutelage.project.goals import Certificate, StoredGoals
+from tutelage.project.guesses import guesses_to_export
 from tutelage.project.importing import recognise
 from tutelage.project.provenance import Column, provenance_columns
 from tutelage.project.source_files import inputs_of, renamed_sources_at, sources_at
@@ -139,6 +140,8 @@ class Export:
             known = chances, left_out.get(question.name, {})
             for column in provenance_columns(question, self._standing, *self._drawing, *known):
                 self._added[self._unused(column.name)] = column
+        for name, cells in guesses_to_export(self._store):
+            self._added[self._unused(name)] = Column(name, cells)
 
     def _unused(self, name: str) -> str:
         """A column of the user's is never overwritten for the sake of one that only explains."""

@@ -97,6 +97,16 @@ def guesses_as_columns(store: Store, text_ids: Sequence[int]) -> dict[int, dict[
     return cells
 
 
+def guesses_to_export(store: Store) -> Iterator[tuple[str, dict[int, object]]]:
+    """The names and the cells, by text, of columns for the guesses that are in no column of a file."""
+    for guesser in (each for each in store.guesses.guessers() if each.files_read is None):
+        question, guesses = guesser.stored.question, [guess for _, guess in store.guesses.of(guesser)]
+        name = f"{question.name}_guess_{guesser.name}"
+        yield name, {each.text_id: question.write_cell(each.answer) for each in guesses if each.answer is not None}
+        if sure := {each.text_id: each.confidence for each in guesses if each.confidence is not None}:
+            yield f"{name}_confidence", dict(sure)
+
+
 def _number(confidence: Any) -> float | None:
     if confidence is not None and not (isinstance(confidence, Real) and math.isfinite(confidence)):
         raise InputError(f"{quote(confidence)} is not a confidence. Give a number.")

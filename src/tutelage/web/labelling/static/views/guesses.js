@@ -27,7 +27,7 @@ function figures(guesser) {
     el("p.figure", el("b", format(interval.estimate)), ` ${title}`),
     el("p", `95% interval: ${range(interval, format)}, from ${plural(guesser.audited, "audit answer")}.`),
     guesser.caveats.map((sentence) => el("p.caveat", sentence)),
-    guesser.mistakes.length > 0 && [el("h4", "Where they go wrong"), el("ul.mistakes", ...guesser.mistakes.map(mistake))],
+    guesser.mistakes.length > 0 && [el("h4", "Where they go wrong"), el("ul.mistakes", guesser.mistakes.map(mistake))],
     labels.length > 0 && [
       el("h4", "By label"),
       table(`Scores of ${guesser.name} by label`, ["Label", "Precision", "Recall", "Audited"], labels),
@@ -38,8 +38,13 @@ function figures(guesser) {
 const panel = (question, guesser) =>
   el(
     "section.panel.guesses",
-    el("h3", "Guesses at ", userText(question), " from ", userText(guesser.name)),
-    el("p.note", `There is one for ${plural(guesser.texts, "text")}. They count as far as your answers bear them out.`),
+    el("h3", "Guesses from “", userText(guesser.name), "”"),
+    el(
+      "p.note",
+      "They answer “",
+      userText(question),
+      `” for ${plural(guesser.texts, "text")}. The model trusts them as far as your answers bear them out.`,
+    ),
     guesser.message ? el("p", guesser.message) : figures(guesser),
   );
 
@@ -80,7 +85,7 @@ export class Guesses {
     return el(
       "section.panel",
       el("h3", "Hidden columns"),
-      el("p.note", "A column that hints at the answer sways it. These are left out of audits, checks and second opinions."),
+      el("p.note", "A column can sway an answer. Ticked ones are left out of audits, checks and second opinions."),
       new EditForm(() => this.#app.change("hidden-columns", { columns: ticked() }), ...ticks, submit("Save")).node,
     );
   }
