@@ -89,6 +89,7 @@ def test_the_goal_leads_status_and_the_report(project, run):
     assert run("report p -o report.html").out.startswith(f"label:\n  {claim}")
     assert claim in Path("report.html").read_text(encoding="utf-8")
     found = json.loads(run("report p --json").out)["questions"]["label"]
+    assert found["advice"] is None
     assert f"and {found['goal']['checks']} texts drawn at random" in found["method"]
     assert f"{found['origins']['checked']} on random checks" in found["method"] and "of 610 rows" in found["method"]
 
@@ -107,7 +108,8 @@ def test_sure_predictions_are_the_certified_ones_up_to_the_goals_precision(run, 
     assert predicted_by(rows, "certified") == labels != {}
     assert len({row["text"] for row in rows if row["label_predicted"]}) == len(labels) + answers
     assert "export with --precision 0.9" in run("export p -o out.csv --predictions").err
-    assert "90% of the sure predictions are right" in run("report p").out
+    printed = run("report p --precision 0.9").out
+    assert "90% of the sure predictions are right" in printed and "certifies a precision of 90%" in printed
 
 
 def test_the_method_of_a_met_recall_goal(tmp_path):

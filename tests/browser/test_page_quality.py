@@ -30,10 +30,10 @@ def test_quality_review_hunt_and_downloads(serve, audited, open_tab):
     expect(page.locator("#standing")).to_contain_text("% accuracy")
     expect(page.locator("#standing")).to_contain_text(baseline)
     share = int(100 * server.status()["questions"]["label"]["exported"]["estimate"])
-    expect(page.locator("#standing p").first).to_contain_text(f"{share}% of rows would be exported right")
+    expect(page.locator("#standing p").first).to_contain_text(f"{share}% of the exported rows would be right")
     tab.go("Quality")
     expect(tab.view).to_contain_text(baseline)
-    expect(page.locator(".figure")).to_have_text(f"{share}% of the rows would be exported right")
+    expect(page.locator(".figure")).to_have_text(f"{share}% of the exported rows would be right")
     page.get_by_label("Split by").select_option("size")
     expect(page.get_by_role("rowheader", name="long")).to_be_visible()
     for precision, words in (

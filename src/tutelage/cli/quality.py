@@ -92,20 +92,12 @@ def report(
         print_line(f"{name}:")
         _print_scores(question)
         if "corpus" in question:
-            _print_threshold(question["threshold"])
+            print_line(f"  {wording.sure_predictions(question)}")
             _print_shares(question)
         for pair in question["agreement"]["pairs"]:
             print_line(f"  {wording.kappa(pair)}")
         print_line(f"  Method: {question['method']}")
     return None
-
-
-def _print_threshold(sure: dict[str, Any]) -> None:
-    sentence = sure["message"] or (
-        f"From a confidence of {sure['confidence']:.3f}, precision is an estimated {interval(sure['precision'])}, "
-        f"for {sure['covered']:.0%} of the unanswered texts."
-    )
-    print_line(f"  {sentence}")
 
 
 def _print_shares(question: dict[str, Any]) -> None:

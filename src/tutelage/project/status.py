@@ -67,10 +67,12 @@ def _question_counts(stored: StoredQuestion, answers: list[Answer]) -> dict[str,
 
 
 def with_summary(status: dict[str, Any], summary: Summary) -> dict[str, Any]:
-    """An export holds the certified labels of a met accuracy goal, which the audit's figure does not speak of."""
     questions = {name: counted | summary.get(name, {}) for name, counted in status["questions"].items()}
     for question in questions.values():
-        if (goal := question.get("goal")) and goal["kind"] == "accuracy" and goal["met"] and "checks" in goal:
+        if not (goal := question.get("goal")) or not goal["met"]:
+            continue
+        question["advice"] = None  # The goal has said when to stop.
+        if goal["kind"] == "accuracy" and "checks" in goal:  # The export holds frozen predictions, not today's.
             rows = status["rows"] - status["empty"]
             question["exported"] = exported_figure(None, goal["bound"], 1.0, model="certified", rows=rows)
     return status | {"questions": questions}

@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from tutelage.reports import wording
 from tutelage.reports.cells import METRICS
 from tutelage.reports.pages import render, write_text
 from tutelage.reports.plots import BLUE, Plot
-from tutelage.reports.wording import lead
 
 _METRIC_OF_KIND = {"choice": "accuracy", "multi": "micro_f1", "rating": "rmse"}
 
@@ -19,7 +19,7 @@ def write_report(path: Path, found: dict[str, Any]) -> None:
         for name, question in found["questions"].items()
         if len(question["curve"]) > 1
     }
-    write_text(path, render("quality.html", **found, curves=curves, lead=lead, day=datetime.now(UTC).date()))
+    write_text(path, render("quality.html", **found, curves=curves, wording=wording, day=datetime.now(UTC).date()))
 
 
 def _curve(points: Sequence[dict[str, Any]], metric: str) -> str:

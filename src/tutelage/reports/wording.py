@@ -37,8 +37,8 @@ def exported_share(question: Found) -> str | None:
     return (
         f"In an export with predictions, about {at_most(exported['estimate'])} of {rows} would be "
         f"{_RIGHT[question['kind']]} (95% interval: {at_most(exported['low'])} to {exported['high']:.1%}). "
-        f"Of those rows, {exported['rows'] - exported['predicted']:,} have an answer, which counts as right, and "
-        f"{_MODELS[exported['model']]} predicts {exported['predicted']:,}."
+        f"Answers, which count as right, cover {counted(exported['rows'] - exported['predicted'], 'row')}, and "
+        f"{_MODELS[exported['model']]} predicts the other {exported['predicted']:,}."
     )
 
 
@@ -60,9 +60,21 @@ def goal_standing(question: Found) -> str:
     return f"The goal is not met yet: to show that {claim(question, goal['target'])}.{shown}{left}"
 
 
+def sure_predictions(question: Found) -> str:
+    sure, goal = question["threshold"], question.get("goal")
+    if goal and goal["kind"] == "precision" and goal["met"] and goal["target"] >= sure["wanted"]:
+        return (
+            f"The goal certifies a precision of {at_most(goal['target'])}, for {counted(goal.get('rows', 0), 'row')}."
+        )
+    return sure["message"] or (
+        f"A precision of {sure['wanted']:g} was wanted. From a confidence of {sure['confidence']:.3f}, it is an "
+        f"estimated {interval(sure['precision'])}, for {sure['covered']:.0%} of the unanswered texts."
+    )
+
+
 def alpha(agreement: Found) -> str:
     return (
-        f"On {counted(agreement['texts'], 'text')} with answers from several of {agreement['coders']:,} coders, "
+        f"Among {agreement['coders']:,} coders, on {counted(agreement['texts'], 'text')} with more than one answer, "
         f"Krippendorff’s alpha is {interval(agreement['alpha_interval'])}."
     )
 
