@@ -7,6 +7,7 @@ from hypothesis import settings
 from support import ROWS, Server, make_encoder, write_csv
 
 from tutelage import cli
+from tutelage.wording import command_line
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -27,6 +28,13 @@ def pytest_configure(config):
 def tiny_encoder(tmp_path_factory):
     """A folder with a small random BERT."""
     return os.fspath(make_encoder(tmp_path_factory.mktemp("tiny-bert")))
+
+
+@pytest.fixture
+def in_a_command():
+    """Messages name options, as on the command line, and not Python's arguments."""
+    with command_line():
+        yield
 
 
 @pytest.fixture

@@ -13,6 +13,8 @@ from tutelage import File, InputError, Project
 from tutelage.data.formats.source import as_options
 from tutelage.questions import parse_question
 
+pytestmark = pytest.mark.usefixtures("in_a_command")
+
 
 @pytest.fixture
 def create(tmp_path, caplog):

@@ -144,7 +144,7 @@ def test_bad_arguments_and_a_second_run_are_refused(project, stand_in, monkeypat
     address = stand_in.url.removeprefix("http://")
     for url, message in (
         (address, "not a server's address"),
-        (f"http://me:secret@{address}", "^Give --url without a password"),
+        (f"http://me:secret@{address}", "^Give url= without a password"),
         (f"http://127.0.0.1:{free_port()}/v1", "No reply from"),
     ):
         with pytest.raises(InputError, match=message):

@@ -215,7 +215,7 @@ def test_a_public_address_is_spelt_as_a_browser_would(given, spelt):
 
 @pytest.mark.parametrize("given", ["example.org", "ftp://example.org", "https://example.org/?a=b", "https://a@b.org"])
 def test_what_is_no_public_address_is_refused(given):
-    with pytest.raises(tutelage.InputError, match="--public-url"):
+    with pytest.raises(tutelage.InputError, match=r"public.url"):
         server.check_public_url(given)
 
 

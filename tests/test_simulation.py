@@ -277,7 +277,7 @@ def test_a_killed_process_leaves_none_behind(victim, tmp_path):
         ({"data": "."}, "has no train file"),
         ({"data": "missing.toml"}, "Cannot read missing.toml"),
         ({"executor": "slurm"}, "local or ray"),
-        ({"address": "127.0.0.1:1"}, "Add --executor ray"),
+        ({"address": "127.0.0.1:1"}, "Add executor='ray'"),
     ],
 )
 def test_what_cannot_work_is_refused_before_any_work(settings, message, tmp_path):

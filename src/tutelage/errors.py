@@ -3,11 +3,16 @@
 import errno
 from collections.abc import Iterable
 
+from tutelage.wording import for_caller
+
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class InputError(ValueError):
     """Something the user can put right. The message names the cause and the way out."""
+
+    def __str__(self) -> str:
+        return for_caller(super().__str__())
 
 
 class EncoderError(InputError):

@@ -3,6 +3,8 @@
 import logging
 from contextlib import AbstractContextManager, nullcontext
 
+from tutelage.wording import for_caller
+
 _log = logging.getLogger("tutelage")
 
 
@@ -10,10 +12,10 @@ class Reporter:
     """Writes to the `tutelage` logger. The command line and the encoder's worker have reporters of their own."""
 
     def note(self, message: str) -> None:
-        _log.info(message)
+        _log.info(for_caller(message))
 
     def warn(self, message: str) -> None:
-        _log.warning(message)
+        _log.warning(for_caller(message))
 
     def holding(self) -> AbstractContextManager[None]:
         """A block whose messages are only of use if it succeeds."""

@@ -47,7 +47,7 @@ def test_a_workbook_with_a_title_a_margin_and_other_sheets(tmp_path):
 
 def test_two_likely_sheets_need_a_choice_and_both_can_be_added(tmp_path):
     path = workbook(tmp_path / "in.xlsx", {"May": TABLE, "June": [["text"], ["other"]]})
-    with pytest.raises(InputError, match="--sheet one of 'May', 'June'"):
+    with pytest.raises(InputError, match=r"sheet=.* one of 'May', 'June'"):
         read_table(path)
     with pytest.raises(InputError, match="no sheet 'July'"):
         read_table(File(path, sheet="July"))
@@ -159,7 +159,7 @@ def test_an_archive_of_tables(tmp_path):
     path = zipped(tmp_path / "in.zip", {"a.csv": "text\nhi\n", "__MACOSX/._a.csv": "x"})
     assert read_table(path).rows == [{"text": "hi"}]
     path = zipped(tmp_path / "in.zip", {"a.csv": "text\nhi\n", "b.csv": "text\nho\n"})
-    with pytest.raises(InputError, match=r"--sheet one of 'a\.csv', 'b\.csv'"):
+    with pytest.raises(InputError, match=r"sheet=.* one of 'a\.csv', 'b\.csv'"):
         read_table(path)
     assert read_table(File(path, sheet="b.csv")).rows == [{"text": "ho"}]
 

@@ -68,7 +68,7 @@ def test_a_null_character_does_not_make_another_encoding(read):
 
 def test_bytes_that_are_not_in_the_encoding_name_their_line(tmp_path):
     (tmp_path / "in.csv").write_bytes(b"text\n" + b"plain words\n" * 100_000 + b"caf\xe9 au lait\n")
-    with pytest.raises(InputError, match=r"line 100002: this is not utf-8 text.*--encoding"):
+    with pytest.raises(InputError, match=r"line 100002: this is not utf-8 text.*encoding="):
         read_table(File(tmp_path / "in.csv", encoding="utf-8"))
     with pytest.raises(InputError, match="no encoding 'rot13'"):
         read_table(File(tmp_path / "in.csv", encoding="rot13"))
@@ -237,7 +237,7 @@ def test_gzip_is_known_by_content(read, name):
         ("in.json", '[{"text": "hi"}, "ho"]', "record 2: 'ho' is unlike the first"),
         ("in.json", "[]", "empty"),
         ("in.json", "[1, 2]", "no texts or objects"),
-        ("in.json", '{"train": [{"text": "a"}], "test": [{"text": "b"}]}', "--sheet one of 'train', 'test'"),
+        ("in.json", '{"train": [{"text": "a"}], "test": [{"text": "b"}]}', "one of 'train', 'test'"),
         ("in.jsonl", "{}\n", "no values"),
         ("in.jsonl", '{"text": "a"}\n{"text": \n', "line 2: this is not valid JSON"),
         ("in.jsonl", '{"text": "a"}\n"b"\n', "line 2: .* not a JSON object"),

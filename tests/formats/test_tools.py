@@ -255,7 +255,7 @@ def test_a_text_may_begin_like_code(create, first):
 
 
 def test_a_misshapen_record_names_its_place(create):
-    with pytest.raises(InputError, match=r"record 2: this is not shaped like a record of Label Studio.*--from"):
+    with pytest.raises(InputError, match=r"record 2: this is not shaped like a record of Label Studio.*format="):
         create([{"data": {"text": "a"}, "annotations": []}, {"data": {"text": "b"}, "annotations": [7]}])
 
 

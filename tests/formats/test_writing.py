@@ -56,7 +56,7 @@ def test_output_format(tmp_path):
     for path, name, message in [
         (tmp_path / "a.ods", None, ".xlsx"),
         (tmp_path / "a.xlsx.gz", None, "compressed already"),
-        (tmp_path / "a.txt", None, "--format"),
+        (tmp_path / "a.txt", None, "format="),
         (tmp_path / "a.csv", "xml", "no format 'xml'"),
         (tmp_path, "csv", "is a folder"),
         (tmp_path / "no" / "a.csv", None, "does not exist"),

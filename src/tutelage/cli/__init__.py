@@ -12,6 +12,7 @@ import typer
 from tutelage.cli import backup, evaluation, exporting, guessing, labelling, models, projects, quality, research, team
 from tutelage.cli.terminal import terminal
 from tutelage.errors import InputError, explain_os_error
+from tutelage.wording import command_line
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -53,6 +54,7 @@ def _options(
     """Label thousands of texts by answering a few hundred questions."""
 
 
+@command_line()
 def main() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):  # A label may have letters that the terminal's encoding lacks.
