@@ -27,7 +27,7 @@ NEEDS = "needs "
 # Members of public classes that only Tutelage's own packages call. The manual leaves them out, and they may change.
 INTERNAL = {
     **{f"tutelage.models.{name}": {"check", "standalone"} for name in tutelage.models.__all__},
-    "model": {"outputs"},
+    "model": {"outputs", "familiarity"},
     "tutelage.Project": {"as_annotator", "training"},
     "tutelage.strategies.Belief": {"likeness_to_unseen", "outputs"},
     "tutelage.strategies.Candidates": {"features", "fixed_embeddings"},

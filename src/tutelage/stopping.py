@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -24,6 +24,13 @@ class Rule(ABC):
 
     @abstractmethod
     def holds(self, answers: int, outputs: Callable[[], np.ndarray]) -> bool: ...
+
+    def memory(self) -> dict[str, Any]:
+        """What it has seen of earlier models, as JSON for `remember`."""
+        return {}
+
+    def remember(self, memory: dict[str, Any]) -> None:  # noqa: B027
+        pass
 
     def _predictions(self, outputs: np.ndarray) -> np.ndarray:
         """A 0/1 column per label, or one of ratings."""
@@ -72,6 +79,12 @@ class _Stability(Rule):
     def __post_init__(self) -> None:
         self._snapshots: list[np.ndarray] = []
         self._due = 1
+
+    def memory(self) -> dict[str, Any]:
+        return {"snapshots": [snapshot.tolist() for snapshot in self._snapshots], "due": self._due}
+
+    def remember(self, memory: dict[str, Any]) -> None:
+        self._snapshots, self._due = list(map(np.array, memory["snapshots"])), memory["due"]
 
     @abstractmethod
     def _settled(self, pairs: list[tuple[np.ndarray, np.ndarray]]) -> bool: ...

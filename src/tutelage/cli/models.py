@@ -67,6 +67,9 @@ def predict(
     output: options.OutputFile,
     text: options.Text = None,
     format: options.Format = None,
+    unfamiliar: Annotated[
+        bool, Option("--unfamiliar", help="Add a column that marks the texts that are unlike the training texts.")
+    ] = False,
     cascade: options.Cascade = None,
     disagreement: options.Disagreement = None,
     executor: options.Executor = "local",
@@ -80,12 +83,12 @@ def predict(
 
     how = PredictionOptions(cascade, disagreement, Placement(executor, address, workers))
     with reader_may_leave():
-        say_written(predict_file(model, file, text, output, format, how, terminal), output)
+        say_written(predict_file(model, file, text, output, format, how, terminal, mark_unfamiliar=unfamiliar), output)
 
 
 def serve(model: options.ModelFolder, port: options.Port = None, host: options.Host = "127.0.0.1") -> None:
     """Predict over HTTP, also as a Label Studio ML backend."""
-    from tutelage.models.model import read_model
+    from tutelage.models.model import CANNOT_TELL, read_model
     from tutelage.models.saving.folder import version_of
     from tutelage.web import server
     from tutelage.web.serving.app import create_app
@@ -100,6 +103,8 @@ def serve(model: options.ModelFolder, port: options.Port = None, host: options.H
             "In Label Studio, connect that address without its path. Choose basic authentication, with any name and "
             "the token as the password. Press Ctrl+C to stop."
         )
+        if not loaded.familiarity:
+            terminal.note(CANNOT_TELL)
         server.serve(app, listener)
 
 

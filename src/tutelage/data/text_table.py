@@ -10,7 +10,7 @@ from typing import Any
 from tutelage import limits
 from tutelage.data.answer_cells import AnswerReader, cell_key, cell_of, missing_test
 from tutelage.data.formats import File, Record, Table, read_table
-from tutelage.data.formats.frames import is_frame
+from tutelage.data.formats.frames import is_frame, is_rows
 from tutelage.data.formats.parsed_copy import keeping_copies
 from tutelage.data.formats.source import Missing, missing_values
 from tutelage.data.formats.table import Cells
@@ -213,11 +213,13 @@ def _with_title(table: Table, column: str, taken: Sequence[str], reporter: Repor
     return [title, column]
 
 
-def as_texts(texts: Any, usual: str | None = None) -> list[str]:
-    """A caller's texts: any sequence of strings, or a frame that has a column of them."""
-    if not is_frame(texts):
+def as_texts(texts: Any, usual: str | None = None, text: TextOption = None) -> list[str]:
+    """A caller's texts: any sequence of strings, or a frame. Its column is found as by `read_text_table`."""
+    if not is_frame(texts) and not is_rows(texts):
+        if text is not None:
+            raise InputError("--text names a column, but these texts have none. Give a frame, or leave it out.")
         return check_texts(texts)
-    frame = read_text_table(texts, None, Reporter(), usual=usual)
+    frame = read_text_table(texts, text, Reporter(), usual=usual)
     return [text_of(record.cells, frame.text_columns) for record, _ in frame.scan()]
 
 

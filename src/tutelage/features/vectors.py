@@ -37,6 +37,7 @@ class VectorSource:
         self._stores = may_store and self.encoder is not None
         self._folder = folder or (user_cache() if self._stores else None)
         self._kind, self._reporter = (self.encoder or Encoder).kind, reporter or Reporter()
+        self._latest: tuple[list[str], np.ndarray] | None = None
         if self._folder:
             # A project's vectors grow only with its texts. Those in the user's cache would grow with every new file.
             claim(self, [self.exact.path, self.sketches.cache.path], may_start_again=folder is None)
@@ -56,7 +57,10 @@ class VectorSource:
     def vectors(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """A row per text, and which of them were to be had. The other rows are zero."""
         if self.encoder and not self._folder:
-            return self.encoder.encode(texts), np.ones(len(texts), dtype=bool)
+            # A model and its test for unfamiliar texts ask for the same batch in turn.
+            if (latest := self._latest) is None or latest[0] != list(texts):
+                latest = self._latest = list(texts), self.encoder.encode(texts)
+            return latest[1], np.ones(len(texts), dtype=bool)
         vectors, found = self.exact.get(keys := [text_key(text) for text in texts])
         # Models learn from a source that stores, so that one never makes do with a sketch.
         if not self._stores and self._kind == Encoder.kind:

@@ -1,24 +1,28 @@
 """The learner as the library and `simulate` call it: `query` and `teach`, with every argument checked."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import islice
 from numbers import Integral
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 
-from tutelage.data.text_table import as_texts
+from tutelage.data.text_table import TextOption, as_texts, text_option
 from tutelage.errors import InputError, counted, quote
+from tutelage.features.encoders.hub import check_name
 from tutelage.features.pool import Pool
 from tutelage.features.vectors import open_vectors
+from tutelage.learner import saved_learner
 from tutelage.learner.audit_policy import AuditPolicy, AuditProgress
 from tutelage.learner.chooser import Chooser
 from tutelage.learner.goal_tracker import GoalTracker
 from tutelage.learner.proposal import Proposal
 from tutelage.models.efforts import find_effort
 from tutelage.models.model import Model
-from tutelage.models.recipes import find_model
+from tutelage.models.recipes import Recipe, find_model
 from tutelage.models.trainer import Trainer
 from tutelage.models.training import Fit, start_trainer
 from tutelage.progress import Reporter
@@ -37,6 +41,7 @@ class ActiveLearner:
 
     Give `labels` for one choice, or `questions` such as `["topic=multi:a,b", "urgency=rating:0..5"]`. A text is named
     by its position in `texts`. Duplicates are asked once and blank texts never. Equal seeds give equal questions.
+    `texts` may be a frame, whose column `text` names.
     With `audit`, every fifth question is a random one that the choosing model does not learn, as on the page.
     With a `goal` such as "accuracy=0.95", it asks what the goal needs, and `goals` says when that is met.
 
@@ -52,6 +57,7 @@ class ActiveLearner:
         labels: Iterable[str | int] | None = None,
         *,
         questions: Iterable[str | Question] = (),
+        text: TextOption = None,
         model: Any = "auto",
         strategy: str | Strategy = "auto",
         encoder: str = "auto",
@@ -68,18 +74,23 @@ class ActiveLearner:
         if encoder is None:
             raise InputError('encoder=None is ambiguous. Give "auto" for the usual one, or "none" for n-grams alone.')
         self._recipe = find_model(model, self._questions, str(encoder), seed)
-        strategy = find_strategy(strategy, self._questions, self._recipe)
-        self._pool = texts if isinstance(texts, Pool) else Pool(as_texts(texts))
+        self._strategy = find_strategy(strategy, self._questions, self._recipe)
+        self._pool = texts if isinstance(texts, Pool) else Pool(as_texts(texts, text=text))
         if not isinstance(texts, Pool):
             self._pool.use(open_vectors(self._recipe.encoder, self._pool.sample(), Reporter()))
-        policy = AuditPolicy.of(self._pool) if audit else AuditPolicy()
-        self._chooser = Chooser(self._pool, self._questions, self._recipe, strategy, policy, seed=seed)
-        self._answers = self._chooser.answers
-        self._full_trainer: Trainer | None = None
+        self._text_column = text_option(text)
+        self._settings: dict[str, Any] = {  # As they are saved. A caller's own objects are not.
+            "model": model if isinstance(model, str) else None,
+            "strategy": strategy if isinstance(strategy, str) else None,
+            "encoder": check_name(str(encoder)),
+            "seed": seed,
+            "audit": bool(audit),
+            "goal": [goal] if isinstance(goal, str) else list(goal or ()),
+        }
+        self._audit = AuditPolicy.of(self._pool) if audit else AuditPolicy()
         self._rules: dict[tuple[str, str], Rule] = {}
         self._reasons: dict[int, str] = {}  # Why each text was last proposed.
-        self._goals = GoalTracker([goal] if isinstance(goal, str) else goal or (), self._chooser, self._reasons, seed)
-        self._taught_since_query = 0
+        self._start(seed)
 
     def query(self, n: int = 1) -> list[int]:
         """The positions of the best `n` texts to ask now, or of all that are left. Nothing is reserved."""
@@ -125,17 +136,75 @@ class ActiveLearner:
         for asked in self._questions if question is None else [find(self._questions, question)]:
             self._chooser.close(originals, asked.name)
 
-    def predict(self, texts: Iterable[str] | None = None, question: str | None = None) -> list[Any]:
+    def add_label(self, label: str | int, question: str | None = None) -> None:
+        """Offer one more label, unless it is there already. Earlier answers stay as they are."""
+        asked = find(self._questions, question)
+        if not isinstance(asked, LabelQuestion):
+            raise InputError(f"{quote(asked.name)} is a rating, which has no labels. Name another question.")
+        if not isinstance(label, str | Integral):
+            raise InputError(f"{quote(label)} cannot be a label. Give a string or a whole number, one at a time.")
+        if asked.has_label(str(label)):
+            return
+        wider, progress = replace(asked, labels=(*asked.labels, str(label))), self._progress()
+        self._questions = [wider if known is asked else known for known in self._questions]
+        if asked.name == DEFAULT_NAME and not isinstance(label, str):
+            self._numbers[str(label)] = label
+        progress["goals"]["pursuits"].pop(asked.name, None)  # Its checks were of a question without that label.
+        self._resume(progress | {"rules": [rule for rule in progress["rules"] if rule["question"] != asked.name]})
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the texts, the answers and the settings to a JSON file. An earlier learner there is replaced.
+
+        From here on, this learner asks just what one that is loaded from the file does.
+        """
+        progress = self._progress()
+        state = {
+            "settings": self._settings | {"seed": int(self._settings["seed"])},
+            "questions": list(map(saved_learner.stored_question, self._questions)),
+            "numbers": {name: np.asarray(number).item() for name, number in self._numbers.items()},
+            "progress": progress,
+            "text_column": self._text_column,
+            "texts": list(self._pool.texts),
+        }
+        saved_learner.write(Path(path), state)
+        self._resume(progress)
+
+    @classmethod
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        model: Any = None,
+        strategy: str | Strategy | None = None,
+        encoder: str | None = None,
+    ) -> Self:
+        """Go on from `save`. The arguments replace those that were saved. Your own objects must be given again."""
+        with saved_learner.opened(Path(path)) as state:
+            given = {"model": model, "strategy": strategy, "encoder": encoder}
+            settings = state["settings"] | {name: value for name, value in given.items() if value is not None}
+            if lacking := [name for name in given if settings[name] is None]:
+                raise InputError(f"A {lacking[0]} of your own is not saved in {path}. Give it again as {lacking[0]}=.")
+            questions = map(saved_learner.restored_question, state["questions"])
+            learner = cls(state["texts"], questions=list(questions), **settings)
+            learner._numbers, learner._text_column = state["numbers"], state["text_column"]
+            learner._resume(state["progress"])
+        return learner
+
+    def predict(
+        self, texts: Iterable[str] | None = None, question: str | None = None, *, text: TextOption = None
+    ) -> list[Any]:
         """The model's answers for `texts`, by default the learner's own."""
-        answers = self.model.predict(self._pool.texts if texts is None else texts, question)
+        answers = self.model.predict(self._pool.texts if texts is None else texts, question, text=text)
         if not self._numbers or question not in (None, DEFAULT_NAME):
             return answers
         if len(self._questions) > 1 and question is None:
             return [answer | {DEFAULT_NAME: self._as_given(answer[DEFAULT_NAME])} for answer in answers]
         return [self._as_given(answer) for answer in answers]
 
-    def predict_proba(self, texts: Iterable[str] | None = None, question: str | None = None) -> np.ndarray:
-        return self.model.predict_proba(self._pool.texts if texts is None else texts, question)
+    def predict_proba(
+        self, texts: Iterable[str] | None = None, question: str | None = None, *, text: TextOption = None
+    ) -> np.ndarray:
+        return self.model.predict_proba(self._pool.texts if texts is None else texts, question, text=text)
 
     def should_stop(self, rule: str = "kappa", question: str | None = None) -> bool:
         """Whether a stopping rule holds. Call it after every batch: most rules compare the model with earlier ones."""
@@ -150,12 +219,12 @@ class ActiveLearner:
     @property
     def model(self) -> Model:
         """The model as it stands, without a slow one. Later answers do not change it."""
-        return Model(self._trained().predictor())
+        return self._fit(self._recipe, Reporter()).model(None)
 
     def train(self, effort: str | None = None, *, _reporter: Reporter | None = None) -> Model:
         """The best model for the answers so far. For `auto` that adds the slow model, which takes minutes."""
         recipe = self._recipe if effort is None else replace(self._recipe, effort=find_effort(effort))
-        fit = Fit(self._trained().predictor(), recipe, self._pool, self._answers, _reporter or Reporter())
+        fit = self._fit(recipe, _reporter or Reporter())
         return fit.model(fit.train_slow())
 
     @property
@@ -186,6 +255,48 @@ class ActiveLearner:
         asked = find(self._questions, question)
         unseen = asked.unseen(list(self._answers[asked.name].values())) if isinstance(asked, LabelQuestion) else []
         return list(map(self._as_given, unseen)) if asked.name == DEFAULT_NAME else unseen
+
+    def _start(self, seed: int) -> None:
+        """With no answers."""
+        self._chooser = Chooser(self._pool, self._questions, self._recipe, self._strategy, self._audit, seed=seed)
+        self._answers = self._chooser.answers
+        self._full_trainer: Trainer | None = None
+        self._goals = GoalTracker(self._settings["goal"], self._chooser, self._reasons, seed)
+        self._taught_since_query = 0
+
+    def _progress(self) -> dict[str, Any]:
+        """All that has happened since the start, as JSON for `_resume`."""
+        closed = {name: self._chooser.askable & ~self._chooser.open_for(name) for name in self._answers}
+        return {
+            "answers": {name: list(given.items()) for name, given in self._answers.items()},
+            "closed": {name: np.flatnonzero(texts).tolist() for name, texts in closed.items()},
+            "reasons": list(self._reasons.items()),
+            "goals": self._goals.to_json(),
+            "rules": [
+                {"name": name, "question": question, "memory": rule.memory()}
+                for (name, question), rule in self._rules.items()
+            ],
+        }
+
+    def _resume(self, progress: dict[str, Any]) -> None:
+        self._reasons, self._rules = dict(progress["reasons"]), {}
+        # Under one seed, a learner that is saved after every batch would look at the same few texts each time.
+        self._start(self._settings["seed"] + sum(map(len, progress["closed"].values())))
+        for asked in self._questions:
+            for position, answer in progress["answers"][asked.name]:
+                self._chooser.record(
+                    position, asked.name, asked.validate(answer), self._reasons.get(position, "manual")
+                )
+            self._chooser.close(progress["closed"][asked.name], asked.name)
+        self._goals.restore(progress["goals"])
+        for stored in progress["rules"]:
+            rule = find_rule(stored["name"], find(self._questions, stored["question"]))
+            rule.remember(stored["memory"])
+            self._rules[stored["name"], stored["question"]] = rule
+
+    def _fit(self, recipe: Recipe, reporter: Reporter) -> Fit:
+        predictor = self._trained().predictor()
+        return Fit(predictor, recipe, self._pool, self._answers, reporter, text_column=self._text_column)
 
     def _as_given(self, label: str) -> Any:
         return self._numbers.get(label, label)

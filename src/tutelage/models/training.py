@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -10,9 +11,10 @@ import numpy as np
 
 from tutelage.data.examples import Examples
 from tutelage.errors import InputError, listing, quote
+from tutelage.features.familiarity import MOST_TEXTS, Familiarity
 from tutelage.features.guesses import GuessSource
 from tutelage.features.pool import Pool
-from tutelage.features.vectors import open_vectors
+from tutelage.features.vectors import VectorSource, open_vectors
 from tutelage.models.fast.predictor import FastPredictor, FastTrainer
 from tutelage.models.interfaces import Predictor
 from tutelage.models.model import Model
@@ -97,7 +99,14 @@ class Fit:
     def model(self, slow: SlowModel | None) -> Model:
         """A slow model that was judged and left out stays, without its members, so that its verdict is kept."""
         fast = self.fast_to_blend
-        return Model(BlendPredictor(fast, slow) if fast and slow else self.predictor, self.text_column)
+        predictor = BlendPredictor(fast, slow) if fast and slow else self.predictor
+        return Model(predictor, self.text_column, familiarity=partial(Familiarity.fit, *self._known_texts()))
+
+    def _known_texts(self) -> tuple[list[str], VectorSource | None, list[str]]:
+        """As `Familiarity.fit` takes them: the pool's sample and the other answered texts, which are all encoded."""
+        pool, answered = self.pool, [position for given in self.answers.values() for position in given]
+        order = pool.order[len(pool.reference) :]
+        return pool.take(pool.reference), pool.source, pool.take(order[np.isin(order, answered)][:MOST_TEXTS])
 
 
 def _answered_questions(examples: Examples, guessed: list[Question], reporter: Reporter) -> list[Question]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -35,9 +36,9 @@ class PredictionOptions:
             self.disagreement = DISAGREEMENT
 
     def outputs(
-        self, model: Model, reporter: Reporter, chunks: Iterable[list[str]]
+        self, model: Model, reporter: Reporter, chunks: Iterable[list[str]], *, unfamiliar: bool = False
     ) -> Generator[list[np.ndarray], None, None]:
-        """For each chunk, the outputs by question."""
+        """For each chunk, the outputs by question. With `unfamiliar`, a last array says which texts are."""
         gated = None if self.cascade is False else model.predictor.gated(self.disagreement)
         if gated:
             reporter.note(
@@ -45,11 +46,12 @@ class PredictionOptions:
             )
         elif self.cascade:
             reporter.warn(NO_GATE)
+        of_chunk = partial(_outputs, bool(gated), self.disagreement, unfamiliar)
         with self.placement.open(reporter) as executor:
             if executor.remote:
-                yield from remote_outputs(model, bool(gated), self.disagreement, executor, chunks)
+                yield from remote_outputs(model, of_chunk, executor, chunks)
             else:
-                yield from map((gated or model.predictor).outputs, chunks)
+                yield from map(partial(of_chunk, model), chunks)
 
     def prepared(self, model: Model, texts: list[str]) -> Model:
         """For a project's model: few texts are added to its cache, which makes the next export quick. Many are not."""
@@ -62,3 +64,10 @@ class PredictionOptions:
             return Model(model.predictor.storing_nothing())
         model.predictor.prepare(texts)
         return model
+
+
+def _outputs(
+    gated: bool, disagreement: float | None, unfamiliar: bool, model: Model, texts: list[str]
+) -> list[np.ndarray]:
+    outputs = ((gated and model.predictor.gated(disagreement)) or model.predictor).outputs(texts)
+    return [*outputs, model.unfamiliar(texts)] if unfamiliar else outputs

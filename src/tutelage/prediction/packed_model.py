@@ -14,29 +14,27 @@ from tutelage.compute.executor import Executor
 from tutelage.compute.ray_cluster import environment
 from tutelage.compute.transfer import Files, pack_files, received_folder, unpack_files
 from tutelage.models import encoder_folder
-from tutelage.models.interfaces import Predictor
 from tutelage.models.model import Model, read_model
 from tutelage.models.saving.folder import version_of
 from tutelage.progress import Reporter
 
-_latest: dict[tuple[str, str | None], Predictor] = {}  # In a worker: the model that it unpacked last.
+OfChunk = Callable[[Model, list[str]], list[np.ndarray]]
+_latest: dict[tuple[str, str | None], Model] = {}  # In a worker: the model that it unpacked last.
 
 
 def remote_outputs(
-    model: Model, gated: bool, disagreement: float | None, executor: Executor, chunks: Iterable[list[str]]
+    model: Model, of_chunk: OfChunk, executor: Executor, chunks: Iterable[list[str]]
 ) -> Iterator[list[np.ndarray]]:
     """In the order of the chunks, of which only a few are read ahead."""
     # An encoder keeps all cores busy, and one copy of it per node is enough.
     if model.predictor.encoders or model.predictor.absorbed_encoders:
         executor = executor.for_whole_machines()
     packed = _PackedModel.pack(model, same_runtime=not executor.gpus)
-    return executor.map(_outputs, repeat(executor.share(packed.unpack)), repeat(gated), repeat(disagreement), chunks)
+    return executor.map(_outputs, repeat(executor.share(packed.unpack)), repeat(of_chunk), chunks)
 
 
-def _outputs(
-    load: Callable[[], Predictor], gated: bool, disagreement: float | None, texts: list[str]
-) -> list[np.ndarray]:
-    return ((gated and load().gated(disagreement)) or load()).outputs(texts)
+def _outputs(load: Callable[[], Model], of_chunk: OfChunk, texts: list[str]) -> list[np.ndarray]:
+    return of_chunk(load(), texts)
 
 
 @dataclass(frozen=True)
@@ -53,7 +51,7 @@ class _PackedModel:
             files, encoders = pack_files(folder, "*"), pack_files(folder, f"{encoder_folder.FOLDER}/*/*")
             return cls(version_of(folder), files, encoders, model.predictor.runtime if same_runtime else None)
 
-    def unpack(self) -> Predictor:
+    def unpack(self) -> Model:
         """Only the encoders stay on the node's disk. They are public, and the same for most models."""
         if (key := (self.version, self.runtime)) not in _latest:
             _latest.clear()
@@ -61,5 +59,5 @@ class _PackedModel:
             runtime = os.environ.get("TUTELAGE_RUNTIME", self.runtime)
             with tempfile.TemporaryDirectory() as folder, environment({"TUTELAGE_RUNTIME": runtime} if runtime else {}):
                 unpack_files(self.files, Path(folder))
-                _latest[key] = read_model(Path(folder), Reporter(), remember=False, encoders_in=home).predictor
+                _latest[key] = read_model(Path(folder), Reporter(), remember=False, encoders_in=home)
         return _latest[key]

@@ -12,6 +12,7 @@ import numpy as np
 from tutelage.data.formats.output import Output
 from tutelage.data.formats.table import Labels, Layout, Outgoing
 from tutelage.errors import listing
+from tutelage.prediction.unfamiliar import COLUMN, UnfamiliarRows
 from tutelage.progress import Reporter
 from tutelage.questions import Answer, Question
 from tutelage.store.catalogue import Condition
@@ -41,10 +42,12 @@ class Predictions:
     conditions: Mapping[str, Condition | None] = field(default_factory=dict)
     remember: bool = False  # To predict each text once. Otherwise only a few batches are in memory at a time.
     sources: Mapping[str, str] = field(default_factory=dict)  # By question, a column for where each label came from.
+    unfamiliar: UnfamiliarRows | None = None  # With this, `predict` ends its outputs with which texts are.
 
     @property
     def columns(self) -> list[str]:
-        return [f"{question.name}_{part}" for question in self.questions for part in ("predicted", "confidence")]
+        names = [f"{question.name}_{part}" for question in self.questions for part in ("predicted", "confidence")]
+        return [*names, COLUMN] if self.unfamiliar and self.unfamiliar.marks else names
 
     def write(self, output: Output, layout: Layout, rows: Iterable[RowToPredict], size: int, reporter: Reporter) -> int:
         names = self.columns
@@ -76,7 +79,11 @@ class Predictions:
             for outputs in results:
                 (batch, texts), by_text = waiting.popleft(), known if self.remember else {}
                 by_text.update(zip(texts, zip(*map(self._decoded, self.questions, outputs), strict=True), strict=False))
-                yield from (self._filled(row, by_text.get(row.text)) for row in batch)
+                filled = [self._filled(row, by_text.get(row.text)) for row in batch]
+                if self.unfamiliar:
+                    marks = dict(zip(texts, outputs[-1].tolist(), strict=True))
+                    filled = list(map(self.unfamiliar.seen, filled, (marks.get(row.text) for row in batch)))
+                yield from filled
                 reporter.progress("Predicting", done := done + len(batch), size)
 
     def _decoded(self, question: Question, outputs: np.ndarray) -> list[Prediction]:

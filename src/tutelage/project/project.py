@@ -293,7 +293,9 @@ class Project:
     ) -> Model:
         """Train on the answers so far, to the named questions or all. `encoder` is by default the project's."""
         training = self.training(questions)
-        return training.train(training.recipe(model, encoder, seed, effort))
+        trained = training.train(training.recipe(model, encoder, seed, effort))
+        _ = trained.familiarity  # Now, since that reads the project's cache, and the model may outlive the project.
+        return trained
 
     def models(self) -> list[dict[str, Any]]:
         """The slow models that were trained on the project, oldest first, with their scores and folders."""

@@ -13,6 +13,10 @@ from tutelage.reports.cells import METRICS, figure
 FILE_NAME = "README.md"
 _MARK = "<!-- Written by Tutelage. Saving the model again replaces this file. -->"
 _KINDS = {"choice": "Exactly one of", "multi": "Any number of"}
+_UNFAMILIAR = (
+    "`predict --unfamiliar` marks the texts that are unlike the training ones. For that, the model keeps vectors or "
+    "counts of its training texts. They show what those were about, so share it only with those who may know."
+)
 _PACKAGES = ("numpy", "scikit-learn", "onnxruntime", "torch", "transformers", "tokenizers")
 
 
@@ -25,7 +29,7 @@ def plain(text: object) -> str:
     return re.sub(r"([\\`*\[\]<>|#&!~$]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", " ".join(str(text).split()))
 
 
-def write(predictor: Predictor, description: dict[str, Any], included: bool) -> str:
+def write(predictor: Predictor, description: dict[str, Any], included: bool, tells_unfamiliar: bool) -> str:
     lines = [_MARK, "", f"# A Tutelage model: {plain(description['model'])}", ""]
     lines += ["```sh", "tutelage predict MODEL texts.csv -o labelled.csv", "```", ""]
     for head in description["heads"]:
@@ -34,6 +38,7 @@ def write(predictor: Predictor, description: dict[str, Any], included: bool) -> 
         "Texts that were chosen for being hard score lower than others will, and texts unlike the training ones may "
         "score far lower. `tutelage evaluate` on randomly chosen texts of your own tells.",
         "",
+        *([_UNFAMILIAR, ""] if tells_unfamiliar else []),
         "## Encoders",
         "",
         *(f"- {line}" for line in _encoders(predictor, included) or ["None."]),

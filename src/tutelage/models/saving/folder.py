@@ -14,8 +14,10 @@ from safetensors import SafetensorError
 
 from tutelage.destinations import check_place
 from tutelage.errors import InputError
+from tutelage.features.familiarity import Familiarity
 from tutelage.files import digest, new_folder
 from tutelage.models import encoder_folder
+from tutelage.models.arrays import nested, unnested
 from tutelage.models.encoder_folder import EncoderFolder
 from tutelage.models.fast.predictor import FastPredictor
 from tutelage.models.interfaces import Predictor, State
@@ -24,6 +26,7 @@ from tutelage.models.slow.blend import BlendPredictor, SlowModel
 
 FORMAT_VERSION = 1
 _FORMAT, _ARRAYS = "tutelage-model", "arrays.safetensors"
+_FAMILIARITY = "familiarity"  # These arrays are optional, so a release that does not know them reads the rest.
 
 
 def check_model_destination(folder: Path) -> None:
@@ -44,9 +47,17 @@ def _holds_only_ours(folder: Path) -> bool:
     return card.is_ours(folder / card.FILE_NAME) and encoder_folder.are_ours(folder)
 
 
-def write(predictor: Predictor, folder: Path, notes: dict[str, Any], *, with_encoders: bool) -> None:
+def write(
+    predictor: Predictor,
+    folder: Path,
+    notes: dict[str, Any],
+    *,
+    with_encoders: bool,
+    familiarity: Familiarity | None = None,
+) -> None:
     """`notes` go into the description as they are."""
     description, arrays = predictor.state()
+    arrays = arrays | nested(_FAMILIARITY, familiarity.arrays if familiarity else {})
     heading = {"format": _FORMAT, "version": FORMAT_VERSION, "written_by": f"tutelage {version('tutelage')}"}
     description = heading | notes | description
     with new_folder(folder, replace=True) as draft:
@@ -55,7 +66,8 @@ def write(predictor: Predictor, folder: Path, notes: dict[str, Any], *, with_enc
         (draft / _ARRAYS).write_bytes(safetensors.numpy.save(contiguous))
         if with_encoders:
             encoder_folder.copy(predictor.encoders, draft)
-        (draft / card.FILE_NAME).write_text(card.write(predictor, description, with_encoders), encoding="utf-8")
+        text = card.write(predictor, description, with_encoders, familiarity is not None)
+        (draft / card.FILE_NAME).write_text(text, encoding="utf-8")
 
 
 def version_of(folder: Path) -> str:
@@ -64,12 +76,16 @@ def version_of(folder: Path) -> str:
     return f"tutelage-{hashlib.sha256(digests.encode()).hexdigest()[:12]}"
 
 
-def read(folder: Path, encoders: EncoderFolder) -> tuple[Predictor, str | None, dict[str, Any] | None]:
-    """The predictor, the column of texts that it was trained on, and its audit figures."""
+def read(
+    folder: Path, encoders: EncoderFolder
+) -> tuple[Predictor, str | None, dict[str, Any] | None, Familiarity | None]:
+    """The predictor, the column of texts that it was trained on, its audit figures, and what it knows of its texts."""
     predictor: Predictor
+    source = None
     with _opened(folder) as (description, arrays):
         if description["model"] in ("fast", "auto"):
             predictor = fast = FastPredictor.restore(description, arrays, encoders)
+            source = next(iter(fast.space.sources), None)
             if description["model"] == "auto":
                 predictor = BlendPredictor(fast, SlowModel.restore(description["slow"], arrays, encoders))
         else:
@@ -78,7 +94,8 @@ def read(folder: Path, encoders: EncoderFolder) -> tuple[Predictor, str | None, 
             predictor = EstimatorPredictor.restore(description, arrays)
         if description["model"] != "fast":  # That checks itself, and so need not load its encoder yet.
             predictor.outputs(["text"])  # Parts that do not fit together fail here, as damage, and not later.
-        return predictor, description["text_column"], description.get("audit")
+        familiarity = Familiarity.restore(known, source) if (known := unnested(_FAMILIARITY, arrays)) else None
+        return predictor, description["text_column"], description.get("audit"), familiarity
 
 
 def read_slow(folder: Path, encoders: EncoderFolder, cache: Path) -> SlowModel:
