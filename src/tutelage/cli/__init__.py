@@ -9,7 +9,19 @@ from typing import Annotated
 
 import typer
 
-from tutelage.cli import backup, evaluation, exporting, guessing, labelling, models, projects, quality, research, team
+from tutelage.cli import (
+    backup,
+    evaluation,
+    exporting,
+    findings,
+    guessing,
+    labelling,
+    models,
+    projects,
+    quality,
+    research,
+    team,
+)
 from tutelage.cli.terminal import terminal
 from tutelage.errors import InputError, explain_os_error
 from tutelage.wording import command_line
@@ -27,6 +39,7 @@ for command in (
     team.team,
     exporting.models,
     exporting.export,
+    findings.findings,
     backup.backup,
     models.train,
     models.predict,

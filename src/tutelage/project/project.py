@@ -349,6 +349,23 @@ class Project:
             provenance=provenance,
         )
 
+    def findings(
+        self,
+        path: AnyPath | None = None,
+        *,
+        by: Iterable[str] = (),
+        over: str | None = None,
+        period: str | None = None,
+        day_first: bool | None = None,
+        quotes: int = 3,
+        model: str = "auto",
+    ) -> dict[str, Any]:
+        """What `tutelage findings --json` prints. `path` is a page (.html) or a workbook (.xlsx) to write."""
+        from tutelage.project.findings import Request, of_project  # It takes seconds to import.
+
+        request = Request(None if path is None else Path(path), _names(by), over, period, day_first, quotes)
+        return of_project(self.store, self._auditor, request, model, self.status, self.export, self.reporter)
+
     def backup(self, path: AnyPath) -> None:
         """Copy the project as it stands, with its models, to a new folder. Others can go on answering meanwhile."""
         back_up(self.store, Path(path), self.reporter)

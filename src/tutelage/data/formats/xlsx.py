@@ -6,7 +6,7 @@ import json
 import math
 import re
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import chain
 from typing import IO, Any
 
@@ -17,6 +17,7 @@ from tutelage.errors import InputError, counted, quote
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 1_048_576, 16_384, 32_767
 _EXACT_DIGITS = 15
+_NUMBER_FORMATS = {"share": "0.0%", "decimal": "0.00"}  # By the type of a column.
 _ESCAPED = r"_x[0-9A-Fa-f]{4}_|[\x00-\x08\x0b-\x1f\ufffe\uffff]"
 _OVERLAPPING_ESCAPES = re.compile(f"_x[0-9A-Fa-f]{{4}}({_ESCAPED})")
 _ANOTHER = "Write .csv, .jsonl or .parquet."
@@ -33,17 +34,21 @@ class _Detachable:
 
 
 def write(stream: IO[bytes], layout: Layout, rows: Iterable[Outgoing]) -> list[str]:
+    return write_sheets(stream, {"texts": (layout, rows)})
+
+
+def write_sheets(stream: IO[bytes], sheets: Mapping[str, tuple[Layout, Iterable[Outgoing]]]) -> list[str]:
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
-    if len(layout.columns) > _MOST_COLUMNS:
+    if any(len(layout.columns) > _MOST_COLUMNS for layout, _ in sheets.values()):
         raise InputError(f"Excel holds {_MOST_COLUMNS:,} columns at most. {_ANOTHER}")
     with tempfile.TemporaryDirectory(prefix="tutelage-", ignore_cleanup_errors=True) as folder:
         book = Workbook(
             detachable := _Detachable(stream), {"constant_memory": True, "tmpdir": folder, "use_zip64": True}
         )
         try:
-            nested = _fill(book, layout, rows)
+            nested = sum(_fill(book, name, *sheet) for name, sheet in sheets.items())
         finally:  # Only closing lets go of its temporary files.
             try:
                 book.close()
@@ -53,15 +58,17 @@ def write(stream: IO[bytes], layout: Layout, rows: Iterable[Outgoing]) -> list[s
     return [f"Excel has no lists or objects, so {counted(nested, 'cell')} hold them as JSON text."] if nested else []
 
 
-def _fill(book: Any, layout: Layout, rows: Iterable[Outgoing]) -> int:
-    sheet, nested = book.add_worksheet("texts"), 0
+def _fill(book: Any, name: str, layout: Layout, rows: Iterable[Outgoing]) -> int:
+    sheet, nested = book.add_worksheet(name), 0
     bold, day, moment = (
         book.add_format(style)
         for style in ({"bold": True}, {"num_format": "yyyy-mm-dd"}, {"num_format": "yyyy-mm-dd hh:mm:ss"})
     )
     sheet.freeze_panes(1, 0)
     for at, column in enumerate(layout.columns):
-        sheet.set_column(at, at, 80 if column == layout.text else min(max(len(column) + 2, 12), 40))
+        shown = _NUMBER_FORMATS.get(layout.types.get(column, ""))
+        width = 80 if column == layout.text else min(max(len(column) + 2, 12), 40)
+        sheet.set_column(at, at, width, shown and book.add_format({"num_format": shown}))
     dated = {at for at, column in enumerate(layout.columns) if column in layout.types}
     for number, cells in enumerate(chain([list(layout.columns)], (layout.flat(row.cells) for row in rows))):
         if number == _MOST_ROWS:

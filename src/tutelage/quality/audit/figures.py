@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from tutelage.audit_sample import FEWEST_AUDITED
 from tutelage.errors import InputError, counted, quote
@@ -15,7 +16,7 @@ from tutelage.models.fast.priors import ReferenceSample
 from tutelage.models.model import Model
 from tutelage.quality.audit import advice, exported, review, shares, summary, thresholds
 from tutelage.quality.audit.answers import Answers, Snapshot, exported_figure, unmeasured
-from tutelage.quality.audit.evidence import Evidence
+from tutelage.quality.audit.evidence import Evidence, Scored
 from tutelage.quality.audit.model import AuditedModel
 from tutelage.questions import Answer, Question, find
 from tutelage.store import Store
@@ -69,12 +70,20 @@ class Figures:
 
     def shares(self, name: str | None = None, by: str | None = None) -> list[dict[str, Any]]:
         """For the whole corpus, or for each value of a column. Every row counts, duplicates too."""
-        evidence, corpus = self.evidence(name), self._store.corpus
+        evidence = self.evidence(name)
         sample = evidence.answers.sample
-        if by is not None:
-            groups = shares.groups(corpus.column(by, sample.rows), sample.texts)
-            return [{"group": value, **shares.estimate(evidence, weights)} for value, weights in groups]
-        return [{"group": None, **shares.estimate(evidence, self._rows_of_texts(evidence))}]
+        if by is None:
+            found = shares.estimate(evidence, sparse.csr_array(self._rows_of_texts(evidence)[None]))
+            return [{"group": None, **shares.described(evidence.question, found, 0)}]
+        titles, members = shares.groups(self._store.corpus.column(by, sample.rows), sample.texts)
+        found = shares.estimate(evidence, members)
+        return [{"group": title, **shares.described(evidence.question, found, at)} for at, title in enumerate(titles)]
+
+    def unanswered(self, name: str, most: int) -> Scored:
+        """The open ones among so many random texts. Small groups need more than the reference sample."""
+        evidence, positions = self.evidence(name), self._pool.order[:most]
+        positions = positions[np.isin(positions, np.flatnonzero(evidence.is_open))]
+        return Scored(evidence.question, positions, self._pool.map(evidence.model.mean_outputs, positions))
 
     def threshold(self, precision: float, name: str | None = None) -> dict[str, Any]:
         thresholds.check_precision(precision)

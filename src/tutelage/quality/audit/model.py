@@ -11,6 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
+from tutelage.features.space import Features
 from tutelage.models.calibration import Calibration
 from tutelage.models.fast.head import Head
 from tutelage.models.fast.head_settings import SettingsChooser
@@ -79,6 +80,10 @@ class AuditedModel:
 
     def mean_reference_confidence(self) -> np.ndarray:
         return np.mean(list(map(self.question.confidence, self._each_fits_reference_outputs)), axis=0)
+
+    def mean_outputs(self, features: Features) -> np.ndarray:
+        """Likewise for any texts."""
+        return np.mean([self._head(fit).outputs(features) for fit in self._fits], axis=0)
 
     def left_out_outputs(self, positions: Sequence[int]) -> np.ndarray:
         """For answered texts, each from a fit without its answer."""

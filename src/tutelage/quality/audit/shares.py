@@ -1,22 +1,27 @@
-"""How common each label is, or a rating's mean, by prediction-powered inference (Angelopoulos et al. 2023).
+"""How common each label is, or a rating's mean, in all rows and in groups of them.
 
-Answered texts count as they are. For the others, the model's mean is corrected by its mean error on the audit sample.
+Answered texts count as they are. For the others, the interval is that of prediction-powered inference (Angelopoulos
+et al. 2023): the model's mean, corrected by its mean error on the audit sample. The estimate within it also learns
+from the other answers, and `steadying` divides it among the groups.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import special
+from scipy import sparse, special
 
-from tutelage.quality.audit.evidence import Evidence, amounts
-from tutelage.quality.intervals import UNKNOWN
-from tutelage.questions import LabelQuestion, Rating
+from tutelage.quality.audit import steadying
+from tutelage.quality.audit.evidence import Evidence, Scored, amounts
+from tutelage.quality.audit.recalibrated import Recalibrated
+from tutelage.quality.intervals import UNKNOWN, Z
+from tutelage.questions import Choice, LabelQuestion, Question, Rating
 from tutelage.store.positions import position_of
 
 MOST_GROUPS = 30
+_BIAS = 0.15  # In log-odds, what the recalibrated model is expected to keep. A large audit overrules it.
 
 
 @dataclass(frozen=True)
@@ -37,51 +42,127 @@ class Weighted:
         return self.weights**2 @ (self.values - self.mean) ** 2 / (self.weights**2).sum()
 
 
-def groups(cells: Sequence[tuple[int, str]], texts: int) -> Iterator[tuple[str, np.ndarray]]:
-    """A column's commonest values, each with how many of its rows hold each text. `cells` have their text's id."""
+@dataclass(frozen=True)
+class Estimates:
+    """Arrays with a row per group, and a column per label or one for a rating's place on its scale."""
+
+    rows: np.ndarray
+    audited: np.ndarray
+    means: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    margins: np.ndarray  # Of a group's difference from all rows, which their common error does not touch.
+
+
+def groups(cells: Sequence[tuple[int, str]], texts: int) -> tuple[list[str], sparse.csr_array]:
+    """A column's commonest values, and their `members_of`. `cells` have their text's id."""
     commonest = Counter(value for _, value in cells).most_common(MOST_GROUPS)
     numbers = {value: number for number, (value, _) in enumerate(commonest)}
     group_of_row = np.array([numbers.get(value, len(numbers)) for _, value in cells])
-    position_of_row = position_of(np.array([text_id for text_id, _ in cells], dtype=int))
-    for number, value in enumerate([*numbers, "(all others)"]):
-        if len(positions := position_of_row[group_of_row == number]):
-            yield value, np.bincount(positions, minlength=texts).astype(float)
+    positions = position_of(np.array([text_id for text_id, _ in cells], dtype=int))
+    return [*numbers, "(all others)"][: group_of_row.max() + 1], members_of(group_of_row, positions, texts)
 
 
-def estimate(evidence: Evidence, weights: np.ndarray) -> dict[str, Any]:
-    """For the rows that `weights` counts, text by text."""
-    question = evidence.question
+def members_of(group_of_row: np.ndarray, position_of_row: np.ndarray, texts: int) -> sparse.csr_array:
+    """How many of each group's rows hold each text."""
+    shape = group_of_row.max() + 1, texts
+    return sparse.csr_array((np.ones(len(group_of_row)), (group_of_row, position_of_row)), shape)
+
+
+def described(question: Question, found: Estimates, group: int) -> dict[str, Any]:
+    ends = np.array([found.means[group], found.low[group], found.high[group]])
+    ends = question.low + question.span * ends if isinstance(question, Rating) else ends
+    columns = [dict(zip(UNKNOWN, column, strict=True)) if found.rows[group] else UNKNOWN for column in ends.T.tolist()]
+    counts = {"rows": round(found.rows[group]), "audited": int(found.audited[group])}
+    if isinstance(question, LabelQuestion):
+        return counts | {"shares": dict(zip(question.labels, columns, strict=True))}
+    return counts | {"mean": columns[0]}
+
+
+def estimate(evidence: Evidence, members: sparse.csr_array, unanswered: Scored | None = None) -> Estimates:
+    """For groups that divide the rows among them. `unanswered` is a larger sample than the evidence's own."""
+    unanswered = evidence.unanswered_for_shares if unanswered is None else unanswered
+    given = {at: answer for at, answer in evidence.answers.given.items() if at < members.shape[1]}
+    answered = members[:, list(given)]
+    known = answered @ amounts(evidence.question, list(given.values()))
+    weights = members.sum(axis=0)
+    unknown = members @ evidence.is_open.astype(float)
+    if unknown.any():  # The question may not apply to all.
+        in_sample = np.isin(np.arange(len(weights)), unanswered.positions)
+        looked_at = in_sample | np.isin(np.arange(len(weights)), evidence.model.reference.positions) & evidence.is_open
+        applying = (weights @ in_sample + 1e-9) / (weights @ looked_at + 1e-9)
+        unknown = unknown * (members @ in_sample + applying) / (members @ looked_at + 1) * (applying > 1e-6)
+    rows = answered.sum(axis=1) + unknown
+    ends = np.zeros((4, *known.shape))
+    if unknown.any():
+        otherwise = known.sum(axis=0) / max(answered.sum(), 1)
+        ends = _of_unanswered(evidence, members, unanswered, unknown, otherwise) * unknown[:, None]
+    ends[:3] += known
+    audited = (members[:, evidence.audited.positions] > 0).sum(axis=1)
+    return Estimates(rows, audited, *ends / np.maximum(rows, 1e-9)[:, None])
+
+
+def audited_means(evidence: Evidence, weights: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
+    """`unanswered_means` for the rows that `weights` counts, text by text, from their own audit answers alone."""
 
     def weighted(values: np.ndarray, positions: np.ndarray) -> Weighted:
         return Weighted(values[weights[positions] > 0], weights[positions][weights[positions] > 0])
 
-    given = {at: answer for at, answer in evidence.answers.given.items() if at < len(weights) and weights[at]}
-    known, unknown = (
-        Weighted(amounts(question, list(given.values())), weights[list(given)]),
-        evidence.open_weights(weights),
+    unknown = evidence.open_weights(weights)
+    return unanswered_means(
+        weighted(evidence.unanswered_for_shares.expected, evidence.unanswered.positions),
+        unknown,
+        weighted(evidence.drawn.errors, evidence.drawn.positions),
+        weighted(evidence.skipped.expected, evidence.skipped.positions),
+        weighted(evidence.picked.errors, evidence.picked.positions),
+        weights[evidence.all_picked].sum() / (unknown.sum() or 1),
+        otherwise,
+        evidence.worth,
     )
-    errors = weighted(evidence.drawn.errors, evidence.drawn.positions)
-    columns = [UNKNOWN] * known.values.shape[1]
-    if rows := known.total + unknown.sum():
-        means = np.array([known.mean] * 3)
-        if len(unknown):
-            of_unknown = unanswered_means(
-                weighted(evidence.unanswered_for_shares.expected, evidence.unanswered.positions),
-                unknown,
-                errors,
-                weighted(evidence.skipped.expected, evidence.skipped.positions),
-                weighted(evidence.picked.errors, evidence.picked.positions),
-                weights[evidence.all_picked].sum() / unknown.sum(),
-                known.mean,
-                evidence.worth,
-            )
-            means += (of_unknown - means) * unknown.sum() / rows
-        means = question.low + question.span * means if isinstance(question, Rating) else means
-        columns = [dict(zip(UNKNOWN, column, strict=True)) for column in means.T.tolist()]
-    found: dict[str, Any] = {"rows": round(rows), "audited": int(np.count_nonzero(weights[evidence.audited.positions]))}
-    if isinstance(question, LabelQuestion):
-        return found | {"shares": dict(zip(question.labels, columns, strict=True))}
-    return found | {"mean": columns[0]}
+
+
+def _of_unanswered(
+    evidence: Evidence, members: sparse.csr_array, unanswered: Scored, sizes: np.ndarray, otherwise: np.ndarray
+) -> np.ndarray:
+    """The means, lows, highs and margins of the groups' unanswered rows, of which they have `sizes`."""
+    weights, exclusive = members.sum(axis=0), isinstance(evidence.question, Choice)
+    audit_mean, low, high = audited_means(evidence, weights, otherwise)
+    if not weights[unanswered.positions].any():
+        return np.repeat(np.array([audit_mean, low, high, high - low])[:, None], len(sizes), axis=1)
+    model = Recalibrated(evidence)
+    expected = model.expected(unanswered)
+    sample, slopes = Weighted(expected, weights[unanswered.positions]), model.slopes(expected)
+    slope = Weighted(slopes, sample.weights).mean + 1e-9
+
+    # A group with few texts in the sample is taken to hold two average ones as well.
+    in_sample = members[:, unanswered.positions]
+    seen, squares = in_sample.sum(axis=1), in_sample.power(2).sum(axis=1)
+    unseen = np.clip(1 - seen / np.maximum(sizes, 1e-9), 0, 1)
+    imagined = 2 * unseen + 1e-9
+    means, group_slopes = (
+        (in_sample @ values + np.outer(imagined, mean)) / (seen + imagined)[:, None]
+        for values, mean in ((expected, sample.mean), (slopes, slope))
+    )
+    texts = seen**2 / np.maximum(squares, 1e-9)
+
+    modelled = sizes @ means / sizes.sum()
+    trust = 1 / (1 + model.noise / (_BIAS**2 * slope * max(len(evidence.drawn), 1e-9)))
+    overall = np.clip(sample.mean + trust * (audit_mean - sample.mean), low, high)
+    overall = overall / overall.sum() if exclusive else overall
+    implied = steadying.understatement(means - modelled, texts, sample.variance, model.noise * slope)
+    shifts, variances = steadying.group_shifts(model.errors(members), implied / np.maximum(group_slopes, slope / 4))
+    corrected = np.clip(means + group_slopes * shifts, means / 10, 1 - (1 - means) / 10)
+    steadied = steadying.adding_up(corrected, sizes, overall, exclusive)
+
+    # Besides its shift, a group has the luck of its own texts, and of which of them are in the sample.
+    part = (sizes / sizes.sum())[:, None]
+    open_texts = sizes**2 / np.maximum(members.power(2) @ evidence.is_open.astype(float), 1e-9)
+    own = group_slopes**2 * variances + model.noise * group_slopes / np.maximum(open_texts, 1)[:, None]
+    own += np.outer(unseen / np.maximum(texts, 1), sample.variance)
+    margins = Z * np.sqrt(np.maximum((1 - 2 * part) * own + (part**2 * own).sum(axis=0), 0))
+    scale = group_slopes / (part * group_slopes).sum(axis=0).clip(1e-12)
+    below, above = (np.hypot(margins, scale * np.maximum(gap, 0)) for gap in (overall - low, high - overall))
+    return np.clip([steadied, steadied - below, steadied + above, margins], 0, 1)
 
 
 def unanswered_means(

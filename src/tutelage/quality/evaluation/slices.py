@@ -19,16 +19,16 @@ _RANGES, _FEW_NUMBERS, _MOST_VALUES = 5, 7, 12
 _RESAMPLES = 500
 
 
-def group(cells: Sequence[object]) -> Groups:
+def group(cells: Sequence[object], most_values: int = _MOST_VALUES, few_numbers: int = _FEW_NUMBERS) -> Groups:
     """Numbers go into ranges of like size; other values each have a group, the rarer ones a shared one."""
     filled = np.array([bool(cell_as_text(cell)) for cell in cells], dtype=bool)
     numbers = np.array([read_number(cell) if known else None for cell, known in zip(cells, filled, strict=True)], float)
     if filled.any() and not np.isnan(numbers[filled]).any():
-        groups = _ranges(numbers)
+        groups = _ranges(numbers, few_numbers)
     else:
         values = np.array([cell_text(cell) for cell in cells], dtype=object)
         counts = Counter(values[filled])
-        common = counts.most_common(_MOST_VALUES if len(counts) <= _MOST_VALUES else _MOST_VALUES - 1)
+        common = counts.most_common(most_values if len(counts) <= most_values else most_values - 1)
         groups = [(value, filled & (values == value)) for value, _ in common]
         if rarer := len(counts) - len(common):
             groups.append((f"({rarer:,} other values)", filled & ~np.any([rows for _, rows in groups], axis=0)))
@@ -57,9 +57,9 @@ def sliced(predictions: Predictions, groups: Groups) -> list[dict[str, Any]]:
     ]
 
 
-def _ranges(numbers: np.ndarray) -> Groups:
+def _ranges(numbers: np.ndarray, few_numbers: int) -> Groups:
     values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
-    edges = list(range(len(values) + 1)) if len(values) <= _FEW_NUMBERS else [0]
+    edges = list(range(len(values) + 1)) if len(values) <= few_numbers else [0]
     # One range at a time, so that a common value such as zero fills its own and the rest share the others.
     while edges[-1] < len(values):
         left = np.cumsum(counts[edges[-1] :])

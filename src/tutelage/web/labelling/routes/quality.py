@@ -100,7 +100,7 @@ def export(session: Live, body: Export) -> FileResponse:
     if body.format not in OUTPUT_FORMATS:
         raise InputError(f"There is no format {quote(body.format)}. Choose one of {listing(OUTPUT_FORMATS)}.")
     options = body.model_dump() | {"cascade": None}  # For a large project, as the command does.
-    return _download(session, "export", f"labelled{OUTPUT_FORMATS[body.format].extension}", options)
+    return download(session, "export", f"labelled{OUTPUT_FORMATS[body.format].extension}", options)
 
 
 @router.post("/export/cancel")
@@ -112,10 +112,10 @@ def cancel_export(session: Live) -> None:
 @router.post("/report")
 def report(session: Live, body: Report) -> FileResponse:
     """Download the report on accuracy and the labels' shares."""
-    return _download(session, "report", "report.html", body.model_dump())
+    return download(session, "report", "report.html", body.model_dump())
 
 
-def _download(session: Live, method: str, name: str, options: dict[str, Any]) -> FileResponse:
+def download(session: Live, method: str, name: str, options: dict[str, Any]) -> FileResponse:
     folder, messages = session.downloads.make(method, name, **options)
     headers = {"Tutelage-Messages": json.dumps([message[:600] for message in messages[:8]]).replace("\x7f", " ")}
     path, kind = Path(folder.name, name), "application/octet-stream"

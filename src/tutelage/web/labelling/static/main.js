@@ -2,6 +2,7 @@
 
 import { byId, setText } from "./dom.js";
 import { ExportDialog } from "./export.js";
+import { FindingsForm } from "./findings.js";
 import { GoalDialog } from "./goals/dialog.js";
 import { showGoals } from "./goals/progress.js";
 import { showCard } from "./label/card.js";
@@ -33,6 +34,7 @@ const recent = new Recent((text) => {
 const navigation = new Navigation(server, labelling, saves, () => questions.focus());
 const marks = new Marks(labelling, saves, navigation);
 const exporting = new ExportDialog(server, saves, labelling);
+const findings = new FindingsForm(server, saves, labelling);
 new GoalDialog(navigation);
 
 let news = "";
@@ -73,6 +75,7 @@ function render() {
   showCard(labelling.draft);
   marks.show(server.status, server.questions);
   exporting.show(server.status, server.questions);
+  findings.show(server.status);
   showActions(labelling);
   showProgress(server.status, server.questions);
   showGoals(server.status, server.questions);

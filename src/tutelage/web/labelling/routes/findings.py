@@ -1,0 +1,38 @@
+"""What is in the texts, and what is new in those that were added."""
+
+from itertools import islice
+from typing import Literal
+
+from fastapi.responses import FileResponse, JSONResponse
+
+from tutelage.project.searching import column_values
+from tutelage.quality.findings.dates import holds_dates
+from tutelage.texts import cell_as_text
+from tutelage.web.labelling.routes.common import Body, Live, Words, owners_router
+from tutelage.web.labelling.routes.quality import download
+
+router = owners_router("/api")
+_SAMPLED_ROWS = 200
+
+
+class Findings(Body):
+    format: Literal["html", "xlsx"] = "html"
+    by: list[Words] = []
+    over: Words | None = None
+    day_first: bool | None = None
+    model: Literal["auto", "fast"] = "auto"
+
+
+@router.get("/findings")
+def columns_for_findings(session: Live) -> JSONResponse:
+    """The columns that findings can compare `by`, and those of dates that they can follow `over` time."""
+    store = session.project.store
+    values, rows = column_values(store), list(islice(store.corpus.rows(), _SAMPLED_ROWS))
+    dates = [name for name in values if holds_dates([cell_as_text(row.cells.get(name)) for row in rows])]
+    return JSONResponse({"by": [name for name in values if values[name] and name not in dates], "over": dates})
+
+
+@router.post("/findings")
+def findings(session: Live, body: Findings) -> FileResponse:
+    """Download the findings, as a page or a workbook."""
+    return download(session, "findings", f"findings.{body.format}", body.model_dump(exclude={"format"}))
