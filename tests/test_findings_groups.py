@@ -64,7 +64,7 @@ def test_the_whole_column_decides_what_comes_first():
     assert read_dates(["03.04.2025"], "when")[0].start == date(2025, 4, 3)
     assert read_dates(["03/04/2025"], "when", day_first=False)[0].start == date(2025, 3, 4)
     for doubtful in (["03/04/2025", "05/05/2025"], ["13/04/2025", "04/13/2025"]):
-        with pytest.raises(InputError, match="--day-first"):
+        with pytest.raises(InputError, match="day_first=True or day_first=False"):
             read_dates(doubtful, "when")
 
 

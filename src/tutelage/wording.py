@@ -19,6 +19,8 @@ _ARGUMENTS = {
     "--header": "File(header={})",
     "--predictions": "predictions=True",
     "--no-cascade": "cascade=False",
+    "--day-first": "day_first=True",
+    "--month-first": "day_first=False",
     "--json": "what the call returns",
 }
 # The words that messages put after an option as its value. Any other word goes on with the sentence.

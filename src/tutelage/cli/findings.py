@@ -26,7 +26,7 @@ def findings(
         bool | None, Option("--day-first/--month-first", help="How to read 03/04/2025, if the dates do not show it.")
     ] = None,
     quotes: Annotated[int, Option(min=0, max=50, metavar="N", help="Typical texts to show for each label.")] = 3,
-    model: Annotated[str, Option(metavar="auto|fast", help="What labels a project's other rows, as in `export`.")] = "auto",
+    model: Annotated[str, Option(metavar="auto|fast", help="What predicts, as in `export`.")] = "auto",
     text: options.Text = None,
     question: options.Questions = None,
     target: options.Targets = None,

@@ -45,7 +45,7 @@ export class FindingsForm {
       [this.#busy, cancel.hidden] = [true, false];
       await this.#outcome.download("findings", body, server.status.name, "Preparing the findings…");
       [this.#busy, cancel.hidden] = [false, true];
-      if (this.#outcome.node.textContent.includes("--day-first")) {
+      if (this.#outcome.node.textContent.includes("the day or the month comes first")) {
         orderField.hidden = false;
         this.#outcome.say("The dates do not show whether the day or the month comes first. Choose what 03/04 means.");
       }
