@@ -7,6 +7,7 @@ import pytest
 from scipy import special
 
 from tutelage import InputError
+from tutelage.live.learning.novelty import new_words
 from tutelage.progress import Reporter
 from tutelage.quality.audit import steadying
 from tutelage.quality.findings.dates import When, holds_dates, read_dates
@@ -153,3 +154,10 @@ def test_shares_are_made_to_add_up(exclusive):
     assert sizes @ found / 100 == pytest.approx(overall)
     assert found.min() >= 0 and found.max() <= 1
     assert np.allclose(found.sum(axis=1), 1) or not exclusive
+
+
+def test_new_words_are_far_commoner_and_not_by_chance():
+    earlier = ["the card is late"] * 90 + ["the parcel"] * 2 + ["a refund"] * 8
+    new = ["the Parcel, the parcel"] * 20 + ["a refund"] * 8 + ["oddly"] + ["the card is late"] * 21
+    assert new_words(earlier, new) == ["parcel"]
+    assert new_words(earlier, []) == []

@@ -1,7 +1,12 @@
-"""Downloading the findings, and reading them."""
+"""Downloading and reading the findings, and what the page says of added texts."""
+
+import re
 
 from playwright.sync_api import expect
-from support import ROWS, write_csv
+from support import ROWS, TOPICS, write_csv
+
+from tutelage import Project
+from tutelage.project import additions
 
 
 def test_the_findings_download_and_fit_a_phone(serve, open_tab, tmp_path):
@@ -27,3 +32,40 @@ def test_the_findings_download_and_fit_a_phone(serve, open_tab, tmp_path):
         expect(page.locator("main")).to_contain_text(words)
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
     tab.check_accessibility()
+
+
+def test_the_page_says_what_is_new_in_added_texts_and_asks_their_checks(serve, open_tab, tmp_path):
+    with Project.create(
+        tmp_path / "p", [{"text": row[0]} for row in ROWS[:200]], labels=TOPICS, encoder="none"
+    ) as project:
+        for text_id in project.audit_texts(30):
+            project.answer(text_id, {"label": ROWS[text_id - 1][1]}, reason="audit")
+        server = serve(project.path)
+        tab = open_tab(server.link)
+        notice = tab.page.locator("#added")
+        tab.text_id()
+        assert server.api.get("/api/added").json() == {"added": None}
+        strange = [
+            [f"<img src=x> Paket {number} wurde beschädigt zugestellt, Rückgabe gewünscht"] for number in range(25)
+        ]
+        project.add(write_csv(tmp_path / "march.csv", ["text"], [*strange, *(row[:1] for row in ROWS[195:260])]))
+        expect(notice).to_contain_text("90 rows added from march.csv, with 85 new texts")
+        expect(notice).to_contain_text(re.compile(r"3\d% of the new texts are unlike.*beschädigt"))
+        needed = additions.checks_needed(project.store)
+        expect(notice).to_contain_text(f"after {needed} more random checks")
+        dealt = server.next(needed)
+        assert all(text["reason"] == "audit" and text["id"] > 200 for text in dealt)
+        for text in dealt:
+            server.answer(text["id"], label="other")
+        expect(notice).not_to_contain_text("random check")
+
+        notice.locator("summary").click()
+        tab.check_accessibility()
+        tab.button("Answer it", notice.locator("li", has_text="Paket").first).click()
+        expect(tab.text).to_contain_text("Paket")
+        tab.button("Dismiss", notice).click()
+        tab.page.reload()
+        tab.text_id()
+        expect(notice).to_be_empty()
+        project.add(write_csv(tmp_path / "april.csv", ["text"], [row[:1] for row in ROWS[260:]]))
+        expect(notice).to_contain_text("much like the earlier texts")

@@ -183,7 +183,9 @@ class Session:
                 raise InputError("While texts get second opinions, only an owner can search by answer.")
         return search(self._store, query, self._likeness)
 
-    def consult(self, subject: Literal["shares", "threshold", "review", "forecast"], *arguments: object) -> Any:
+    def consult(
+        self, subject: Literal["shares", "threshold", "review", "forecast", "novelty"], *arguments: object
+    ) -> Any:
         """Computed in the learner's process: what the project's method of that name gives, or a goal's forecast."""
         return self._learner.consult(subject, *arguments)
 

@@ -18,6 +18,7 @@ from tutelage.data.text_table import TextOption, TextTable, read_text_table, req
 from tutelage.errors import InputError, counted, listing, quote
 from tutelage.files import digest, printable_name
 from tutelage.progress import Reporter
+from tutelage.project import additions
 from tutelage.project.answering import apply_conditions
 from tutelage.project.file_answers import Votes
 from tutelage.project.source_versions import Version, compare, namesakes
@@ -72,6 +73,11 @@ def add_files(
                 if not column_named(_asked(store), question.name):  # Someone may just have added it.
                     store.catalogue.save(question)
             _store_versions(store, versions, check_ids, reporter, turns)
+    if needed := additions.checks_needed(store):
+        reporter.note(
+            f"The figures cover the new rows after {counted(needed, 'more audit answer')}. `tutelage label` asks those "
+            "first, and shows how the new texts differ."
+        )
 
 
 def _asked(store: Store) -> list[str]:
@@ -236,8 +242,10 @@ def _store_versions(
     later = [version for version in versions if version.sources]
     for version in later:
         reporter.note(version.summary())
-    new = [version.new_rows for version in versions]
-    _store_tables(store, [rows for rows in new if rows.table.size], check_ids, reporter, turns)
+    if new := [version.new_rows for version in versions if not version.row_ids.all()]:
+        before = store.corpus.counts()
+        _store_tables(store, new, check_ids, reporter, turns)
+        additions.remember(store, [printable_name(rows.path) for rows in new], before)
     for version in later:  # In the last turn, since others can see these rows.
         text_table, table = version.text_table, version.text_table.table
         if version.gained:
@@ -268,6 +276,7 @@ def change_text_column(store: Store, names: str, reporter: Reporter) -> None:
             table = replace(stored.table, scan=stored.table.held.__iter__, digest=partial(str, source.digest))
             tables.append(replace(stored, table=table, text_column="+".join(columns)))
         store.corpus.clear()
+        additions.forget(store)
         add_tables(store, tables, reporter)
         if not store.corpus.size():
             raise InputError(f"The column {quote(names)} is empty. Choose another.")

@@ -14,6 +14,7 @@ from tutelage.learner.chooser import Chooser
 from tutelage.live.learning.assessing import AssessingJob, Basis
 from tutelage.live.learning.encoding import FIRST_SAMPLE, EncodingJob
 from tutelage.live.learning.log_reader import LogReader
+from tutelage.live.learning.novelty import novelty
 from tutelage.live.messages import EncoderStatus, Message, ProposalRequest, Proposals
 from tutelage.models.fast.predictor import FastTrainer
 from tutelage.models.fast.priors import ReferenceSample, name_texts
@@ -61,6 +62,11 @@ class LearningLoop:
         if subject == "forecast":
             goal, guide = self._goals.parse(*arguments), self._guide
             return guide and guide.forecast(goal)
+        if subject == "novelty":
+            with self._changed:
+                self._wait_for_a_read()
+                pool, encoding = self._pool, self._encoding
+            return novelty(pool, encoding, *arguments)
         return getattr(self._assessing.figures(), subject)(*arguments)
 
     def run(self) -> None:

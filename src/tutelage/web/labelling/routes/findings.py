@@ -1,14 +1,16 @@
 """What is in the texts, and what is new in those that were added."""
 
+from dataclasses import asdict
 from itertools import islice
 from typing import Literal
 
 from fastapi.responses import FileResponse, JSONResponse
 
+from tutelage.project import additions
 from tutelage.project.searching import column_values
 from tutelage.quality.findings.dates import holds_dates
 from tutelage.texts import cell_as_text
-from tutelage.web.labelling.routes.common import Body, Live, Words, owners_router
+from tutelage.web.labelling.routes.common import Body, Caller, Live, Words, listed, owners_router
 from tutelage.web.labelling.routes.quality import download
 
 router = owners_router("/api")
@@ -36,3 +38,14 @@ def columns_for_findings(session: Live) -> JSONResponse:
 def findings(session: Live, body: Findings) -> FileResponse:
     """Download the findings, as a page or a workbook."""
     return download(session, "findings", f"findings.{body.format}", body.model_dump(exclude={"format"}))
+
+
+@router.get("/added")
+def added(session: Live, person: Caller) -> JSONResponse:
+    """What was last added to the project, if anything, and how its texts differ from the earlier ones."""
+    if (addition := additions.latest(session.project.store)) is None:
+        return JSONResponse({"added": None})
+    found = session.consult("novelty", addition.earlier_texts)
+    if unlike := found["unlike"]:
+        unlike["examples"] = [listed(session, person, text_id) for text_id in unlike["examples"]]
+    return JSONResponse({"added": asdict(addition) | found})

@@ -1,5 +1,6 @@
 // Connects the parts of the page.
 
+import { AddedNotice } from "./added.js";
 import { byId, setText } from "./dom.js";
 import { ExportDialog } from "./export.js";
 import { FindingsForm } from "./findings.js";
@@ -34,6 +35,7 @@ const recent = new Recent((text) => {
 const navigation = new Navigation(server, labelling, saves, () => questions.focus());
 const marks = new Marks(labelling, saves, navigation);
 const exporting = new ExportDialog(server, saves, labelling);
+const added = new AddedNotice(navigation);
 const findings = new FindingsForm(server, saves, labelling);
 new GoalDialog(navigation);
 
@@ -75,6 +77,7 @@ function render() {
   showCard(labelling.draft);
   marks.show(server.status, server.questions);
   exporting.show(server.status, server.questions);
+  added.show();
   findings.show(server.status);
   showActions(labelling);
   showProgress(server.status, server.questions);
