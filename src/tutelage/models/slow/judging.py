@@ -1,7 +1,7 @@
 """What a question's held-out answers decide: which members pay for their time, their weights, and the gate."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
 from typing import Self
 
@@ -14,11 +14,15 @@ from tutelage.models.slow.mixing import COSTS, FAST, TUNED, Mix, Scores
 from tutelage.models.slow.verdicts import Verdict
 from tutelage.questions import Answer, Question
 
-_PRICE = 0.005  # The share of the squared error that a member must save for each unit of its cost.
-_CAUTION = 0.5  # Standard errors, which are taken off a gain before it is believed.
+_PRICE = 0.002  # The share of the squared error that a member must save for each unit of its cost.
+_USUAL_GAIN, _GAIN_SPREAD = 0.05, 0.06  # The share that a member is expected to save, before any answer is seen.
 _TINY = 0.01  # Of squared error. The held-out answers may all be alike, and then there is next to none.
 
 Members = frozenset[str]
+
+
+def _price(members: Members) -> float:
+    return _PRICE * sum(COSTS[name] for name in members)
 
 
 @dataclass(frozen=True)
@@ -38,15 +42,11 @@ class HeldOut:
 
     @cached_property
     def kept(self) -> Members:
-        """The members that lower the squared error most, once their cost and the part of luck are allowed for."""
-        alone = self._errors[Members()]
-
-        def worth(members: Members) -> float:
-            gains, cost = alone - self._errors[members], sum(COSTS[name] for name in members)
-            return float(gains.mean() - _CAUTION * gains.std() / len(gains) ** 0.5 - _PRICE * cost * alone.mean())
-
-        weighted = [members for members in self._errors if members <= self._weights(members).keys()]
-        return max(weighted, key=worth)
+        """Of the members that have paid for their time here, the most promising, and the other if it adds enough."""
+        paying = [members for members in self._errors if self._pays(members)]
+        singles = sorted((members for members in paying if len(members) == 1), key=partial(self._promise, Members()))
+        best = singles[-1] if singles else Members()
+        return next((both for both in paying if len(both) > 1 and self._promise(best, both) > 0), best)
 
     @cached_property
     def mix(self) -> Mix | None:
@@ -95,8 +95,16 @@ class HeldOut:
     def _of(self, members: Members) -> Scores:
         return {name: found for name, found in self.scores.items() if name == FAST or name in members}
 
-    def _weights(self, members: Members) -> dict[str, float]:
-        return Mix.fit(self._of(members), self._targets, self.centre).weights
+    def _pays(self, members: Members) -> bool:
+        weights = Mix.fit(self._of(members), self._targets, self.centre).weights
+        return members <= weights.keys() and -self._change(Members(), members) > _price(members)
+
+    def _promise(self, before: Members, after: Members) -> float:
+        """The gain less the price. On sixty answers, luck is as large as that, so it is drawn to the usual gain."""
+        alone, added = self._errors[Members()], after - before
+        gains = (self._errors[before] - self._errors[after]) / (alone.mean() + _TINY / len(alone))
+        trust = _GAIN_SPREAD**2 / (_GAIN_SPREAD**2 + gains.var() / len(gains))
+        return float(trust * gains.mean() + (1 - trust) * _USUAL_GAIN * len(added) - _price(added))
 
     def _fitted(self, members: Members) -> Mix:
         mix = Mix.fit(self._of(members), self._targets, self.centre)

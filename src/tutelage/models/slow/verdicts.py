@@ -21,9 +21,7 @@ def verdict_in_words(name: str, verdict: Verdict) -> str:
         f"model's squared error by {verdict['error_change']:+.1%}, with {scores}."
     )
     if not verdict["kept"]:
-        return words + (
-            " That is too little, or too unsure, to pay for its time." if verdict["error_change"] < 0 else ""
-        )
+        return words + (" That is too little to pay for its time." if verdict["error_change"] < 0 else "")
     parts = (
         f"The {_PARTS[part]} accounts for {bought['error_change']:+.1%}."
         if bought["kept"]
