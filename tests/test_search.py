@@ -16,7 +16,7 @@ import tutelage
 from tutelage import specs
 from tutelage.questions import Choice, Rating
 from tutelage.research.jobs import Dataset, Job, Run
-from tutelage.research.search import proposals, trials
+from tutelage.research.search import checking, proposals, trials
 from tutelage.research.search.spaces import grid_values, make_space
 
 TOPIC = Choice("label", tuple(TOPICS))
@@ -123,13 +123,54 @@ def test_train_takes_each_questions_best_settings(run):
     results = json.loads(run("tune p --model svm --trials 6 -o tuned --json").out)
     for name, best in (("label", max), ("size", min)):
         tried = [results[name]["defaults"], *results[name]["trials"]]
-        assert (len(tried), results[name]["best"]["score"]) == (7, best(trial["score"] for trial in tried))
+        leader, check = best(tried, key=lambda trial: trial["score"])["number"], results[name]["check"]
+        assert (len(tried), check["trial"] if check else 0) == (7, leader)
+        assert results[name]["best"]["number"] == (leader if check and check["better"] else 0)
     assert len(read_csv("tuned/trials.csv")) == 14
     assert "Importance" in Path("tuned/report.html").read_text(encoding="utf-8")
     run("train p --settings tuned -o model")
     for head in json.loads(Path("model/model.json").read_bytes())["heads"]:
         assert results[head["name"]]["best"]["settings"].items() <= head["settings"].items()
     assert "no other model" in run("train p --settings tuned --model nblr -o model", status=2).err
+
+
+def test_a_gain_must_stand_out_from_its_scatter():
+    def outcome(*blocks):
+        return {"score": np.mean(blocks), "blocks": blocks}
+
+    defaults = outcome(0.5, 0.5, 0.5, 0.5)
+    lucky = checking.compare(defaults, outcome(0.5, 0.5, 0.5, 0.9), "accuracy")
+    assert (lucky["error"], lucky["better"]) == (pytest.approx(0.1), False)
+    steady = outcome(0.5, 0.6, 0.6, 0.7)
+    assert [checking.compare(defaults, steady, metric)["better"] for metric in ("accuracy", "rmse")] == [True, False]
+    assert not checking.compare(defaults, trials.failure("It diverged."), "accuracy")["better"]
+
+
+def test_the_check_judges_the_texts_that_the_search_did_not():
+    searched = trials.make_folds(DATA, None, 0)
+    assert sorted(np.concatenate([*searched, *checking.check_folds(DATA, searched, 0)])) == list(range(100))
+
+
+def test_the_defaults_stay_where_the_best_trial_was_lucky_and_go_where_it_was_not(run):
+    labels = np.random.default_rng(0).choice(["a", "b"], len(ROWS))
+    write_csv(Path("noise.csv"), ["text", "label"], [[row[0], label] for row, label in zip(ROWS, labels, strict=True)])
+    said = run("tune noise.csv --model svm --method random --trials 6 -o noise").out
+    assert "so the defaults stay" in said and "so the defaults stay" in Path("noise/report.html").read_text("utf-8")
+    assert json.loads(Path("noise/best.json").read_bytes()) == {"label": "svm"}
+    # Only four words in a row tell these labels apart, and the defaults read two.
+    orders = "aa bb aa aa bb bb aa", "aa bb bb aa aa bb aa"
+    write_csv(Path("a.csv"), ["text", "label"], [[f"{orders[at % 2]} {at + 10}", "ab"[at % 2]] for at in range(60)])
+    Path("space.toml").write_text("ngrams = [4]\nC = 1.0\nmax_features = 50000")
+    assert "it beats the defaults" in run("tune a.csv --model svm --space space.toml -o clue").out
+    assert "ngrams=4" in Path("clue/best.json").read_text()
+
+
+def test_a_space_with_the_slow_models_rates_tunes_the_blend(run, tiny_encoder):
+    Path("space.toml").write_text("learning_rate = [1e30]\nregularisation = 1.0\nngram_weight = 1.0")
+    command = "tune train.csv --model auto --space space.toml -o out --json --encoder"
+    result = json.loads(run(f"{command} {tiny_encoder}").out)["label"]
+    assert "diverged" in result["trials"][0]["message"] and result["best"]["number"] == 0
+    assert "no slow model to tune" in run(f"{command} none", status=2).err
 
 
 def test_a_resumed_search_equals_an_unbroken_one(run):
@@ -148,8 +189,9 @@ def test_trials_that_an_earlier_release_stored_are_resumed(run, monkeypatch):
     monkeypatch.setattr("tutelage.research.jobs.version", lambda _: "0.1.0")
     shutil.copytree(FIXTURES / "results-1" / "trials", "out/trials")
     write_csv(Path("all.csv"), ["text", "label"], [row[:2] for row in ROWS])
-    resumed = run("tune all.csv --model svm --method random --trials 2 -o out")
-    assert ("Found 3 trials" in resumed.err, "svm(C=2.54," in resumed.out) == (True, True)
+    resumed = run("tune all.csv --model svm --method random --trials 2 -o out --json")
+    check = json.loads(resumed.out)["label"]["check"]
+    assert ("Found 3 trials" in resumed.err, "svm(C=2.54," in check["model"]) == (True, True)
 
 
 def test_pruning_waits_until_the_gaussian_process_has_its_start(run):

@@ -1,4 +1,6 @@
+import itertools
 import json
+import math
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -11,14 +13,12 @@ from support import ROWS, TOPICS, eventually, make_encoder, read_csv, write_csv
 
 import tutelage
 from tutelage.features.encoders import hub
-from tutelage.features.encoders.encoder import ENGLISH
 from tutelage.features.encoders.reader import Reader
 from tutelage.features.encoders.tokens import batches_by_length
-from tutelage.models import efforts
-from tutelage.models.networks import checkpoint, transformer_network
+from tutelage.models.networks import checkpoint, training_loop, transformer_network
 from tutelage.models.networks.losses import masked_loss
 from tutelage.models.recipes import find_model
-from tutelage.models.slow import fine_tuning, mixing, training
+from tutelage.models.slow import fine_tuning, mixing, planning, training
 from tutelage.models.slow.shared_encoder import SharedEncoder
 from tutelage.progress import Reporter
 from tutelage.project import stored_models
@@ -26,7 +26,7 @@ from tutelage.questions import Choice, Rating
 
 TEXTS, TRUTH, SIZES = map(list, zip(*ROWS, strict=True))
 TOPIC, SIZE = Choice("label", tuple(TOPICS)), Rating("size", 0, 5)
-NORMAL = efforts.EFFORTS["normal"]
+NORMAL = planning.Plan("none", 0.5, 4)
 
 
 @pytest.fixture(scope="module")
@@ -70,12 +70,19 @@ def answer(project, rows):
         project.answer(row + 1, {"label": TRUTH[row]})
 
 
-def fine_tune(encoder, cache, reporter=None, effort=NORMAL):
+def fine_tune(encoder, cache, reporter=None, plan=NORMAL, model="auto", seconds=math.inf):
     sizes = SIZE.encode(SIZES[:64])
     sizes[::2] = np.nan
     targets = [("choice", TOPIC.encode(TRUTH[:64])), ("rating", sizes)]
     return fine_tuning.fine_tune(
-        hub.fetch(encoder, Reporter()), TEXTS[:64], targets, effort, 0, cache, reporter or Reporter()
+        hub.fetch(encoder, Reporter()),
+        TEXTS[:64],
+        targets,
+        plan,
+        find_model(model, [TOPIC]),
+        cache,
+        reporter or Reporter(),
+        seconds,
     )
 
 
@@ -89,7 +96,7 @@ def test_a_missing_answer_adds_neither_loss_nor_gradient():
 
 
 def test_one_encoder_learns_all_questions_on_their_own_scales(tiny_encoder, tmp_path):
-    topics, sizes = fine_tune(tiny_encoder, tmp_path, effort=replace(NORMAL, most_epochs=25)).scores(TEXTS[:64])
+    topics, sizes = fine_tune(tiny_encoder, tmp_path, plan=replace(NORMAL, epochs=25)).scores(TEXTS[:64])
     assert np.mean(np.equal(TOPIC.decode(topics), TRUTH[:64])) > 0.8
     wanted = SIZE.encode(SIZES[:64])
     assert np.abs(sizes - wanted)[1::2].mean() < 0.5 * wanted.std()
@@ -98,19 +105,19 @@ def test_one_encoder_learns_all_questions_on_their_own_scales(tiny_encoder, tmp_
 
 def test_a_batch_in_portions_learns_what_it_would_whole(tmp_path, monkeypatch):
     steady = str(make_encoder(tmp_path / "encoder", hidden_dropout_prob=0, attention_probs_dropout_prob=0))
-    network, once = transformer_network.TransformerNetwork, replace(NORMAL, most_epochs=1)
+    network, once = transformer_network.TransformerNetwork, replace(NORMAL, epochs=1)
     monkeypatch.setattr(network, "mixed_precision", lambda _: torch.autocast("cpu", enabled=False))
-    whole = fine_tune(steady, tmp_path, effort=once).scores(TEXTS[:20])
+    whole = fine_tune(steady, tmp_path, plan=once).scores(TEXTS[:20])
     monkeypatch.setattr(network, "portions", lambda _, rows: batches_by_length(rows, 70))
-    assert np.hstack(fine_tune(steady, tmp_path, effort=once).scores(TEXTS[:20])) == pytest.approx(
+    assert np.hstack(fine_tune(steady, tmp_path, plan=once).scores(TEXTS[:20])) == pytest.approx(
         np.hstack(whole), abs=1e-3
     )
 
 
 def test_it_learns_in_bfloat16_and_predicts_in_float32(tiny_encoder, tmp_path, monkeypatch):
     monkeypatch.setattr(transformer_network, "_NARROWEST_IN_BFLOAT16", 0)
-    monkeypatch.setattr(transformer_network, "_has_bfloat16", lambda: True)
-    tuned = fine_tune(tiny_encoder, tmp_path, effort=replace(NORMAL, most_epochs=25))
+    monkeypatch.setattr(transformer_network, "has_bfloat16", lambda: True)
+    tuned = fine_tune(tiny_encoder, tmp_path, plan=replace(NORMAL, epochs=25))
     topics = tuned.scores(TEXTS[:64])[0]
     assert np.mean(np.equal(TOPIC.decode(topics), TRUTH[:64])) > 0.8
     with (network := tuned.network()).mixed_precision():
@@ -153,30 +160,33 @@ def test_an_interrupted_fit_goes_on_to_the_same_weights(tiny_encoder, tmp_path, 
         assert not list(tmp_path.glob("*.safetensors"))
 
 
-def test_many_texts_get_fewer_epochs():
-    assert [NORMAL.epochs(tokens) for tokens in (15_000, 120_000, 10**7)] == [4, 2, 1]
+def test_a_fit_that_falls_behind_lowers_its_rates_by_the_clock_and_ends_on_time(tiny_encoder, tmp_path, monkeypatch):
+    seconds, steps, share = itertools.count(), [], training_loop.rate_share
+    monkeypatch.setattr(training_loop, "time", SimpleNamespace(monotonic=lambda: next(seconds)))
+    monkeypatch.setattr(training_loop, "rate_share", lambda step, *more: steps.append(step) or share(step, *more))
+    fine_tune(tiny_encoder, tmp_path, seconds=8)  # Its 16 steps take a second each.
+    assert list(dict.fromkeys(steps)) == [2, 4, 6, 8, 10, 12, 14]
+    assert not list(tmp_path.glob("*.safetensors"))
 
 
-def test_high_effort_takes_a_smaller_reader_for_many_answers():
-    def readers(model, encoder=ENGLISH):
-        recipe = find_model(model, [TOPIC])
-        return [training.reader_name(recipe, encoder, tokens).rpartition("-")[2] for tokens in (20_000, 250_000)]
-
-    assert readers("auto(effort=high)") == ["large", "base"]
-    assert readers("auto(effort=high, reader=my-large)") == ["large", "large"]
-    assert readers("auto(effort=high)", "another") == ["none", "none"]
-    assert efforts.for_tuning_reader(efforts.EFFORTS["high"], 250_000, layers=24) is None
-    assert efforts.for_tuning_reader(NORMAL, 250_000, layers=12) is None
+def test_a_layer_whose_rate_is_zero_stays_as_it_was(tiny_encoder, tmp_path):
+    frozen, usual = (
+        fine_tune(
+            tiny_encoder, tmp_path, plan=replace(NORMAL, epochs=epochs), model="auto(group_rates=[0, 0, 0])"
+        ).learnt
+        for epochs in (1, 2)
+    )
+    assert [name for name in usual if not np.array_equal(frozen[name], usual[name])] == ["head.weight", "head.bias"]
 
 
 def test_high_effort_tunes_the_reader_on_many_answers(tiny_encoder, reader, tmp_path, monkeypatch):
-    monkeypatch.setattr(efforts, "_MANY_TOKENS", 100)
+    monkeypatch.setattr(planning, "_MANY_TOKENS", 100)
     monkeypatch.setattr(mixing, "best_scaled", lambda scores, *_: scores + 9)  # The blend wins.
     learner = tutelage.ActiveLearner(TEXTS[:60], TOPICS, encoder=tiny_encoder, model=f"auto(reader={reader!r})")
     learner.teach(range(60), TRUTH[:60])
     (model := learner.train("high")).save(tmp_path / "model")
     tuned = json.loads((tmp_path / "model/model.json").read_bytes())["slow"]["members"]["tuned"]
-    assert (tuned["encoder"]["name"], tuned["frozen_layers"]) == (reader, 2)
+    assert (tuned["encoder"]["name"], tuned["frozen_layers"]) == (reader, 0)
     expected = model.predict_proba(TEXTS[:20])
     assert tutelage.load(tmp_path / "model").predict_proba(TEXTS[:20]) == pytest.approx(expected, abs=1e-6)
 

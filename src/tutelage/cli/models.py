@@ -22,6 +22,9 @@ def train(
     model: Annotated[str, Option(metavar="NAME", help=options.MODELS)] = "auto",
     encoder: options.Encoder = None,
     effort: options.Effort = options.EffortLevel.NORMAL,
+    minutes: Annotated[
+        float | None, Option(metavar="N", help="Train the best slow model that this machine can in so long.")
+    ] = None,
     settings: Annotated[
         Path | None, Option(metavar="DIR", help="Use the best settings that `tune` wrote there.")
     ] = None,
@@ -44,7 +47,7 @@ def train(
             recipe = find_model(model, examples.questions, encoder or usual_encoder, seed, effort)
         recipe.check_can_be_saved()
         recipe.check_effort(effort, terminal)
-        return recipe
+        return recipe.within(minutes, terminal)
 
     check_model_destination(output)
     if is_project(source):

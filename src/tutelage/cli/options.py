@@ -45,7 +45,7 @@ Encoder = Annotated[
     str | None,
     Option("--encoder", metavar="NAME", help="A Hugging Face name, a folder, none, or auto: chosen by language."),
 ]
-Effort = Annotated[EffortLevel, Option(help="How hard the slow model trains. High takes several times as long.")]
+Effort = Annotated[EffortLevel, Option(help="How hard the slow model trains. High plans for up to 30 minutes.")]
 Seed = Annotated[int, Option(min=0, max=2**31 - 1, metavar="N", help="Equal seeds give equal results.")]
 Format = Annotated[
     str | None,

@@ -168,10 +168,14 @@ def tune(
     terminal.note(f"To train with the best settings, give `tutelage train` --settings {shell_word(output)}")
     if json:
         return print_json(results)
+    from tutelage.research.search.checking import check_in_words
+
     for name, result in results.items():
         usual = f"; the defaults give {figure(result['defaults']['score'])}" if result["defaults"] else ""
         best = f"{METRICS[result['metric']]} {figure(result['best']['score'])}"
         print_line(
             f"{name}: {best} after {counted(len(result['trials']), 'trial')}{usual}\n  {result['best']['model']}"
         )
+        if result["check"]:
+            print_line(f"  {check_in_words(result['check'])}")
     return None

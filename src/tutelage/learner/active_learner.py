@@ -221,10 +221,13 @@ class ActiveLearner:
         """The model as it stands, without a slow one. Later answers do not change it."""
         return self._fit(self._recipe, Reporter()).model(None)
 
-    def train(self, effort: str | None = None, *, _reporter: Reporter | None = None) -> Model:
+    def train(
+        self, effort: str | None = None, *, minutes: float | None = None, _reporter: Reporter | None = None
+    ) -> Model:
         """The best model for the answers so far. For `auto` that adds the slow model, which takes minutes."""
         recipe = self._recipe if effort is None else replace(self._recipe, effort=find_effort(effort))
-        fit = self._fit(recipe, _reporter or Reporter())
+        reporter = _reporter or Reporter()
+        fit = self._fit(recipe.within(minutes, reporter), reporter)
         return fit.model(fit.train_slow())
 
     @property

@@ -1,53 +1,44 @@
-"""What each level of effort spends."""
+"""What a user can ask of the slow model's training: how long it may take, and how quickly it learns."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
+from pydantic import Field
+
+from tutelage import specs
 from tutelage.errors import InputError, quote
+from tutelage.specs import NotNegative, Positive
 
 FEWEST_ANSWERS = 50  # With fewer, too few could be held out to judge a slow model.
+_MINUTES = {"normal": None, "high": 30}
 
 
 @dataclass(frozen=True)
 class Effort:
-    name: str
-    reader: str  # For English. It is measured on no other language.
-    frozen_share: float  # Of the tuned encoder's layers, from the bottom.
-    rate_factor: float  # Fewer layers must each move further.
-    most_epochs: int
-    token_budget: int  # Over all epochs. Many or long texts get fewer of them.
-    max_tokens: int
-    most_read: int  # Labelled texts that the reader learns from.
+    name: str = "normal"
+    minutes: Positive | None = None  # In place of the name's own. Unlike those, they are kept to by the clock.
 
-    def epochs(self, tokens: int) -> int:
-        return max(1, min(self.most_epochs, round(self.token_budget / tokens)))
+    @property
+    def seconds(self) -> float | None:
+        """None for normal effort, which does the same on every machine."""
+        minutes = self.minutes or _MINUTES[self.name]
+        return minutes and 60 * minutes
 
-
-EFFORTS = {
-    "normal": Effort("normal", "FacebookAI/roberta-base", 0.5, 2.0, 4, 250_000, 128, 4_000),
-    "high": Effort("high", "FacebookAI/roberta-large", 0.0, 1.0, 4, 1_000_000, 256, 10_000),
-}
-
-# Over many answers the large reader takes hours. Fine-tuning a smaller one makes more of that time.
-_MANY_TOKENS = 100_000
-_HIGH_FOR_MANY = Effort("high", "FacebookAI/roberta-base", 0.5, 2.0, 4, 550_000, 128, 10_000)
-_MOST_LAYERS_TUNED = 12
+    def __str__(self) -> str:
+        return f"{self.minutes:g} min" if self.minutes else self.name
 
 
-def usual_reader(effort: Effort, tokens: int) -> str:
-    """`tokens` are those of all answered texts."""
-    return _HIGH_FOR_MANY.reader if _many(effort, tokens) else effort.reader
+@dataclass(frozen=True)
+class Rates:
+    """Of the tuned encoder. They mean what they do for a `transformer`."""
+
+    learning_rate: Positive | None = None
+    layer_decay: Annotated[float, Field(gt=0, le=1)] = 0.95
+    group_rates: Annotated[list[NotNegative], Field(min_length=1)] | None = None
+    head_rate: Positive = 2e-3
 
 
-def for_tuning_reader(effort: Effort, tokens: int, layers: int) -> Effort | None:
-    """How to fine-tune a reader of so many layers in place of the fast model's encoder, if that pays."""
-    return _HIGH_FOR_MANY if _many(effort, tokens) and layers <= _MOST_LAYERS_TUNED else None
-
-
-def _many(effort: Effort, tokens: int) -> bool:
-    return effort.name == _HIGH_FOR_MANY.name and tokens > _MANY_TOKENS
-
-
-def find_effort(name: str) -> Effort:
-    if name not in list(EFFORTS):
+def find_effort(name: str, minutes: float | None = None) -> Effort:
+    if name not in list(_MINUTES):
         raise InputError(f"There is no effort {quote(name)}. Use normal or high.")
-    return EFFORTS[name]
+    return Effort(name, **specs.check_settings(Effort, {"minutes": minutes}, "training"))

@@ -1,20 +1,21 @@
 """From a model's name, or a caller's own estimator, to something that can be trained."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tutelage import specs
 from tutelage.errors import InputError, quote
 from tutelage.features.encoders.hub import check_name
-from tutelage.models.efforts import EFFORTS, Effort, find_effort
+from tutelage.models.efforts import Effort, Rates, find_effort
 from tutelage.models.estimators import catalogue
 from tutelage.models.fast.ridge import Adjustment
 from tutelage.progress import Reporter
 from tutelage.questions import Question, Rating
 
 FAST = catalogue.FAST
-SLOW_SETTINGS = ("effort", "reader")
+PLAN_SETTINGS, RATES = ("effort", "minutes", "reader"), tuple(Rates.__annotations__)
+SLOW_SETTINGS = (*PLAN_SETTINGS, *RATES)
 NEURAL = ("kimcnn", "transformer")
 # What a strategy can need, and the method of an estimator that provides it.
 _METHODS = {"embeddings": "embed", "samples": "sample_predictions"}
@@ -28,7 +29,8 @@ class Recipe:
     encoder: str
     estimators: dict[str, Any] = field(default_factory=dict)
     adjustments: dict[str, Adjustment] = field(default_factory=dict)
-    effort: Effort = EFFORTS["normal"]
+    effort: Effort = field(default_factory=Effort)
+    rates: Rates = field(default_factory=Rates)
     reader: str = "auto"
     seed: int = 0
 
@@ -51,6 +53,15 @@ class Recipe:
     def check_effort(self, effort: str, reporter: Reporter) -> None:
         if effort != "normal" and not self.slow:
             reporter.warn(f"--effort {effort} changes nothing for {self.title}: it is for auto, with an encoder.")
+
+    def within(self, minutes: float | None, reporter: Reporter) -> "Recipe":
+        """With that time budget, if one is given."""
+        if minutes is None:
+            return self
+        effort = find_effort(self.effort.name, minutes)
+        if not self.slow:
+            reporter.warn(f"--minutes changes nothing for {self.title}: it is for auto, with an encoder.")
+        return replace(self, effort=effort)
 
     def check_can_be_saved(self) -> None:
         catalogue.check_can_be_saved(self.name, list(self.estimators.values()))
@@ -94,11 +105,13 @@ def _fast_recipe(spec: specs.Spec, questions: Sequence[Question], encoder: str, 
     specs.check_names(spec, ["encoder", *factors, *(SLOW_SETTINGS if spec.name == "auto" else ())])
     given = {name: value for name, value in spec.settings.items() if name in factors}
     adjustment = Adjustment(**specs.check_settings(Adjustment, given, spec.name))
+    rates = {name: value for name, value in spec.settings.items() if name in RATES}
     return Recipe(
         spec.name,
         check_name(str(spec.settings.get("encoder", encoder))),
         adjustments={question.name: adjustment for question in questions},
-        effort=find_effort(spec.settings.get("effort", effort)),
+        effort=find_effort(spec.settings.get("effort", effort), spec.settings.get("minutes")),
+        rates=Rates(**specs.check_settings(Rates, rates, spec.name)),
         reader=check_name(str(spec.settings.get("reader", "auto"))),
         seed=seed,
     )

@@ -1,8 +1,9 @@
 """Train a model: first the fast one or an estimator, and then the slow one if the recipe has it."""
 
+import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -57,6 +58,7 @@ class Fit:
     cache: Path | None = None
     fall_back: bool = False
     text_column: str | None = None
+    began: float = field(default_factory=time.monotonic)  # When its time budget started to run.
 
     @classmethod
     def to_examples(
@@ -76,12 +78,13 @@ class Fit:
         pool = Pool(examples.texts, np.arange(len(examples.texts)) if examples.shuffled else None)
         pool.use(open_vectors(recipe.encoder, pool.sample(), reporter, cache, fall_back=fall_back))
         pool.use_guesses(guesses)
+        began = time.monotonic()
         if pool.source:
             pool.source.prepare(pool.sample() + pool.take(sorted({at for given in answers.values() for at in given})))
         trainer = start_trainer(recipe, pool, questions, reporter)
         trainer.update(answers)
         trainer.measure_scores()
-        return cls(trainer.predictor(), recipe, pool, answers, reporter, cache, fall_back, examples.text_column)
+        return cls(trainer.predictor(), recipe, pool, answers, reporter, cache, fall_back, examples.text_column, began)
 
     @property
     def fast_to_blend(self) -> FastPredictor | None:
@@ -90,11 +93,13 @@ class Fit:
         return self.predictor if wanted and isinstance(self.predictor, FastPredictor) else None
 
     def train_slow(self, audited: Mapping[str, int] | None = None) -> SlowModel | None:
-        """None if none is wanted, or no question is ready for one. `audited` is as for `hold_out`."""
+        """None if none is wanted, fits the time or has a question that is ready. `audited` is as for `hold_out`."""
         fast = self.fast_to_blend
         if not fast or not (splits := hold_out(self.pool, fast.questions, self.answers, audited, self.reporter)):
             return None
-        return train_slow(self.recipe, self.pool, fast, splits, self.reporter, self.cache, fall_back=self.fall_back)
+        return train_slow(
+            self.recipe, self.pool, fast, splits, self.reporter, self.cache, fall_back=self.fall_back, began=self.began
+        )
 
     def model(self, slow: SlowModel | None) -> Model:
         """A slow model that was judged and left out stays, without its members, so that its verdict is kept."""

@@ -289,11 +289,12 @@ class Project:
         model: Any = "auto",
         encoder: str | None = None,
         effort: str = "normal",
+        minutes: float | None = None,
         seed: int = 0,
     ) -> Model:
         """Train on the answers so far, to the named questions or all. `encoder` is by default the project's."""
         training = self.training(questions)
-        trained = training.train(training.recipe(model, encoder, seed, effort))
+        trained = training.train(training.recipe(model, encoder, seed, effort).within(minutes, self.reporter))
         _ = trained.familiarity  # Now, since that reads the project's cache, and the model may outlive the project.
         return trained
 

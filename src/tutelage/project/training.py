@@ -12,6 +12,7 @@ import numpy as np
 
 from tutelage.audit_sample import AuditOrder
 from tutelage.errors import InputError
+from tutelage.models.efforts import Effort, Rates
 from tutelage.models.encoder_folder import EncoderFolder
 from tutelage.models.model import Model
 from tutelage.models.recipes import Recipe, find_model
@@ -85,7 +86,8 @@ class Training:
     def best(self, recipe: Recipe, growth: float = GROWTH_TO_WAIT_FOR) -> Model:
         """With the served slow model. One is trained first only if there is none, or the answers have grown so."""
         fit = Fit.to_examples(self.examples, recipe, self._reporter, self._cache, guesses=self._guesses)
-        if not (recipe.slow and self._general(recipe) and recipe.reader == "auto" and recipe.effort.name == "normal"):
+        usual = (recipe.reader, recipe.effort, recipe.rates) == ("auto", Effort(), Rates())
+        if not (recipe.slow and self._general(recipe) and usual):
             return fit.model(self._slow_for(fit))
         may_train = self._stored.wanted
         fresh = self._slow_for(fit) if (due := may_train and self._stored.due(fit.answers, growth)) else None
@@ -154,7 +156,8 @@ class Training:
             stored = self._questions[name]
             answers = [(position, stored.pack(answer)) for position, answer in given.items()]
             questions.append([identity(stored), answers, asdict(recipe.adjustments[name])])
-        settings = [recipe.encoder, asdict(recipe.effort), recipe.reader, recipe.seed, *self._guessers_of(fit)]
+        settings = [recipe.encoder, asdict(recipe.effort), asdict(recipe.rates), recipe.reader, recipe.seed]
+        settings += self._guessers_of(fit)
         deciding = [version("tutelage"), self.examples.texts, questions, settings, self._general(recipe)]
         return hashlib.sha256(json.dumps(deciding).encode()).hexdigest()[:24]
 
@@ -181,7 +184,7 @@ class Training:
     def _keep(self, fit: Fit, slow: SlowModel, key: str) -> None:
         record = {
             "key": key if slow.whole else None,  # Without its reader, it must not pass for the real thing.
-            "effort": fit.recipe.effort.name,
+            "effort": str(fit.recipe.effort),
             "encoder": fit.recipe.encoder,
             "general": self._general(fit.recipe),
             "entry": self._entry,

@@ -15,7 +15,9 @@ from threadpoolctl import threadpool_limits
 
 from tutelage import specs
 from tutelage.data.guess_columns import GuessedRows
+from tutelage.features.encoders import hub
 from tutelage.features.encoders.encoder import fetch_encoder
+from tutelage.features.encoders.reader import Reader
 from tutelage.features.pool import Pool
 from tutelage.features.vectors import open_vectors
 from tutelage.files import digest
@@ -24,6 +26,7 @@ from tutelage.models.estimators.transformer import check_depth
 from tutelage.models.fast.priors import name_texts
 from tutelage.models.networks import word_vectors
 from tutelage.models.recipes import NEURAL, Recipe
+from tutelage.models.slow.planning import Workload, choose_plan
 from tutelage.progress import Reporter
 from tutelage.questions import Answer, Question
 
@@ -127,6 +130,18 @@ def pin_files(data: Dataset, recipe: Recipe, reporter: Reporter) -> tuple[str | 
     if recipe.name == "transformer":
         check_depth(estimator, files)
     return files.name, files.revision
+
+
+def pin_slow(
+    data: Dataset, recipe: Recipe, encoder: str, labels: int, reporter: Reporter
+) -> tuple[dict[str, str], str]:
+    """The slow model's settings for so many labels, with `auto` resolved, and what identifies its reader."""
+    files = hub.fetch(encoder, reporter)
+    plan = choose_plan(recipe, files, Workload.of(files, Pool(data.texts).sample(), labels), reporter)
+    settings = {"effort": recipe.effort.name, "reader": plan.reader if plan else "none"}
+    if settings["reader"] == "none":
+        return settings, ""
+    return settings, " " + Reader(settings["reader"], reporter).info.revision
 
 
 @contextmanager

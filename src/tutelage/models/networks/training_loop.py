@@ -1,5 +1,7 @@
 """The one loop that trains every network."""
 
+import math
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -23,6 +25,7 @@ class Schedule:
     clip: float  # The greatest length of a gradient.
     warm_up: float | None  # The share of the steps in which the rates rise. None keeps them constant.
     in_portions: bool = False  # Split each batch, so that long texts take no more memory than short ones.
+    seconds: float = math.inf  # A fit that falls behind lets its rates follow the clock, and ends on time.
 
     def steps(self, texts: int) -> int:
         return self.epochs * -(-texts // self.batch_size)
@@ -49,6 +52,7 @@ def train_epochs(
     scaler = torch.amp.GradScaler("cuda", enabled=needs_loss_scaling(network.device))
     if done := checkpoint.restore(optimiser) if checkpoint else 0:
         reporter.note(f"{schedule.title} goes on from where it was interrupted.")
+    began, reached = time.monotonic(), 0
     for epoch in range(schedule.epochs):
         network.begin_epoch(epoch)
         network.train()
@@ -57,9 +61,13 @@ def train_epochs(
         for step, batch in enumerate(batches, epoch * len(batches)):
             if step < done:
                 continue
-            reporter.progress(schedule.title, step, steps)
+            reached = max(step, done + int((steps - done) * (time.monotonic() - began) / schedule.seconds))
+            if reached >= steps:
+                reporter.note(f"{schedule.title} ends after {step / steps:.0%} of its steps, as the time is up.")
+                break
+            reporter.progress(schedule.title, reached, steps)
             for group, rate in zip(optimiser.param_groups, rates, strict=True):
-                group["lr"] = rate * rate_share(step, steps, schedule.warm_up)
+                group["lr"] = rate * rate_share(reached, steps, schedule.warm_up)
             optimiser.zero_grad()
             portions = network.portions([rows[row] for row in batch]) if schedule.in_portions else [slice(None)]
             # Dropout is seeded step by step in a fit that can be resumed, so that an interruption changes nothing.
@@ -80,6 +88,8 @@ def train_epochs(
                 checkpoint.keep_now_and_then(optimiser, step + 1)
         network.zero_grad()
         yield total_loss / len(rows), outputs
+        if reached >= steps:
+            break
     if checkpoint:
         checkpoint.discard()
     reporter.progress(schedule.title, steps, steps)

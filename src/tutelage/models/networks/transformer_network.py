@@ -54,7 +54,7 @@ class TransformerNetwork(Network):
             torch.mps.empty_cache()
 
     def mixed_precision(self) -> torch.autocast:
-        if self.device.type == "cpu" and self.head.in_features >= _NARROWEST_IN_BFLOAT16 and _has_bfloat16():
+        if self.device.type == "cpu" and self.head.in_features >= _NARROWEST_IN_BFLOAT16 and has_bfloat16():
             return torch.autocast("cpu", torch.bfloat16)
         return super().mixed_precision()
 
@@ -169,7 +169,7 @@ class TransformerNetwork(Network):
                 del layer.forward
 
 
-def _has_bfloat16() -> bool:
+def has_bfloat16() -> bool:
     """Whether the processor has instructions for it. Others emulate it, slowly."""
     return torch.backends.mkldnn.is_available() and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
 

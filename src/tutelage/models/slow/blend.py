@@ -21,6 +21,7 @@ from tutelage.models.slow.mixing import COSTS, FAST, READER, TUNED, Mix
 from tutelage.models.slow.reader_model import ReaderModel
 from tutelage.models.slow.shared_encoder import SharedEncoder
 from tutelage.models.slow.verdicts import Verdict
+from tutelage.progress import Reporter
 from tutelage.questions import Question
 from tutelage.store.vectors import BlobCache
 from tutelage.texts import text_key
@@ -154,7 +155,8 @@ class _SavedMembers(Mapping[str, Member]):
 
 def _restore_member(name: str, stored: dict[str, Any], arrays: Arrays, encoders: EncoderFolder) -> Member:
     if name == READER:
-        return ReaderModel.restore(encoders.embeddings(Reader, stored["encoder"]), arrays)
+        encoders.files(stored["encoder"])  # A download is reported. Reading is not: it is a part of predicting.
+        return ReaderModel.restore(replace(encoders, reporter=Reporter()).embeddings(Reader, stored["encoder"]), arrays)
     if name != TUNED:
         raise ValueError(f"it has an unknown part, {name!r}")
     return SharedEncoder.restore(encoders.files(stored["encoder"]), stored, arrays)

@@ -24,9 +24,10 @@ class ReaderModel:
     heads: list[LinearMap]
 
     @classmethod
-    def begin(cls, name: str, texts: list[str], cache: Path | None, reporter: Reporter) -> Self:
+    def begin(cls, reader: Reader, texts: list[str], cache: Path | None, reporter: Reporter) -> Self:
         """Read the texts, and take the features' statistics from them. It has no heads yet."""
-        source = VectorSource(Reader(name, reporter), cache, reporter)
+        VectorSource(reader, cache, reporter).prepare(texts)
+        source = VectorSource(reader, cache)  # Later reading is a part of predicting, and is reported as that.
         space = FeatureSpace(dense_groups(source, _LAYOUT, *fit_moments(source, texts, GROUPS)))
         source.rest()
         return cls(space, [])

@@ -1,5 +1,7 @@
 """Train the slow model on most of the answers, and let the rest decide whether it joins the fast one."""
 
+import math
+import time
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,12 +10,9 @@ import numpy as np
 
 from tutelage.errors import EncoderError
 from tutelage.features.encoders import hub
-from tutelage.features.encoders.encoder import ENGLISH
-from tutelage.features.encoders.reader import MOST_TOKENS
-from tutelage.features.encoders.tokens import tokens_of
+from tutelage.features.encoders.reader import Reader
 from tutelage.features.pool import Pool
 from tutelage.files import user_cache
-from tutelage.models.efforts import for_tuning_reader, usual_reader
 from tutelage.models.fast.head import Head
 from tutelage.models.fast.predictor import FastPredictor, FastTrainer
 from tutelage.models.recipes import Recipe
@@ -22,11 +21,13 @@ from tutelage.models.slow.fair_outputs import cross_fit, short_key
 from tutelage.models.slow.holding_out import Split
 from tutelage.models.slow.judging import HeldOut
 from tutelage.models.slow.mixing import FAST, READER, TUNED, Scores
+from tutelage.models.slow.planning import Plan, Workload, choose_plan
 from tutelage.models.slow.reader_model import ReaderModel
 from tutelage.models.slow.verdicts import verdict_in_words
 from tutelage.progress import Reporter
 
 HeldOutScores = list[np.ndarray]  # Per split.
+_TUNING_ENDS, _LEAST_TUNING = 0.9, 0.1  # Shares of the time allowed. Judging and saving come after it.
 
 
 def train_slow(
@@ -38,25 +39,34 @@ def train_slow(
     cache: Path | None,
     *,
     fall_back: bool,
-) -> SlowModel:
-    """`fast` has learnt all the answers. With `fall_back`, a reader that was left to `auto` may be missing."""
+    began: float,
+) -> SlowModel | None:
+    """`fast` has learnt all the answers. None if no slow model fits into the time, which runs since `began`.
+
+    With `fall_back`, a reader that was left to `auto` may be missing.
+    """
     assert pool.source
     members: dict[str, Member] = {}
     scores = {FAST: _fit_fast(recipe, pool, splits)}
     pool.source.rest()  # One network at a time is in memory.
     files = hub.fetch(pool.source.info.name if recipe.encoder == "auto" else recipe.encoder, reporter)
     answered = pool.take(sorted({position for split in splits for position in split.answers}))
-    tokens = count_tokens(files, answered)
-    if (reader := reader_name(recipe, pool.source.info.name, tokens)) != "none":
+    work, spent = Workload.of(files, answered, len(answered)), time.monotonic() - began
+    if not (plan := choose_plan(recipe, files, work, reporter, spent)):
+        return None
+    if plan.reader != "none":
         try:
-            members[READER], scores[READER] = _fit_reader(reader, recipe, pool, splits, cache, reporter)
+            reader = Reader(plan.reader, reporter)
+            began = time.monotonic() - spent  # A download does not count.
+            members[READER], scores[READER] = _fit_reader(reader, plan, pool, splits, cache, reporter)
+            files = reader.files if plan.tunes_reader else files
         except EncoderError as error:
             if recipe.reader != "auto" or not fall_back:
                 raise
             reporter.warn(f"{error} The slow model goes on without it, which is less accurate.")
-    if READER in members and (effort := for_tuning_reader(recipe.effort, tokens, members[READER].files.layers)):
-        recipe, files = replace(recipe, effort=effort), members[READER].files
-    members[TUNED], scores[TUNED] = _fine_tune(files, recipe, pool, splits, cache or user_cache(), reporter)
+    allowed = 60 * (recipe.effort.minutes or math.inf)
+    seconds = max(_TUNING_ENDS * allowed - (time.monotonic() - began), _LEAST_TUNING * allowed)
+    members[TUNED], scores[TUNED] = _fine_tune(files, plan, recipe, pool, splits, cache, reporter, seconds)
     heads = {head.question.name: head for head in fast.heads}
     mixes, verdicts, folds = {}, {}, {}
     for index, split in enumerate(splits):
@@ -72,18 +82,7 @@ def train_slow(
     wanted = {name for mix in mixes.values() for name in (TUNED, *mix.weights)}
     used = {name: member for name, member in members.items() if name in wanted}
     history = {"answered": list(map(short_key, answered)), "folds": folds}
-    return SlowModel(list(verdicts), used, mixes, verdicts, reader == "none" or READER in members, history)
-
-
-def count_tokens(files: hub.EncoderFiles, texts: list[str]) -> int:
-    """As far as a reader reads each text."""
-    return sum(min(len(ids), MOST_TOKENS) for ids in tokens_of(files).ids(texts))
-
-
-def reader_name(recipe: Recipe, encoder: str, tokens: int) -> str:
-    if recipe.reader != "auto":
-        return recipe.reader
-    return usual_reader(recipe.effort, tokens) if encoder == ENGLISH else "none"
+    return SlowModel(list(verdicts), used, mixes, verdicts, plan.reader == "none" or READER in members, history)
 
 
 def _fit_fast(recipe: Recipe, pool: Pool, splits: list[Split]) -> HeldOutScores:
@@ -94,13 +93,13 @@ def _fit_fast(recipe: Recipe, pool: Pool, splits: list[Split]) -> HeldOutScores:
 
 
 def _fit_reader(
-    name: str, recipe: Recipe, pool: Pool, splits: list[Split], cache: Path | None, reporter: Reporter
+    encoder: Reader, plan: Plan, pool: Pool, splits: list[Split], cache: Path | None, reporter: Reporter
 ) -> tuple[Member, HeldOutScores]:
     """The reader's heads are cheap, so once judged they learn the held-out answers too."""
-    most = recipe.effort.most_read
+    most = plan.most_read
     read = [np.random.default_rng(0).permutation(split.seen)[:most].tolist() + split.held_out for split in splits]
     positions = sorted(set[int]().union(*read))
-    reader = ReaderModel.begin(name, pool.take(positions), cache, reporter)
+    reader = ReaderModel.begin(encoder, pool.take(positions), cache, reporter)
     features, heads, scores = reader.space.transform(pool.take(positions)), [], []
     for chosen, split in zip(read, splits, strict=True):
         rows, targets, seen = features[np.searchsorted(positions, chosen)], split.targets(chosen), -len(split.held_out)
@@ -110,7 +109,14 @@ def _fit_reader(
 
 
 def _fine_tune(
-    files: hub.EncoderFiles, recipe: Recipe, pool: Pool, splits: list[Split], cache: Path, reporter: Reporter
+    files: hub.EncoderFiles,
+    plan: Plan,
+    recipe: Recipe,
+    pool: Pool,
+    splits: list[Split],
+    cache: Path | None,
+    reporter: Reporter,
+    seconds: float,
 ) -> tuple[Member, HeldOutScores]:
     from tutelage.models.slow.fine_tuning import fine_tune
 
@@ -121,7 +127,7 @@ def _fine_tune(
         padded = np.full((len(positions), known.shape[1]), np.nan)
         padded[np.searchsorted(positions, split.seen)] = known
         targets.append((split.question.kind, padded))
-    tuned = fine_tune(files, pool.take(positions), targets, recipe.effort, recipe.seed, cache, reporter)
+    tuned = fine_tune(files, pool.take(positions), targets, plan, recipe, cache or user_cache(), reporter, seconds)
     held_out = sorted({position for split in splits for position in split.held_out})
     scores = zip(splits, tuned.scores(pool.take(held_out)), strict=True)
     return tuned, [found[np.searchsorted(held_out, split.held_out)] for split, found in scores]

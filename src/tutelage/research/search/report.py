@@ -16,6 +16,7 @@ from tutelage.reports.cells import METRICS
 from tutelage.reports.pages import render, write_text
 from tutelage.reports.plots import BLUE, DASHED, INK, ORANGE, Plot
 from tutelage.research.jobs import direction
+from tutelage.research.search.checking import check_in_words
 
 Result = Mapping[str, Any]
 
@@ -59,6 +60,7 @@ def _drawn(result: Result) -> dict[str, Any]:
     effects = {name: _effect(name, finished, result) for name in result["importance"] or names if finished}
     return {
         "title": METRICS[result["metric"]],
+        "checked": result["check"] and check_in_words(result["check"]),
         "trials": trials,
         "names": names,
         "progress": _progress(result),

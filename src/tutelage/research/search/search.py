@@ -20,6 +20,7 @@ from tutelage.files import write_json
 from tutelage.progress import Reporter
 from tutelage.research.jobs import Job, direction, stored_name
 from tutelage.research.search import proposals
+from tutelage.research.search.checking import check_folds, compare
 from tutelage.research.search.spaces import Point, Space
 from tutelage.research.search.trials import Outcome, carry_out, failure
 from tutelage.research.sending import Sender
@@ -50,6 +51,8 @@ class Search:
         self._job, self._prune = job, options.prune
         self._trials = options.trials or (None if options.minutes else _USUAL_TRIALS)
         self.key = stored_name(self.question.name, job.run.to_json(), space.to_json(), self.method, folds, self._prune)
+        self._check_folds = check_folds(job.data, folds, options.seed)
+        self._check: dict[str, Any] | None = None
         self._folder = folder / "trials" / self.key
         self.records = {
             record["number"]: record for file in self._folder.glob("*.json") if (record := self._read(file))
@@ -58,11 +61,14 @@ class Search:
             self.records = {}
 
     def run(self, sender: Sender, workers: int, seconds: float, reporter: Reporter) -> Iterator[TrialRecord]:
-        """Yields each trial as it ends."""
+        """Yields each trial as it ends. Up to half of the time is left for checking the best."""
         began, task = time.monotonic(), f"Tuning {quote(self.question.name)}"
         running: dict[int, Point] = {}
         futures: dict[Future[Outcome], tuple[int, float]] = {}  # Each trial's number and starting time.
-        while (spent := time.monotonic() - began) < seconds and not self._hopeless():
+        while not self._hopeless():
+            checking = min(len(self._check_folds) * self._seconds_per_check_fold(), seconds / 2)
+            if (spent := time.monotonic() - began) >= seconds - checking:
+                break
             while len(running) < workers and (proposal := self._next(running)):
                 number, running[number] = proposal
                 futures[self._submit(sender, running[number])] = number, time.monotonic()
@@ -80,6 +86,8 @@ class Search:
         reporter.progress(task, 1000, 1000)
         if running:
             sender.executor.end_tasks()
+        if self._leader() not in (None, self.records.get(DEFAULTS)) and self.records.get(DEFAULTS) in self._finished():
+            self._check_leader(sender, seconds - (time.monotonic() - began), reporter)
 
     def failure(self) -> str | None:
         """Why there is no result."""
@@ -95,7 +103,8 @@ class Search:
             number: {key: record[key] for key in ("number", "state", "score", "settings", "seconds", "message")}
             for number, record in sorted(self.records.items())
         }
-        best = min(self._finished(), key=lambda record: (self._loss(record), record["number"]))
+        best = self.records[DEFAULTS] if self._check and not self._check["better"] else self._leader()
+        assert best
         return {
             "method": self.method,
             "metric": self.question.metric,
@@ -104,9 +113,46 @@ class Search:
             "space": self.space.to_json(),
             "best": shown[best["number"]] | {"model": self.space.spec(best["settings"])},
             "defaults": shown.get(DEFAULTS),
+            "check": self._check,
             "importance": proposals.importance(self.space.dimensions, self._tried()),
             "trials": [record for number, record in shown.items() if number != DEFAULTS],
         }
+
+    def _leader(self) -> TrialRecord | None:
+        return min(self._finished(), key=lambda record: (self._loss(record), record["number"]), default=None)
+
+    def _seconds_per_check_fold(self) -> float:
+        compared = filter(None, [self.records.get(DEFAULTS), self._leader()])
+        return float(sum(record["seconds"] for record in compared) / len(self.folds))
+
+    def _check_leader(self, sender: Sender, seconds: float, reporter: Reporter) -> None:
+        """On as many folds as there is time for, and one at least."""
+        leader, task = self._leader(), f"Checking the best settings for {quote(self.question.name)}"
+        assert leader
+        affordable = min(seconds / (self._seconds_per_check_fold() + 1e-9), len(self._check_folds))
+        folds, outcomes = self._check_folds[: max(1, int(affordable))], list[Outcome]()
+        for record in (self.records[DEFAULTS], leader):
+            reporter.progress(task, len(outcomes), 2)
+            outcomes.append(self._checked(sender, record, folds))
+        reporter.progress(task, 2, 2)
+        judged = {
+            "trial": leader["number"],
+            "model": self.space.spec(leader["settings"]),
+            "judged_on": sum(map(len, folds)),
+        }
+        self._check = judged | compare(outcomes[0], outcomes[1], self.question.metric)
+
+    def _checked(self, sender: Sender, record: TrialRecord, folds: list[list[int]]) -> Outcome:
+        file = self._folder / "checks" / f"{stored_name(record['settings'], folds)}.json"
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            if (stored := dict(json.loads(file.read_bytes())))["blocks"]:
+                return stored
+        future = sender.submit(partial(carry_out, folds, {}), self._job_for(record["point"]))
+        while not sender.executor.finished([future], 1):
+            pass
+        outcome = failure(_DIED) if isinstance(future.exception(), BrokenExecutor) else future.result()
+        write_json(file, outcome)
+        return outcome
 
     def _next(self, running: dict[int, Point]) -> tuple[int, Point] | None:
         number = next(number for number in count() if number not in self.records and number not in running)
@@ -120,11 +166,14 @@ class Search:
         return (number, point) if point else None
 
     def _submit(self, sender: Sender, point: Point) -> Future[Outcome]:
-        job, limits = self._job, self._loss_limits() if point else {}
-        if point:
-            model = job.run.spec.with_settings(self.space.settings(point))
-            job = replace(job, run=replace(job.run, model=str(model)))
-        return sender.submit(partial(carry_out, self.folds, limits), job)
+        limits = self._loss_limits() if point else {}
+        return sender.submit(partial(carry_out, self.folds, limits), self._job_for(point))
+
+    def _job_for(self, point: Point) -> Job:
+        if not point:
+            return self._job
+        model = self._job.run.spec.with_settings(self.space.settings(point))
+        return replace(self._job, run=replace(self._job.run, model=str(model)))
 
     def _loss_limits(self) -> dict[str, float]:
         """A trial is pruned where it does worse than half of those before it did.

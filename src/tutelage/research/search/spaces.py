@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from tutelage import specs
 from tutelage.errors import InputError, quote
 from tutelage.files import read_toml
-from tutelage.models.recipes import SLOW_SETTINGS, find_model
+from tutelage.models.recipes import PLAN_SETTINGS, RATES, find_model
 from tutelage.questions import Question
 from tutelage.specs import Count, Spec
 
@@ -52,6 +52,10 @@ class Space:
             else:
                 dimensions |= dict.fromkeys(_dimension_names(name, values), values.distribution)
         return dimensions
+
+    @property
+    def tunes_slow(self) -> bool:
+        return self.model.name == "auto" and any(name in self.varied for name in RATES)
 
     def settings(self, point: Point) -> dict[str, Any]:
         settings = {}
@@ -97,7 +101,7 @@ def make_space(model: Spec, question: Question, given: Mapping[str, Any]) -> Spa
     fixed = {name: value for name, value in entries.items() if name not in varied}
     if not varied:
         raise InputError(f"No setting of {model.name} is left to tune. Give --space a TOML file with a range for one.")
-    if fixed_ones := [name for name in ("encoder", "vectors", *SLOW_SETTINGS) if name in varied]:
+    if fixed_ones := [name for name in ("encoder", "vectors", *PLAN_SETTINGS) if name in varied]:
         raise InputError(f"A search cannot vary {fixed_ones[0]}. Give it one value, or compare them with `simulate`.")
     space = Space(replace(model, settings=fixed | model.settings), varied)
     for settings in _extremes(space):

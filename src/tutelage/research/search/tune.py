@@ -23,7 +23,7 @@ from tutelage.project.project import Project, is_project
 from tutelage.project.source_files import inputs_of
 from tutelage.project.sources import read_source
 from tutelage.questions import Question
-from tutelage.research.jobs import Dataset, Job, Run, pin_files
+from tutelage.research.jobs import Dataset, Job, Run, pin_files, pin_slow
 from tutelage.research.search.search import Search, SearchOptions
 from tutelage.research.search.spaces import Space, make_space
 from tutelage.research.search.tracking import Tracker
@@ -71,8 +71,8 @@ def tune(
         spaces = {question: make_space(specs.parse(model), question, ranges) for question in examples.questions}
         datasets = [_dataset(examples, question) for question in spaces]
         splits = [make_folds(data, options.folds, seed) for data in datasets]
-    if specs.parse(model).name == "auto":
-        reporter.note("Of auto, the fast model is tuned. The slow one is judged whenever it is trained.")
+    if specs.parse(model).name == "auto" and not any(space.tunes_slow for space in spaces.values()):
+        reporter.note("Of auto, the fast model is tuned. To tune the slow one too, give --space a range for its rates.")
     searches = []
     for data, split in zip(datasets, splits, strict=True):
         job, pinned = _pinned(data, spaces[data.question], encoder or usual_encoder, seed, reporter)
@@ -127,7 +127,12 @@ def _pinned(data: Dataset, space: Space, encoder: str, seed: int, reporter: Repo
     name, files = pin_files(data, recipe, reporter)
     if name:
         space = replace(space, model=space.model.with_settings({"encoder": name}))
-    if name and recipe.name == "transformer":
-        space = space.with_at_most(hub.fetch(name, reporter).layers)
+    if name not in (None, "none") and (recipe.name == "transformer" or space.tunes_slow):
+        space = space.with_at_most(hub.fetch(str(name), reporter).layers)
     model = fast_part(space.model) if recipe.fast else space.model
+    if space.tunes_slow:
+        if not name or name == "none":
+            raise InputError("Without an encoder there is no slow model to tune. Name one with --encoder, or auto.")
+        settings, of_reader = pin_slow(data, recipe, name, len(data.texts), reporter)
+        model, files = space.model.with_settings(settings), files + of_reader
     return Job(Run.on_all(data, str(model), files, seed), data), space

@@ -5,14 +5,10 @@ from dataclasses import dataclass, replace
 
 from tutelage import specs
 from tutelage.errors import InputError, counted, quote
-from tutelage.features.encoders import hub
-from tutelage.features.encoders.reader import Reader
-from tutelage.features.pool import Pool
 from tutelage.goals.goal import parse_goal
 from tutelage.models.recipes import NEURAL, Recipe, check_model_name, fast_part, find_model
-from tutelage.models.slow.training import count_tokens, reader_name
 from tutelage.progress import Reporter
-from tutelage.research.jobs import Dataset, Run, pin_files
+from tutelage.research.jobs import Dataset, Run, pin_files, pin_slow
 from tutelage.research.simulation.data import read_datasets
 from tutelage.research.simulation.experiment import DataEntry, Experiment
 from tutelage.research.simulation.starts import check_start
@@ -88,7 +84,7 @@ def make_groups(setup: ModelSetup, experiment: Experiment, writing: bool, report
     spec = setup.spec.with_settings({"encoder": encoder} if encoder else {})
     plain = fast_part(spec) if setup.recipe.fast else spec
     slow_at = tuple(experiment.slow_counts(len(data.texts))) if setup.recipe.slow and not experiment.goal else ()
-    slow, slow_files = _pin_slow(setup, str(encoder), max(slow_at), reporter) if slow_at else ({}, "")
+    slow, slow_files = pin_slow(data, setup.recipe, str(encoder), max(slow_at), reporter) if slow_at else ({}, "")
     spec = spec.with_settings(slow) if slow_at else plain
     model = str(replace(spec, settings=dict(sorted(spec.settings.items()))))
     seed, counts = experiment.seed, tuple(experiment.label_counts(len(data.texts)))
@@ -102,13 +98,3 @@ def make_groups(setup: ModelSetup, experiment: Experiment, writing: bool, report
     seeds, shown_encoder = range(seed, seed + experiment.runs), None if encoder == "none" else encoder
     by_strategy = ([replace(run, strategy=strategy, seed=seed) for seed in seeds] for strategy in setup.strategies)
     return [RunGroup(data, setup.model, shown_encoder, runs, reference) for runs in by_strategy]
-
-
-def _pin_slow(setup: ModelSetup, encoder: str, labels: int, reporter: Reporter) -> tuple[dict[str, str], str]:
-    """The slow model's settings with `auto` resolved, and what identifies its reader."""
-    recipe, sample = setup.recipe, Pool(setup.data.texts).sample()
-    tokens = count_tokens(hub.fetch(encoder, reporter), sample) * labels // len(sample)
-    settings = {"effort": recipe.effort.name, "reader": reader_name(recipe, encoder, tokens)}
-    if settings["reader"] == "none":
-        return settings, ""
-    return settings, " " + Reader(settings["reader"], reporter).info.revision
