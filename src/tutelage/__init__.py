@@ -10,18 +10,31 @@ if TYPE_CHECKING:
     from tutelage.learner import ActiveLearner
     from tutelage.models.model import load
     from tutelage.project import Project
+    from tutelage.project.discovering import discover
     from tutelage.project.findings_of_source import findings
     from tutelage.quality.evaluation.evaluate import evaluate
     from tutelage.research.search.tune import tune
     from tutelage.research.simulation.simulate import simulate
 
-__all__ = ["ActiveLearner", "File", "InputError", "Project", "evaluate", "findings", "load", "simulate", "tune"]
+__all__ = [
+    "ActiveLearner",
+    "File",
+    "InputError",
+    "Project",
+    "discover",
+    "evaluate",
+    "findings",
+    "load",
+    "simulate",
+    "tune",
+]
 
 # Imported on first use, so that `import tutelage` and `tutelage --help` stay instant.
 _HOMES = {
     "ActiveLearner": "tutelage.learner",
     "File": "tutelage.data.formats",
     "Project": "tutelage.project",
+    "discover": "tutelage.project.discovering",
     "evaluate": "tutelage.quality.evaluation.evaluate",
     "findings": "tutelage.project.findings_of_source",
     "load": "tutelage.models.model",

@@ -11,6 +11,7 @@ import typer
 
 from tutelage.cli import (
     backup,
+    discovering,
     evaluation,
     exporting,
     findings,
@@ -31,6 +32,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 for command in (
     labelling.label,
     labelling.example,
+    discovering.discover,
     projects.init,
     projects.add,
     guessing.guess,

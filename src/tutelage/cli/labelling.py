@@ -32,6 +32,7 @@ def label(
     source: Annotated[Path, Argument(metavar="FILE|PROJECT", help="The texts, or a project to go on with.")],
     labels: options.Labels = None,
     question: options.Questions = None,
+    codebook: options.Codebook = None,
     text: options.Text = None,
     id: options.Id = None,
     target: options.Targets = None,
@@ -49,6 +50,7 @@ def label(
     ] = None,
 ) -> None:
     """Label texts in the browser. The same command resumes."""
+    from tutelage.data.codebook import read_codebook
     from tutelage.data.formats import File
     from tutelage.live.session import Session
     from tutelage.project.creating import Options
@@ -59,7 +61,16 @@ def label(
     from tutelage.web import server
     from tutelage.web.labelling.app import create_app
 
-    reading = Options(text, id, declare(labels, question or ()), target or [], encoder, guess=guess, hide=hide)
+    reading = Options(
+        text,
+        id,
+        declare(labels, question or ()),
+        target or [],
+        encoder,
+        guess=guess,
+        hide=hide,
+        codebook=read_codebook(codebook),
+    )
     token, public_url = server.choose_token(), public_url and server.check_public_url(public_url)
     folder = project_folder(Path(source))
     with ExitStack() as stack:

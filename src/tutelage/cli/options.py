@@ -37,6 +37,10 @@ Questions = Annotated[
     list[str] | None,
     Option("--question", metavar="SPEC", help="NAME=choice:a,b,c, NAME=multi:a,b,c or NAME=rating:0..5. Repeatable."),
 ]
+Codebook = Annotated[
+    Path | None,
+    Option("--codebook", metavar="FILE", help="A table with the columns label, description and optionally question."),
+]
 Targets = Annotated[
     list[str] | None,
     Option("--target", metavar="COL", help="A column of existing answers; by default `label` or `labels`."),

@@ -36,6 +36,7 @@ def simulate(
     text: options.Text = None,
     labels: options.Labels = None,
     question: options.Questions = None,
+    codebook: options.Codebook = None,
     models: Annotated[list[str] | None, Option("--model", metavar="NAME", help=f"{options.MODELS} Repeatable.")] = None,
     strategies: Annotated[
         list[str] | None,

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from tutelage.data.codebook import Code, with_codebook
 from tutelage.data.guess_columns import (
     GuessedRows,
     GuessOption,
@@ -60,6 +61,7 @@ def settle_questions(
     *,
     unfinished: bool = False,
     guess: GuessOption = None,
+    codebook: Sequence[Code] = (),
 ) -> list[Question]:
     """The declared questions, and one for each other column of answers: the targets, or by default those found.
 
@@ -82,6 +84,7 @@ def settle_questions(
     for name in targets or answer_columns(tables, [each.column for each in guessed]):
         if not column_named([question.name for question in questions], name):
             questions.append(_inferred(tables, name, reporter, unfinished))
+    questions = with_codebook(questions, codebook, reporter)
     return questions + questions_for(guessed, questions, tables, reporter)
 
 

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from tutelage.data.codebook import read_codebook, with_codebook
 from tutelage.data.text_table import TextOption, as_texts, text_option
 from tutelage.errors import InputError, counted, quote
 from tutelage.features.encoders.hub import check_name
@@ -58,6 +59,7 @@ class ActiveLearner:
         *,
         questions: Iterable[str | Question] = (),
         text: TextOption = None,
+        codebook: Any = None,
         model: Any = "auto",
         strategy: str | Strategy = "auto",
         encoder: str = "auto",
@@ -66,7 +68,7 @@ class ActiveLearner:
         goal: str | Iterable[str] = (),
     ) -> None:
         labels = labels if labels is None or isinstance(labels, str) else list(labels)
-        self._questions = declare(labels, questions)
+        self._questions = with_codebook(declare(labels, questions), read_codebook(codebook), Reporter())
         # Questions know labels as strings. A caller who numbers the classes gets the numbers back.
         self._numbers = {str(label): label for label in labels or () if not isinstance(label, str)}
         if not self._questions:

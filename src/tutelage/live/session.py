@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -179,14 +179,12 @@ class Session:
         self._catch_up()
         if person.role != OWNER:
             query = replace(query, annotator=person.name)
-            if query.label is not None and self._store.catalogue.overlap()[0] > 1:
+            if (query.label is not None or query.among is not None) and self._store.catalogue.overlap()[0] > 1:
                 raise InputError("While texts get second opinions, only an owner can search by answer.")
         return search(self._store, query, self._likeness)
 
-    def consult(
-        self, subject: Literal["shares", "threshold", "review", "forecast", "novelty"], *arguments: object
-    ) -> Any:
-        """Computed in the learner's process: what the project's method of that name gives, or a goal's forecast."""
+    def consult(self, subject: str, *arguments: object) -> Any:
+        """What `LearningLoop.consult` gives, in the learner's process."""
         return self._learner.consult(subject, *arguments)
 
     def close(self) -> None:

@@ -20,7 +20,14 @@ def stamp(store: Store) -> str:
     """Differs once anything that an assessment rests on does."""
     with store.transaction():
         questions = [
-            (each.question.name, each.question.to_json(), str(each.only_if), each.names)
+            (
+                each.question.name,
+                each.question.to_json(),
+                str(each.only_if),
+                each.names,
+                each.descriptions,
+                each.example_ids,
+            )
             for each in store.catalogue.stored()
         ]
         state = [

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tutelage.data.codebook import Code
 from tutelage.data.examples import settle_questions
 from tutelage.data.formats.source import Missing
 from tutelage.data.guess_columns import GuessOption, columns_named
@@ -18,6 +19,7 @@ from tutelage.files import new_folder
 from tutelage.progress import Reporter
 from tutelage.project import importing
 from tutelage.project.blinding import hide_columns
+from tutelage.project.codebook import import_codebook
 from tutelage.project.guesses import take_columns
 from tutelage.questions import Question
 from tutelage.store import Store
@@ -49,6 +51,7 @@ class Options:
     missing: Missing = None
     guess: GuessOption = None
     hide: Sequence[str] | None = None
+    codebook: Sequence[Code] = ()
 
 
 def create(folder: Path, files: list[Any], options: Options, reporter: Reporter, check: Check | None = None) -> None:
@@ -66,7 +69,13 @@ def create(folder: Path, files: list[Any], options: Options, reporter: Reporter,
     ]
     check_new_folder(folder)
     settled = settle_questions(
-        tables, options.questions, options.targets, reporter, unfinished=True, guess=options.guess
+        tables,
+        options.questions,
+        options.targets,
+        reporter,
+        unfinished=True,
+        guess=options.guess,
+        codebook=options.codebook,
     )
     if settled and (doubts := [table.doubt for table in tables if table.doubt]):  # The page will not ask.
         raise InputError(doubts[0])
@@ -77,6 +86,7 @@ def create(folder: Path, files: list[Any], options: Options, reporter: Reporter,
             store.catalogue.set(key, value)
         for question in settled:
             store.catalogue.save(question)
+        import_codebook(store, options.codebook, reporter)
         importing.add_tables(store, tables, reporter)
         take_columns(store, options.guess, reporter)
         hide_columns(store, options.hide)

@@ -4,9 +4,13 @@ import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any
 
+from tutelage.data.codebook import read_codebook
 from tutelage.errors import InputError, listing, quote
+from tutelage.progress import Reporter
 from tutelage.project.answering import apply_conditions
+from tutelage.project.codebook import describe, import_codebook
 from tutelage.project.goals import StoredGoals
 from tutelage.questions import LabelQuestion
 from tutelage.questions.cells import label_key
@@ -53,8 +57,19 @@ class Editor:
             self._catalogue.update_label(stored.label_ids[label], retired=True)
 
     def describe_label(self, label: str, description: str, question: str | None = None) -> None:
-        with self._labels_of(question) as (stored, asked):
-            self._catalogue.update_label(stored.label_ids[asked.offered(label)], description=check_prose(description))
+        with self._labels_of(question) as (_, asked):
+            describe(self._store, asked.name, asked.offered(label), check_prose(description))
+
+    def read_codebook(self, codebook: Any) -> None:
+        """Labels and descriptions from a file, a frame, or a dictionary of descriptions by label."""
+        import_codebook(self._store, read_codebook(codebook), Reporter())
+
+    def dismiss_second_looks(self, question: str | None = None) -> None:
+        """Leave as they are the answers that changed labels have called into question. By default for all questions."""
+        with self._store.transaction(write=True):
+            for stored in self._catalogue.stored() if question is None else [self._catalogue.find(question)]:
+                for label in stored.revised_after:
+                    self._catalogue.update_label(stored.label_ids[label], revised_after=0)
 
     def set_guidelines(self, guidelines: str, question: str | None = None) -> None:
         with self._store.transaction(write=True):

@@ -15,6 +15,7 @@ from tutelage.models.recipes import find_model
 from tutelage.progress import Reporter
 from tutelage.project import importing
 from tutelage.project.blinding import hide_columns
+from tutelage.project.codebook import import_codebook
 from tutelage.project.creating import Options, create
 from tutelage.project.goals import StoredGoals
 from tutelage.project.guesses import take_columns
@@ -62,6 +63,7 @@ def open_for_labelling(
         with store.transaction(write=True):
             _match_columns(store, text_option(options.text), options.id, reporter)
             _declare_again(store, options, reporter)
+            import_codebook(store, options.codebook, reporter)
             if is_project(source):
                 importing.name_missing_later(store, source.missing, reporter)
             else:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from tutelage.audit_sample import AuditOrder
+from tutelage.data.codebook import read_codebook
 from tutelage.data.formats.frames import is_frame, is_rows
 from tutelage.data.formats.source import Missing
 from tutelage.data.guess_columns import GuessOption, guess_specs
@@ -35,6 +36,7 @@ from tutelage.store.database import FILE_NAME
 from tutelage.store.standing import Standing
 
 if TYPE_CHECKING:
+    from tutelage.project.browsing import Browser
     from tutelage.project.choosing import GoalTexts
     from tutelage.project.training import Training
 
@@ -86,11 +88,12 @@ class Project:
         missing: Missing = None,
         guess: GuessOption = None,
         hide: Iterable[str] = (),
+        codebook: Any = None,
         _reporter: Reporter | None = None,
     ) -> Self:
         """Make a project from files or frames, with the options of `tutelage init`. An error leaves nothing behind."""
         options = Options(text, id, declare(labels, questions), _names(targets), str(encoder), missing)
-        options = replace(options, guess=guess_specs(guess), hide=_names(hide))
+        options = replace(options, guess=guess_specs(guess), hide=_names(hide), codebook=read_codebook(codebook))
         create(Path(path), _paths(files), options, _reporter or Reporter())
         return cls(path, _reporter=_reporter)
 
@@ -213,10 +216,12 @@ class Project:
         where: Mapping[str, Any] | None = None,
         state: str | None = None,
         label: str | None = None,
+        predicted: str | None = None,
         question: str | None = None,
     ) -> list[int]:
         """The ids of the texts that meet all conditions; with `meaning` or `like`, the most alike first."""
-        query = Query(words, meaning, like, where or {}, state, label, question)
+        among = None if predicted is None else self._browser(whole=True).predicted(question, predicted)
+        query = Query(words, meaning, like, where or {}, state, label, question, among=among)
         return list(search(self.store, query, self._auditor.likeness).tolist())
 
     def audit_texts(self, count: int) -> list[int]:
@@ -263,6 +268,18 @@ class Project:
     def review(self, question: str | None = None) -> list[dict[str, Any]]:
         """The answers most likely to be wrong. Answering with `reason="review"` takes one off the list."""
         return self._auditor.figures().review(question)
+
+    def second_looks(self, question: str | None = None) -> list[dict[str, Any]]:
+        """The earlier answers and skips that a new or redefined label most likely touches."""
+        return self._browser(whole=False).second_looks(question)
+
+    def codebook(self) -> list[dict[str, str]]:
+        """Each label that is offered, with its `question` and `description`."""
+        return [
+            {"question": stored.question.name, "label": label, "description": stored.descriptions.get(label, "")}
+            for stored in self.store.catalogue.stored()
+            for label in stored.question.to_json().get("labels", ())
+        ]
 
     def report(
         self,
@@ -392,6 +409,11 @@ class Project:
 
     def _status(self, summary: dict[str, dict[str, Any]]) -> dict[str, Any]:
         return with_summary(self.guesses.add_to(with_summary(counts(self.store), summary)), self._goals.summary())
+
+    def _browser(self, *, whole: bool) -> "Browser":
+        from tutelage.project.browsing import Browser
+
+        return Browser.fit(self.store, self.reporter, whole=whole)
 
     def _submit(self, submission: Submission) -> dict[str, int]:
         stored = self._actions.answer(submission)

@@ -3,7 +3,7 @@
 import re
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import islice
@@ -40,6 +40,7 @@ class Query:
     label: str | None = None
     question: str | None = None
     annotator: str | None = None  # Whose flags and notes; by default everyone's.
+    among: Sequence[int] | None = None  # The ids of the only texts to look at, in the order to keep.
 
 
 class MeaningIndex:
@@ -75,6 +76,9 @@ def search(store: Store, query: Query, likeness: Callable[[str], np.ndarray]) ->
     """Text ids: the most alike first if the query has a meaning, and otherwise in the files' order."""
     texts, like = StoredTexts(store), None if query.like is None else position_of(known_id(store, query.like))
     positions = np.flatnonzero(_filtered(store, len(texts), query))
+    if query.among is not None:
+        among = position_of(np.array(query.among, dtype=int))
+        positions = among[np.isin(among, positions)]
     if phrases := _phrases(query.words or ""):
         pages = np.split(positions, range(_STEP, len(positions), _STEP))
         positions = np.concatenate([page[_holding(phrases, texts.take(page))] for page in pages])

@@ -44,6 +44,11 @@ class Question(ABC):
         except InputError:
             return None
 
+    @property
+    def hints(self) -> tuple[object, ...]:
+        """What a model learns from besides the definition and the answers. Equality leaves it out."""
+        return ()
+
     def has_label(self, text: str) -> bool:
         return False
 

@@ -37,6 +37,9 @@ class LabelQuestion(Question):
     own_labels: int | None = field(default=None, compare=False, repr=False)  # Any later ones only count as mistakes.
     retired: tuple[str, ...] = field(default=(), compare=False, repr=False)  # Still valid, but no longer offered.
     former: tuple[tuple[str, str], ...] = field(default=(), compare=False, repr=False)  # Old names, and today's.
+    # What a model knows of a label before any answer, in pairs with the label. Examples are texts, but no answers.
+    descriptions: tuple[tuple[str, str], ...] = field(default=(), compare=False, repr=False)
+    examples: tuple[tuple[str, tuple[str, ...]], ...] = field(default=(), compare=False, repr=False)
 
     fewest_labels: ClassVar[int]
 
@@ -72,6 +75,10 @@ class LabelQuestion(Question):
     @cached_property
     def _index(self) -> dict[str, int]:
         return {label: index for index, label in enumerate((*self.labels, *self.retired))}
+
+    @property
+    def hints(self) -> tuple[object, ...]:
+        return (*self.descriptions, *self.examples)
 
     def current(self, answer: Answer | None) -> Answer | None:
         if isinstance(answer, list):

@@ -23,7 +23,7 @@ from tutelage.features.vectors import open_vectors
 from tutelage.files import digest
 from tutelage.machine import cores
 from tutelage.models.estimators.transformer import check_depth
-from tutelage.models.fast.priors import name_texts
+from tutelage.models.fast.likeness import label_texts
 from tutelage.models.networks import word_vectors
 from tutelage.models.recipes import NEURAL, Recipe
 from tutelage.models.slow.planning import Workload, choose_plan
@@ -46,11 +46,11 @@ class Dataset:
     def digest(self) -> str:
         content = [self.question.to_json(), self.texts, self.answers, self.test_texts, self.test_answers]
         content += [guessed.rows for guessed in self.guesses]
-        return hashlib.sha256(json.dumps(content).encode()).hexdigest()
+        return hashlib.sha256(json.dumps([*content, *self.question.hints]).encode()).hexdigest()
 
     @property
     def everything_to_encode(self) -> list[str]:
-        return self.texts + self.test_texts + name_texts(self.question)
+        return self.texts + self.test_texts + label_texts(self.question)
 
     def score(self, outputs: np.ndarray) -> float:
         return self.test_question.score(self.test_answers, self.question.decode(outputs))[self.question.metric] or 0.0

@@ -3,10 +3,11 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from tutelage import limits
 from tutelage.questions import Answer, LabelQuestion, Question, find, from_json
 from tutelage.store.database import Database
 
@@ -39,6 +40,8 @@ class StoredQuestion:
     only_if: Condition | None = None
     former_names: tuple[str, ...] = ()
     removed: bool = False
+    example_ids: dict[str, list[int]] = field(default_factory=dict)  # By label.
+    revised_after: dict[str, int] = field(default_factory=dict)  # By label: the log's last entry when it changed.
 
     def pack(self, answer: Answer) -> str:
         if isinstance(answer, list):
@@ -57,6 +60,7 @@ class Catalogue:
     def __init__(self, database: Database) -> None:
         self._database, self._transaction = database, database.transaction
         self._last_read: tuple[object, tuple[StoredQuestion, ...]] = None, ()
+        self._examples = lru_cache(maxsize=2 * limits.LABELS)(self._read_examples)
 
     def setting(self, key: str) -> Any:
         with self._transaction() as db:
@@ -89,16 +93,22 @@ class Catalogue:
         with self._transaction() as db:
             # One answer asks a dozen times, and within a transaction only this connection can change anything.
             if self._last_read[0] != (moment := (self._database.transactions, db.total_changes, removed)):
-                rows = tuple(db.execute(_QUESTIONS)), tuple(db.execute(_LABELS))
-                self._last_read = moment, _rebuilt(*rows, removed)
+                labels = tuple((*label[:-1], self._examples(label[-1])) for label in db.execute(_LABELS).fetchall())
+                self._last_read = moment, _rebuilt(tuple(db.execute(_QUESTIONS)), labels, removed)
             return self._last_read[1]
+
+    def _read_examples(self, ids: str) -> tuple[tuple[int, str], ...]:
+        with self._transaction() as db:
+            return tuple(db.execute("SELECT id, text FROM texts WHERE id IN (SELECT value FROM json_each(?))", (ids,)))
 
     def questions(self) -> list[Question]:
         return [stored.question for stored in self.stored()]
 
     def fingerprint(self) -> str:
         """Differs once the questions or their labels do."""
-        questions = [(stored.question, stored.names) for stored in self.stored()]
+        questions = [
+            (stored.question, stored.names, stored.descriptions, stored.example_ids) for stored in self.stored()
+        ]
         return hashlib.sha256(ascii(questions).encode()).hexdigest()
 
     def find(self, name: str | None) -> StoredQuestion:
@@ -119,8 +129,10 @@ class Catalogue:
             )
             question_id = db.execute("SELECT id FROM questions WHERE name = ?", (question.name,)).fetchone()[0]
             db.executemany(
-                "INSERT INTO labels (question_id, name, position) VALUES (?, ?, ?) "
-                "ON CONFLICT (question_id, name) DO UPDATE SET position = excluded.position, retired = 0",
+                "INSERT INTO labels (question_id, name, position, revised_after) "
+                "VALUES (?, ?, ?, (SELECT coalesce(max(id), 0) FROM answers)) "
+                "ON CONFLICT (question_id, name) DO UPDATE SET position = excluded.position, retired = 0, "
+                "revised_after = CASE WHEN retired THEN excluded.revised_after ELSE revised_after END",
                 [(question_id, label, position) for position, label in enumerate(labels)],
             )
 
@@ -170,6 +182,8 @@ class _LabelRow(NamedTuple):
     retired: int
     merged_into: int | None
     former_names: str
+    revised_after: int
+    examples: tuple[tuple[int, str], ...]  # Ids and texts. The table has the ids alone.
 
 
 _QUESTIONS = f"SELECT {', '.join(_QuestionRow._fields)} FROM questions ORDER BY id"
@@ -190,7 +204,16 @@ def _question(row: _QuestionRow, labels: list[_LabelRow], earlier: dict[int, Sto
     names = {label.id: by_id[label.merged_into or label.id].name for label in labels}
     living = [label for label in labels if not label.merged_into]
     question = from_json(row.name, definition | {"labels": [label.name for label in living if not label.retired]})
+    offered, examples = [label for label in living if not label.retired], dict[str, dict[int, str]]()
+    for label in labels:
+        if label.examples and not by_id[label.merged_into or label.id].retired:
+            examples.setdefault(names[label.id], {}).update(label.examples)
     if isinstance(question, LabelQuestion):
+        question = replace(
+            question,
+            descriptions=tuple((label.name, label.description) for label in offered if label.description),
+            examples=tuple((name, tuple(texts.values())) for name, texts in examples.items()),
+        )
         former = tuple((old, names[label.id]) for label in labels for old in json.loads(label.former_names))
         question = replace(question, retired=tuple(label.name for label in living if label.retired), former=former)
     if row.only_if:
@@ -208,4 +231,6 @@ def _question(row: _QuestionRow, labels: list[_LabelRow], earlier: dict[int, Sto
         only_if=condition,
         former_names=tuple(definition.get("former_names", ())),
         removed="removed" in definition,
+        example_ids={name: list(texts) for name, texts in examples.items()},
+        revised_after={label.name: label.revised_after for label in offered if label.revised_after},
     )

@@ -13,12 +13,15 @@ from tutelage.features.pool import REFERENCE_SIZE
 from tutelage.learner.chooser import Chooser
 from tutelage.live.learning.assessing import AssessingJob, Basis
 from tutelage.live.learning.encoding import FIRST_SAMPLE, EncodingJob
+from tutelage.live.learning.grouping import GroupingJob
 from tutelage.live.learning.log_reader import LogReader
 from tutelage.live.learning.novelty import novelty
 from tutelage.live.messages import EncoderStatus, Message, ProposalRequest, Proposals
+from tutelage.models.fast.likeness import label_texts
 from tutelage.models.fast.predictor import FastTrainer
-from tutelage.models.fast.priors import ReferenceSample, name_texts
+from tutelage.models.fast.priors import ReferenceSample
 from tutelage.progress import Reporter
+from tutelage.project.browsing import Browser
 from tutelage.project.choosing import start_chooser, teach
 from tutelage.project.goal_guide import GoalGuide
 from tutelage.project.goals import StoredGoals
@@ -33,6 +36,7 @@ from tutelage.strategies.shortlist import ALL_IN_SIGHT
 
 # The encoder is taken up once it has caught up with this share of the labelled texts, bar the very latest.
 _ENCODED_SHARE, _LATEST = 0.9, 3
+_START_SECONDS = 30
 
 
 class LearningLoop:
@@ -67,6 +71,13 @@ class LearningLoop:
                 self._wait_for_a_read()
                 pool, encoding = self._pool, self._encoding
             return novelty(pool, encoding, *arguments)
+        if subject == "groups":
+            browser = self._current_browser(0)
+            return self._grouping.act(browser, *arguments)
+        if subject in ("predicted", "second_looks"):
+            if not (browser := self._current_browser(_START_SECONDS)):
+                raise InputError("The model is still starting. Try again in a moment.")
+            return getattr(browser, subject)(*arguments)
         return getattr(self._assessing.figures(), subject)(*arguments)
 
     def run(self) -> None:
@@ -93,6 +104,17 @@ class LearningLoop:
             final = whole and self._reference_is_final and self._pool.has_latest_guesses
             return Basis(snapshot.stamp, self._reference, whole, final, figures)
 
+    def _current_browser(self, seconds: float) -> Browser | None:
+        """After the labels have changed, the model makes do with n-grams for a moment. That one is not given out."""
+
+        def usable() -> Browser | None:
+            browser, by_words = self._browser, self._encoding.state in ("off", "failed")
+            return browser if browser and (by_words or browser.reference.has_encoder) else None
+
+        with self._changed:
+            self._wait_for_a_read()
+            return self._changed.wait_for(usable, seconds)
+
     def _wait_for_a_read(self) -> None:
         wanted = self._reads_wanted = self._reads + 1
         self._changed.notify_all()
@@ -102,6 +124,7 @@ class LearningLoop:
         self._pool, encoder = stored_pool(self._store), self._store.catalogue.setting("encoder")
         self._encoding = EncodingJob(self._pool, encoder, self._store.cache_folder, self._reporter, self._wake)
         self._index = MeaningIndex(self._pool)
+        self._grouping = GroupingJob(self._store, self._pool, self._encoding)
 
     def _take_questions(self) -> None:
         """Until the project is set up there is nothing to learn, but the encoder can already be fetched."""
@@ -109,11 +132,12 @@ class LearningLoop:
         self._chooser: Chooser | None = None
         self._guide: GoalGuide | None = None
         self._reference: ReferenceSample | None = None
+        self._browser: Browser | None = None
         self._reference_size, self._reference_is_final = 0, False
         self._labelled, self._skipped = np.zeros(0, dtype=int), set[int]()  # Skipped audit texts enter the figures.
         self._pool.use(None)  # The labels' names may have no encoder features yet.
         self._pool.read_guesses()
-        self._label_names = [name for question in questions for name in name_texts(question)]
+        self._label_names = [name for question in questions for name in label_texts(question)]
         self._encoding.request(self._label_names)
         if questions:
             self._chooser = start_chooser(self._pool, questions, self._log.audit_order.ids, self._strategy, self._tuner)
@@ -163,6 +187,8 @@ class LearningLoop:
                 with self._changed:
                     self._reference = trainer.reference
                     self._reference_is_final = self._reference_size == REFERENCE_SIZE or self._encoding.state == "off"
+                    self._browser = Browser(self._store, trainer)
+                    self._changed.notify_all()
         except Exception as error:  # Whatever befalls the model, people must be able to go on labelling.
             failure = repr(error)
         self._send_status()

@@ -1,26 +1,19 @@
 """What a head can believe beyond its answers: the labels' names, and the shape of the unlabelled texts."""
 
-import re
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from tutelage.features.blocks import inner
-from tutelage.features.groups import CHARACTERS, UPPER
+from tutelage.features.groups import UPPER
 from tutelage.features.pool import Pool
 from tutelage.features.space import Features
-from tutelage.models.fast.coefficients import product, weighted_sum
+from tutelage.models.fast.likeness import likeness
 from tutelage.models.fast.ridge import LinearMap, Ridge, Solver
-from tutelage.questions import Choice, LabelQuestion, Question
+from tutelage.questions import Question
 
 _SMOOTHER_NOISE = 3.0
-
-
-def name_texts(question: Question) -> list[str]:
-    """The labels as phrases: `late_delivery` and `lateDelivery` read "late delivery"."""
-    labels = question.labels if isinstance(question, LabelQuestion) else ()
-    return [re.sub(r"_+|(?<=[a-z])(?=[A-Z])", " ", label).strip() or label for label in labels]
 
 
 class ReferenceSample:
@@ -33,19 +26,8 @@ class ReferenceSample:
         self._products: dict[tuple[int, bool], np.ndarray] = {}
 
     def names(self, question: Question) -> LinearMap | None:
-        """Scores each text by its likeness to each label's name, with mean 0 and deviation 1 over the sample."""
-        names = name_texts(question)
-        if not any(letter.isalpha() for name in names for letter in name):
-            return None
-        group = UPPER if self.has_encoder else CHARACTERS
-        weights = np.eye(len(names), dtype=np.float32)
-        if len(names) > 1 and (self.has_encoder or isinstance(question, Choice)):
-            weights -= 1 / len(names)  # What all names share is only that they are short phrases.
-        directions = weighted_sum(self.space.transform(names).groups[group], weights)
-        scores = product(self.features.groups[group], directions)
-        if scores.std() < 1e-6:
-            return None
-        return LinearMap({group: directions}, -scores.mean(axis=0)).scaled(1 / scores.std())
+        """Scores each text by its likeness to each label."""
+        return likeness(question, self.space, self.features)
 
     def products(self, positions: list[int], features: Features) -> dict[str, np.ndarray]:
         """By group, labelled texts' inner products with the sample. Each text's are computed once."""

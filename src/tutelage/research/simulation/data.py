@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tutelage.data.codebook import read_codebook, with_codebook
 from tutelage.data.examples import Examples, examples_to_judge, read_examples
 from tutelage.data.formats import File, bare_name
 from tutelage.data.formats.folder import is_text
@@ -42,7 +43,7 @@ def read_datasets(entry: DataEntry, seed: int, reporter: Reporter, *, whole: boo
     path = Path("frame") if is_frame(train) else Path(train)
     name = entry.name or (path.resolve().parent.name if bare_name(path) == "train" else "") or bare_name(path)
     datasets = []
-    for question in examples.questions:
+    for question in _with_descriptions(examples.questions, entry, reporter):
         title = name if len(examples.questions) == 1 else f"{name}/{question.name}"
         texts, answers = _answered(examples, question)
         guesses = [guessed for guessed in examples.guesses if guessed.question == question.name]
@@ -69,6 +70,13 @@ def _with_test_guesses(guessed: GuessedRows, test: TextTable, question: Question
         reporter.warn(f"{test.path.name} has no column {quote(guessed.column)}, so its texts are scored with no guess.")
         return guessed
     return replace(guessed, rows=guessed.rows + read_guesses([test], guessed.column, [question], reporter)[0].rows)
+
+
+def _with_descriptions(questions: list[Question], entry: DataEntry, reporter: Reporter) -> list[Question]:
+    described = with_codebook(questions, read_codebook(entry.codebook), reporter)
+    if unanswered := [question.name for question in described[len(questions) :]]:
+        raise InputError(f"The codebook has labels for {listing(unanswered)}. Name a column of answers with --target.")
+    return described
 
 
 def _holds_texts(folder: Path) -> bool:

@@ -17,7 +17,8 @@ from tutelage.models.efforts import FEWEST_ANSWERS
 from tutelage.specs import Count, Whole
 
 PRESETS = {"study": Path(__file__).with_name("study.toml")}
-_PATH_KEYS = ("train", "test", "vectors", "encoder")
+_OF_THE_DATA = ("text", "target", "labels", "question", "codebook", "missing", "guess")
+_PATH_KEYS = ("train", "test", "codebook", "vectors", "encoder")
 
 
 def _as_list(value: Any) -> Any:
@@ -52,6 +53,7 @@ class DataEntry(_Strict):
     target: Names = []
     labels: str | list[str] | None = None
     question: Names = []
+    codebook: Any = None
     missing: Names | None = None
     guess: Names = []
     models: SomeNames | None = None
@@ -105,8 +107,7 @@ class Experiment(_Strict):
 def make_experiment(data: Any, test: Any, options: Mapping[str, Any]) -> Experiment:
     """`data` is files, folders, dictionaries like a `[[data]]` table, or one TOML file. None means not given."""
     given = {name: value for name, value in options.items() if value is not None}
-    columns = {name: given.pop(name) for name in ("text", "target", "labels", "question", "missing") if name in given}
-    columns |= {"guess": given.pop("guess")} if "guess" in given else {}
+    columns = {name: given.pop(name) for name in _OF_THE_DATA if name in given}
     sources = list(_as_list([] if data is None else data))
     files = [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
     stored: dict[str, Any] = {}

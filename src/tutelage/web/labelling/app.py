@@ -13,14 +13,14 @@ from tutelage.project.creating import ColumnTakenError
 from tutelage.store.people import Person
 from tutelage.web.explaining import explain_errors
 from tutelage.web.guard import Guard, Rules, TokenError, error_response, same_token
-from tutelage.web.labelling.routes import findings, guesses, labelling, quality, questions, team
+from tutelage.web.labelling.routes import codebook, findings, groups, guesses, labelling, quality, questions, team
 
 _STATIC = Path(__file__).parent / "static"
 
 
 def create_routes() -> FastAPI:
     app = FastAPI(openapi_url=None)
-    for subject in (labelling, questions, quality, findings, guesses, team):
+    for subject in (labelling, questions, groups, codebook, quality, findings, guesses, team):
         app.include_router(subject.router)
 
     @app.get("/", include_in_schema=False)

@@ -9,7 +9,9 @@ from pydantic import Field
 from tutelage.errors import InputError, quote
 from tutelage.project import searching
 from tutelage.project.annotator import StaleAnswerError, Submission
+from tutelage.project.groups import load_groups
 from tutelage.store.entries import CONDITION, FINAL, IMPORT
+from tutelage.store.positions import text_id_at
 from tutelage.web.guard import error_response
 from tutelage.web.labelling.routes.common import Body, Caller, ListLength, Live, Offset, Words, listed, require_owner
 
@@ -62,6 +64,8 @@ class Search(Body):
     where: dict[Words, Words] = {}
     state: str | None = None
     label: str | None = None
+    predicted: str | None = None
+    group: int | None = None
     question: str | None = None
     offset: Offset = 0
     count: ListLength = 50
@@ -149,8 +153,9 @@ def one_text(session: Live, person: Caller, text_id: int) -> JSONResponse:
 
 @router.post("/search")
 def search(session: Live, person: Caller, body: Search) -> JSONResponse:
-    """Find texts by words, meaning, likeness to a text, column values, state or label."""
-    found = session.search(searching.Query(**body.model_dump(exclude={"offset", "count"})), person)
+    """Find texts by words, meaning, likeness to a text, column values, state, label, predicted label or group."""
+    conditions = body.model_dump(exclude={"predicted", "group", "offset", "count"})
+    found = session.search(searching.Query(**conditions, among=_among(session, body)), person)
     page = found[body.offset : body.offset + body.count].tolist()
     return JSONResponse({"total": len(found), "texts": [listed(session, person, text_id) for text_id in page]})
 
@@ -159,6 +164,14 @@ def search(session: Live, person: Caller, body: Search) -> JSONResponse:
 def columns(session: Live) -> JSONResponse:
     """The common values of each column, for filtering a search."""
     return JSONResponse({"columns": searching.column_values(session.project.store)})
+
+
+def _among(session: Live, body: Search) -> list[int] | None:
+    text_ids = None if body.predicted is None else session.consult("predicted", body.question, body.predicted)
+    if body.group is None:
+        return text_ids
+    members = list(map(text_id_at, load_groups(session.project.store).find(body.group).members))
+    return members if text_ids is None else list(filter(set(members).__contains__, text_ids))
 
 
 def _reason(session: Live, person: Caller, body: Skip) -> str:

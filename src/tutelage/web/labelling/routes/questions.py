@@ -11,6 +11,8 @@ from pydantic import Field
 
 from tutelage.errors import InputError
 from tutelage.project import creating
+from tutelage.project.editing import Editor
+from tutelage.project.groups import make_labels
 from tutelage.project.opening import check_strategy
 from tutelage.questions import Question, from_json
 from tutelage.store import Store
@@ -30,6 +32,8 @@ class NewQuestion(Body):
     low: Bound = 0
     high: Bound = 5
     use_column: bool = False
+    descriptions: dict[Words, Words] = {}
+    groups: list[int] = []  # Ids. Each gives the label of its name a start.
 
     def question(self) -> Question:
         return from_json(self.name.strip(), self.model_dump() | {"labels": [label.strip() for label in self.labels]})
@@ -82,6 +86,16 @@ def _adding_questions(session: Live) -> Iterator[Store]:
         raise
 
 
+def _add(session: Live, new: NewQuestion) -> None:
+    project, question = session.project, new.question()
+    creating.add_new_question(project.store, question, project.reporter, use_column=new.use_column)
+    for label, description in new.descriptions.items():
+        Editor(project.store).describe_label(label, description, question.name)
+    if new.groups:
+        make_labels(project.store, new.groups, question.name)
+    Editor(project.store).dismiss_second_looks(question.name)  # Answers from a column were given under these labels.
+
+
 @router.get("/preview")
 def preview(session: Live) -> JSONResponse:
     """The columns and first rows of the project's first file."""
@@ -100,14 +114,14 @@ def set_up(session: Live, body: Setup) -> None:
     with _adding_questions(session) as store:
         creating.set_up(store, body.text, session.project.reporter)
         for new in body.questions:
-            creating.add_new_question(store, new.question(), session.project.reporter, use_column=new.use_column)
+            _add(session, new)
 
 
 @router.post("/questions")
 def add_question(session: Live, body: NewQuestion) -> None:
     """Add a question. `use_column` takes a column of the same name as its answers."""
-    with _adding_questions(session) as store:
-        creating.add_new_question(store, body.question(), session.project.reporter, use_column=body.use_column)
+    with _adding_questions(session):
+        _add(session, body)
 
 
 @router.post("/questions/rename")

@@ -5,6 +5,7 @@
 
 import { byId, el, fill, refill, setText } from "./dom.js";
 import { newId, patientRequest, request } from "./server/api.js";
+import { GroupsView } from "./views/groups.js";
 import { QualityView } from "./views/quality.js";
 import { QuestionsView } from "./views/questions.js";
 import { ReviewView } from "./views/review.js";
@@ -14,6 +15,7 @@ import { TextsView } from "./views/texts.js";
 
 const VIEWS = {
   texts: TextsView,
+  groups: GroupsView,
   quality: QualityView,
   review: ReviewView,
   questions: QuestionsView,
@@ -53,7 +55,7 @@ export class Navigation {
     const { status, questions, locked } = this.server;
     if (!questions.length || locked) return [];
     return status.you.role === "owner"
-      ? ["label", "texts", "quality", "review", "questions", "team"]
+      ? ["label", "texts", "groups", "quality", "review", "questions", "team"]
       : ["label", "texts"];
   }
 

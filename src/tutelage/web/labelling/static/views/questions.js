@@ -27,7 +27,9 @@ export class QuestionsView {
   #panels = new Map();
   #list = el("div");
   #adding = el("details.panel");
-  node = el("div", this.#list, this.#adding);
+  #downloaded = new Outcome();
+  #download = button("Download the codebook", () => this.#downloaded.download("codebook", {}, this.#app.server.status.name));
+  node = el("div", this.#list, this.#adding, el("div.controls", this.#download), this.#downloaded.node);
 
   constructor(app) {
     this.#app = app;
@@ -137,6 +139,7 @@ class QuestionPanel {
 class LabelList {
   #change;
   #startLabelling;
+  #answered = 0;
   #rows = new Map();
   #list = el("ul.labels");
   #newLabel = input("", { required: "" });
@@ -155,6 +158,7 @@ class LabelList {
 
   update(question) {
     const { labels, retired } = question;
+    this.#answered = question.answered;
     this.#rows = reuse(this.#rows, labels, (label) => this.#row(label));
     const rows = [...this.#rows.values()];
     rows.forEach((row) => row.update(question));
@@ -167,7 +171,14 @@ class LabelList {
   }
 
   #add(label) {
-    return this.#outcome.run(() => this.#edit(`Added ${label}.`, { action: "add", label }));
+    return this.#outcome.run(async () => {
+      await this.#edit(`Added ${label}.`, { action: "add", label });
+      this.#outcome.node.append(...this.#secondLooks());
+    });
+  }
+
+  #secondLooks() {
+    return this.#answered ? [el("a", { href: "#review" }, "See which earlier answers it may touch")] : [];
   }
 
   /** Sends an edit that changes the list, and says so below it, since the row that it came from may be gone. */
@@ -184,7 +195,9 @@ class LabelList {
     const description = input();
     const into = select([], null, { required: "" });
     const save = async () => {
+      const redefined = description.value.trim() && description.value.trim() !== described.textContent;
       await this.#change("labels", { action: "describe", label, to: description.value });
+      if (redefined) outcome.say(this.#secondLooks());
       if (name.value.trim() !== label) await this.#edit("Saved.", { action: "rename", label, to: name.value });
     };
     const edit = (news, action, to) => outcome.run(() => this.#edit(news, { action, label, to }));

@@ -5,6 +5,7 @@ import { el } from "../dom.js";
 import { patientRequest } from "../server/api.js";
 import { plural } from "../words.js";
 import { DecisionList } from "./decisions.js";
+import { SecondLooks } from "./second-looks.js";
 
 const LEAD =
   "A model that had not seen these answers would have given others. The likeliest slips come first; many will just be hard texts.";
@@ -23,6 +24,7 @@ export class ReviewView {
   title = "Review";
   #outcome = new Outcome();
   #list;
+  #secondLooks;
   /** How many answers are in doubt beyond those in the list. */
   #unlisted = 0;
 
@@ -33,10 +35,12 @@ export class ReviewView {
       () => this.#load(),
       () => this.#showCount(),
     );
-    this.node = el("div", el("p.lead", LEAD), this.#outcome.node, this.#list.node);
+    this.#secondLooks = new SecondLooks(app);
+    this.node = el("div", this.#secondLooks.node, el("p.lead", LEAD), this.#outcome.node, this.#list.node);
   }
 
   show() {
+    this.#secondLooks.show();
     this.#list.clear();
     this.#load();
   }

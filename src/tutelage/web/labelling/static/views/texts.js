@@ -106,7 +106,13 @@ export class TextsView {
         questions.length > 1 ? `${name}: ${label}` : `Labelled ${label}`,
       ]),
     );
-    setOptions(this.#state, [...STATES, ...labels]);
+    const predicted = byAnswer.flatMap(({ name, labels = [] }) =>
+      labels.map((label) => [
+        JSON.stringify([name, null, label]),
+        `Predicted ${questions.length > 1 ? `${name}: ` : ""}${label}`,
+      ]),
+    );
+    setOptions(this.#state, [...STATES, ...labels, ...predicted]);
     setOptions(this.#column, [["", "Any"], ...same([...this.#columns.keys()])]);
     for (const node of this.#columnFields) node.hidden = !this.#columns.size;
     this.#offerValues();
@@ -138,7 +144,7 @@ export class TextsView {
 
   #query() {
     const state = this.#state.value;
-    const [question, label] = state.startsWith("[") ? JSON.parse(state) : [];
+    const [question, label, predicted] = state.startsWith("[") ? JSON.parse(state) : [];
     return {
       [this.#mode.value]: this.#words.value.trim() || null,
       like: this.#like?.id,
@@ -146,6 +152,7 @@ export class TextsView {
       state: question === undefined ? state || null : null,
       question,
       label,
+      predicted,
       offset: this.#offset,
       count: PAGE,
     };
@@ -168,10 +175,13 @@ export class TextsView {
     };
     const like = this.#like && [", the most like ", userText(excerpt(this.#like.text, 70), "q"), " first"];
     const { encoded, texts: all, encoder } = this.#app.server.status;
-    const ranked = this.#like || this.#query().meaning;
+    const { meaning, predicted } = this.#query();
+    const ranked = this.#like || meaning || predicted;
+    const order = !total ? ". A label needs some answers before the model predicts it." : ", the likeliest first";
+    const surest = predicted && ` with no answer yet${this.#like || meaning ? "" : order}`;
     const partial =
       ranked && encoder.state === "encoding" && ` · ${number(encoded)} of ${number(all)} are encoded so far`;
-    if (reply) this.#found.say(el("span", plural(total, "text"), like, partial), like && button("Clear", forget));
+    if (reply) this.#found.say(el("span", plural(total, "text"), surest, like, partial), like && button("Clear", forget));
     const turn = (words, step) =>
       button(words, async () => {
         this.#offset += step;

@@ -1,0 +1,1 @@
+"""Groups of texts that are alike, found without any label."""
