@@ -45,6 +45,18 @@ def test_the_interval_holds_the_share_of_the_real_export_and_leads(run, reason):
     assert lead.strip() in json.loads(run("report p --json").out)["questions"]["label"]["method"]
 
 
+def test_skipped_audit_texts_count_as_wrong(run):
+    """A model that was shown one label only is sure of it, and never seen to be wrong."""
+    with create() as project:
+        for text_id in project.audit_texts(150):
+            if ROWS[text_id - 1][1] == "bug":
+                answer(project, [text_id], "audit")
+            else:
+                project.skip(text_id, reason="audit")
+        found, truth = exported(project), list(TOPIC_OF.values()).count("bug") / 300
+    assert found["low"] < truth < found["high"] and found["estimate"] < truth + 0.15
+
+
 def test_every_row_with_a_text_counts(run):
     """One text fills 700 of 1,000 rows. Once it is answered, only 240 rows can be wrong."""
     with create([*TOPIC_OF, *[ROWS[0][0]] * 700, ""]) as project:

@@ -72,12 +72,13 @@ def test_quality_review_hunt_and_downloads(serve, audited, open_tab):
     tab.press("e")
     page.get_by_label("Format").select_option("csv")
     page.get_by_label("With", exact=True).select_option("fast")
+    page.get_by_label("for a paper").check()
     tab.check_accessibility()
     with page.expect_download() as export:
         tab.button("Download").click()
     rows = read_csv(export.value.path())
     assert (export.value.suggested_filename, rows[slip - 1]["label"]) == ("p-labelled.csv", "billing")
-    assert all(row["label_predicted"] for row in rows)
+    assert all(row["label_predicted"] and row["label_audit"] for row in rows)
 
 
 def test_a_refused_precision_does_not_block_the_next_download(one_question, open_tab):

@@ -43,33 +43,40 @@ def _accuracy_on_open(evidence: Evidence, rows: np.ndarray, blended: np.ndarray 
     is_peoples, left = np.isin(picked.positions, by_people), rows[evidence.is_open]
     sampled = evidence.unanswered.positions
     confidences = model.mean_reference_confidence()[np.isin(model.reference.positions, sampled)]
-
-    edges = np.quantile(drawn.confidence, np.arange(1, _CONFIDENCE_BANDS) / _CONFIDENCE_BANDS)
-
-    def by_band(confidence: np.ndarray, texts: float) -> np.ndarray:
-        found = np.bincount(np.searchsorted(edges, confidence), minlength=_CONFIDENCE_BANDS)
-        return found * texts / max(1, len(confidence))
-
-    chosen = by_band(picked.confidence[~is_peoples], len(evidence.all_picked) - len(by_people))
-    others = by_band(confidences, len(left)) + by_band(picked.confidence[is_peoples], len(by_people)) + 1
-
-    def weights(audited: Scored) -> np.ndarray:
-        """An audit text counts as far as the texts of its confidence have not been chosen."""
-        return rows[audited.positions] * (others / (others + chosen))[np.searchsorted(edges, audited.confidence)]
-
+    weights, skipped_weights = _weights(evidence, rows, confidences, by_people)
     right = drawn.right
     if blended is not None:
         outputs = blended[np.isin(evidence.audited.positions, drawn.positions)]
         right = Scored(drawn.question, drawn.positions, outputs, drawn.truth).right
     # The slow model has learnt the picked texts, so it is taken to gain as much on them as on the audit texts.
-    gain = np.average(1.0 * right - drawn.right, weights=weights(drawn))
-    return unanswered_means(
-        Weighted(confidences[:, None], rows[sampled]),
-        left,
-        Weighted((right - drawn.confidence)[:, None], weights(drawn)),
-        Weighted(skipped.confidence[:, None], weights(skipped)),
-        Weighted((picked.right + gain - picked.confidence)[is_peoples, None], rows[picked.positions[is_peoples]]),
-        rows[by_people].sum() / left.sum(),
-        np.array([right.mean()]),
-        evidence.worth,
-    )[:, 0]
+    gain = np.average(1.0 * right - drawn.right, weights=weights)
+    of_peoples = Weighted(
+        (picked.right + gain - picked.confidence)[is_peoples, None], rows[picked.positions[is_peoples]]
+    )
+
+    def corrected(errors: np.ndarray, error_weights: np.ndarray, unknown: Weighted) -> np.ndarray:
+        expected, leverage = Weighted(confidences[:, None], rows[sampled]), rows[by_people].sum() / left.sum()
+        known, otherwise = Weighted(errors[:, None], error_weights), np.array([right.mean()])
+        return unanswered_means(expected, left, known, unknown, of_peoples, leverage, otherwise, evidence.worth)[:, 0]
+
+    errors = right - drawn.confidence
+    _, low, high = corrected(errors, weights, Weighted(skipped.confidence[:, None], skipped_weights))
+    # The estimate takes skipped texts for mistakes, since a model is often sure of a kind that it was never shown.
+    with_skips = np.append(errors, -skipped.confidence), np.append(weights, skipped_weights)
+    return np.array([corrected(*with_skips, Weighted(np.zeros((0, 1)), np.zeros(0)))[0], low, high])
+
+
+def _weights(evidence: Evidence, rows: np.ndarray, confidences: np.ndarray, by_people: list[int]) -> list[np.ndarray]:
+    """Of the drawn and the skipped audit texts. Each counts as far as the texts of its confidence were not chosen."""
+    edges = np.quantile(evidence.drawn.confidence, np.arange(1, _CONFIDENCE_BANDS) / _CONFIDENCE_BANDS)
+
+    def by_band(sample: np.ndarray, texts: float) -> np.ndarray:
+        return np.bincount(np.searchsorted(edges, sample), minlength=_CONFIDENCE_BANDS) * texts / max(1, len(sample))
+
+    picked, is_peoples = evidence.picked.confidence, np.isin(evidence.picked.positions, by_people)
+    chosen = by_band(picked[~is_peoples], len(evidence.all_picked) - len(by_people))
+    others = by_band(confidences, evidence.is_open.sum()) + by_band(picked[is_peoples], len(by_people)) + 1
+    return [
+        rows[audited.positions] * (others / (others + chosen))[np.searchsorted(edges, audited.confidence)]
+        for audited in (evidence.drawn, evidence.skipped)
+    ]

@@ -44,6 +44,7 @@ class Export(Body):
     predictions: bool = False
     model: Literal["auto", "fast"] = "auto"
     precision: Precision | None = None
+    provenance: bool = False
 
 
 class Report(Body):

@@ -1,6 +1,6 @@
 // The dialog that downloads the labelled file.
 
-import { Outcome, button, field, form, precisionInput, select, submit } from "./controls.js";
+import { Outcome, button, checkbox, field, form, precisionInput, select, submit, tick } from "./controls.js";
 import { byId, el, fill, refill, userText } from "./dom.js";
 import { claim } from "./goals/wording.js";
 import { request } from "./server/api.js";
@@ -49,6 +49,7 @@ export class ExportDialog {
     const precision = precisionInput();
     const sure = field("Precision wanted, %", precision);
     const content = select(CONTENTS, "auto");
+    const provenance = checkbox(false);
     const adapt = () => {
       // A field that is only hidden would still stop the form with a value that is out of range.
       sure.hidden = precision.disabled = content.value !== "sure";
@@ -70,13 +71,15 @@ export class ExportDialog {
         predictions: content.value !== "none",
         model: content.value === "auto" ? "auto" : "fast",
         precision: content.value === "sure" ? precision.valueAsNumber / 100 : null,
+        provenance: provenance.checked,
       };
       [this.#busy, cancel.hidden] = [true, false];
       await this.#outcome.download("export", body, server.status.name, "Preparing the file…");
       [this.#busy, cancel.hidden] = [false, true];
     };
     const fields = [field("Format", format), field("With", content), sure];
-    const choices = form(start, fields, submit("Download", "button.primary"));
+    const forPaper = tick("Add each coder’s answers and the audit sample, for a paper", provenance);
+    const choices = form(start, fields, submit("Download", "button.primary"), forPaper);
     choices.addEventListener("input", adapt);
     byId("export-dialog").addEventListener("close", adapt);
     adapt();
