@@ -98,7 +98,7 @@ def test_refusals_and_nonsense_are_paid_for_once_and_failures_are_tried_again(pr
         (failure(429, "Quota", "insufficient_quota"), "Add credit", 1),
         (failure(429, "Slow down"), "Waiting did not help", 9),
         (failure(401, f"Wrong key {KEY}"), r"Wrong key \[key\].*OPENAI_API_KEY", 1),
-        (failure(404, "No such model"), "Check --model", 1),
+        (failure(404, "No such model"), "No such model", 1),
         (failure(307, "Moved", Location="/elsewhere"), "replied 307", 1),
         (failure(400, "No credit"), "No credit", 6),
     ],

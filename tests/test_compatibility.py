@@ -3,10 +3,11 @@
 import shutil
 
 import pytest
-from support import FIXTURES, load_fixture_model
+from support import FIXTURES, check_database, load_fixture_model
 
 import tutelage
 import tutelage.models
+from tutelage.project.blinding import hidden_columns
 
 
 def test_a_project_of_format_1_opens_whole(tmp_path):
@@ -49,6 +50,31 @@ def test_a_project_of_format_2_opens_whole(tmp_path):
         assert (stars["guidelines"], stars["only_if"]) == ("Five is best", {"question": "topic", "labels": ["billing"]})
         assert project.notes() == [{"text_id": 2, "annotator": "tester", "flagged": True, "note": "odd"}]
         assert project.team.people()[0] == {"name": "guest", "role": "annotator", "revoked": True, "texts": 0}
+
+
+def test_a_project_of_format_2_takes_guesses_once_it_is_upgraded(tmp_path):
+    with tutelage.Project(shutil.copytree(FIXTURES / "project-2", tmp_path / "p")) as project:
+        history = project.history()
+        project.guesses.put("m", {1: "fault"}, "topic")
+    check_database(tmp_path / "p")
+    with tutelage.Project(tmp_path / "p") as project:
+        assert project.guesses.of("m", "topic") == {1: "fault"} and project.history() == history
+
+
+def test_a_project_of_format_3_opens_whole(tmp_path):
+    with tutelage.Project(shutil.copytree(FIXTURES / "project-3", tmp_path / "p")) as project:
+        guesses, topic = project.store.guesses, project.store.catalogue.find("topic")
+        assert project.answers() == {1: {"topic": "billing"}}
+        assert [(each.name, [guess for _, guess in guesses.of(each)]) for each in guesses.guessers()] == [
+            ("gpt", [(1, "billing", 0.9, None), (2, "fault", None, None)]),
+            ("model", [(1, [], 0.5, "digest"), (2, ["angry", "urgent"], None, "digest"), (3, None, None, "digest")]),
+            ("rule", [(3, 4.5, None, None)]),
+        ]
+        assert hidden_columns(project.store) == ["team", "gpt", "gpt_confidence"]
+        assert (topic.example_ids, topic.revised_after) == ({"fault": [2, 3]}, {"praise": 1})
+        revision = guesses.revision()
+        project.guesses.take_column("topic=gpt")
+        assert guesses.revision() == revision, "its file is known to have been read"
 
 
 @pytest.fixture

@@ -10,9 +10,8 @@ import pytest
 from support import ROWS, TOPICS, check_database, eventually, read_csv, write_csv
 
 import tutelage
-from tutelage import InputError, Project
+from tutelage import ActiveLearner, InputError, Project
 from tutelage.features.guesses import GuessSource
-from tutelage.features.pool import Pool
 from tutelage.questions import parse_question
 
 TRUTH = {text: topic for text, topic, _ in ROWS}
@@ -193,10 +192,25 @@ def test_a_slow_model_serves_only_beside_the_guesses_that_it_was_judged_with(cre
 
 
 def test_a_text_without_a_guess_gets_what_its_like_were_guessed_to_be():
-    question, texts = parse_question("q=choice:a,b"), ["red apple", "blue sky", "a red apple", "the blue sky"]
-    pool = Pool(texts)
-    pool.use_guesses([GuessSource.of_texts(question, "m", [(texts[0], "a", None), (texts[1], "b", None)])])
-    assert tutelage.ActiveLearner(pool, questions=[question]).predict(texts) == ["a", "b", "a", "b"]
+    texts = ["red apple", "blue sky", "a red apple", "the blue sky"]
+    learner = ActiveLearner(texts, [0, 1], encoder="none", guesses=[0, 1, None, float("nan")])
+    assert learner.predict() == [0, 1, 0, 1]
+
+
+def test_a_learner_keeps_its_guesses_and_its_saved_model_does_without(tmp_path):
+    truth, options = [TRUTH[text] for text in TEXTS], {"labels": TOPICS, "encoder": "none"}
+    learner = ActiveLearner(TEXTS, **options, guesses=np.array(truth), guess_confidence=np.linspace(0, 1, len(truth)))
+    plain = ActiveLearner(TEXTS, **options)
+    for each in (learner, plain):
+        each.teach(range(30), truth[:30])
+    learner.model.save(tmp_path / "model")
+    assert tutelage.load(tmp_path / "model").predict_proba(TEXTS) == pytest.approx(plain.predict_proba(), abs=1e-4)
+    learner.add_label("spam")
+    learner.save(tmp_path / "learner.json")
+    assert ActiveLearner.load(tmp_path / "learner.json").predict() == learner.predict() == truth
+    for wrong in ({"guesses": truth[1:]}, {"guesses": TEXTS}, {"guess_confidence": [1] * len(truth)}):
+        with pytest.raises(InputError):
+            ActiveLearner(TEXTS, **options, **wrong)
 
 
 def test_guesses_that_arrive_while_people_label_are_taken_up(serve, tmp_path):

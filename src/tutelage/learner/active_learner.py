@@ -19,6 +19,7 @@ from tutelage.features.vectors import open_vectors
 from tutelage.learner import saved_learner
 from tutelage.learner.audit_policy import AuditPolicy, AuditProgress
 from tutelage.learner.chooser import Chooser
+from tutelage.learner.given_guesses import checked_guesses, guess_sources
 from tutelage.learner.goal_tracker import GoalTracker
 from tutelage.learner.proposal import Proposal
 from tutelage.models.efforts import find_effort
@@ -45,6 +46,7 @@ class ActiveLearner:
     `texts` may be a frame, whose column `text` names.
     With `audit`, every fifth question is a random one that the choosing model does not learn, as on the page.
     With a `goal` such as "accuracy=0.95", it asks what the goal needs, and `goals` says when that is met.
+    `guesses` has a machine's answer or None for each text, and `guess_confidence` how sure it was.
 
     >>> learner = ActiveLearner(texts, labels=["billing", "bug"])
     >>> positions = learner.query(10)
@@ -66,6 +68,8 @@ class ActiveLearner:
         seed: int = 0,
         audit: bool = False,
         goal: str | Iterable[str] = (),
+        guesses: Any = None,
+        guess_confidence: Any = None,
     ) -> None:
         labels = labels if labels is None or isinstance(labels, str) else list(labels)
         self._questions = with_codebook(declare(labels, questions), read_codebook(codebook), Reporter())
@@ -89,6 +93,11 @@ class ActiveLearner:
             "audit": bool(audit),
             "goal": [goal] if isinstance(goal, str) else list(goal or ()),
         }
+        if guesses is not None or guess_confidence is not None:
+            if not self._recipe.fast:
+                raise InputError('Only the models "auto" and "fast" use guesses. Take one of those, or give none.')
+            size = len(self._pool.texts)
+            self._settings |= checked_guesses(guesses, guess_confidence, self._questions, size, self._validate)
         self._audit = AuditPolicy.of(self._pool) if audit else AuditPolicy()
         self._rules: dict[tuple[str, str], Rule] = {}
         self._reasons: dict[int, str] = {}  # Why each text was last proposed.
@@ -263,6 +272,8 @@ class ActiveLearner:
 
     def _start(self, seed: int) -> None:
         """With no answers."""
+        if "guesses" in self._settings:
+            self._pool.use_guesses(guess_sources(self._pool.texts, self._questions, self._settings))
         self._chooser = Chooser(self._pool, self._questions, self._recipe, self._strategy, self._audit, seed=seed)
         self._answers = self._chooser.answers
         self._full_trainer: Trainer | None = None

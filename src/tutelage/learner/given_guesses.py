@@ -13,23 +13,23 @@ Columns = dict[str, list[Any]]  # By question, a value or None for each text.
 
 def checked_guesses(
     guesses: Any, confidences: Any, questions: Sequence[Question], size: int, validate: Callable[[str, Any], Answer]
-) -> tuple[Columns, Columns]:
+) -> dict[str, Columns]:
     """Each is a list, or with several questions a dictionary of lists. NaN, as frames have it, is None."""
     answers = _columns(guesses, "guesses", questions, size, validate)
     sure = _columns(confidences, "guess_confidence", questions, size, lambda _, value: _number(value))
     if unguessed := sure.keys() - answers.keys():
         raise InputError(f"{quote(min(unguessed))} has confidences but no guesses. Give `guesses` too.")
-    return answers, sure
+    return {"guesses": answers, "guess_confidence": sure}
 
 
 def guess_sources(
-    texts: Sequence[str], questions: Sequence[Question], answers: Columns, confidences: Columns
+    texts: Sequence[str], questions: Sequence[Question], checked: Mapping[str, Columns]
 ) -> list[GuessSource]:
-    rows = {
-        name: zip(texts, given, confidences.get(name, [None] * len(texts)), strict=True)
-        for name, given in answers.items()
-    }
-    return [GuessSource.of_texts(find(questions, name), "the caller", guessed) for name, guessed in rows.items()]
+    sources = []
+    for name, answers in checked["guesses"].items():
+        rows = zip(texts, answers, checked["guess_confidence"].get(name, [None] * len(texts)), strict=True)
+        sources.append(GuessSource.of_texts(find(questions, name), "the caller", rows))
+    return sources
 
 
 def _columns(
