@@ -35,14 +35,18 @@ if __name__ == "__main__":
     rows, test = read_rows(train_file(arguments.data))[: arguments.rows], read_rows(arguments.data / "test.csv")
     with (sample := arguments.output / "sample.csv").open("w", encoding="utf-8", newline="") as stream:
         csv.writer(stream).writerows([["text", "label"], *([row["text"], row["label"]] for row in rows)])
-    scores: dict[str, list[tuple[float, float]]] = {name: [] for name in ("defaults", *METHODS)}
+    scores: dict[str, list[tuple[float, ...]]] = {name: [] for name in ("defaults", *METHODS)}
     for seed in range(arguments.seeds):
         for method in METHODS:
             options = {"model": arguments.model, "method": method, "trials": arguments.trials, "seed": seed}
             result = tutelage.tune(sample, output=arguments.output, **options)["label"]
-            scores[method].append((result["best"]["score"], on_test(result["best"]["model"], rows, test)))
-        scores["defaults"].append((result["defaults"]["score"], on_test(arguments.model, rows, test)))
-    print("| | Best on the split | Less random's | On the test file |\n|---|---|---|---|")
+            split = max(trial["score"] or 0 for trial in [result["defaults"], *result["trials"]])
+            models = (result["check"] or result["best"])["model"], result["best"]["model"]
+            scores[method].append((split, *(on_test(model, rows, test) for model in models)))
+        scores["defaults"].append((result["defaults"]["score"], *[on_test(arguments.model, rows, test)] * 2))
+    print("| | Best on the split | Less random's | That trial on the test file | What the check keeps |")
+    print("|---|---|---|---|---|")
     for name, pairs in scores.items():
-        (split, tested), gain = np.array(pairs).T, np.subtract(pairs, scores["random"])[:, 0]
-        print(f"| {name} | {mean_and_error(split)} | {mean_and_error(gain, '+')} | {mean_and_error(tested)} |")
+        (split, *tested), gain = np.array(pairs).T, np.subtract(pairs, scores["random"])[:, 0]
+        cells = [name, mean_and_error(split), mean_and_error(gain, "+"), *map(mean_and_error, tested)]
+        print(f"| {' | '.join(cells)} |")

@@ -93,6 +93,12 @@ def test_the_svm_is_scikit_learns_on_the_pools_tf_idf():
     assert ours.predict_proba(TEXTS) == pytest.approx(sigmoids / sigmoids.sum(axis=1, keepdims=True), abs=1e-3)
 
 
+def test_a_balanced_svm_does_not_let_the_common_label_win_by_numbers():
+    texts, labels = ["fine", "fine", "fine", "late", "late", "late"] * 3, ["a", "a", "a", "a", "a", "b"] * 3
+    fits = (models.SVMClassifier(calibrate=False, balance=balance).fit(texts, labels) for balance in (False, True))
+    assert [fitted.predict(["late"])[0] for fitted in fits] == ["a", "b"]
+
+
 def test_a_calibrated_svm_is_about_as_sure_as_it_is_right():
     fitted = models.SVMClassifier().fit(TEXTS[:200], TRUTH[:200])
     sure = fitted.predict_proba(TEXTS[200:]).max(axis=1).mean()

@@ -88,18 +88,22 @@ class SVMClassifier(_OnNgrams, TextClassifier):
     """A linear support-vector machine on tf-idf.
 
     With `calibrate`, the margins are scaled on held-out texts so that probabilities mean what they say. Without it
-    they are sigmoids of the margins, rescaled to sum to 1.
+    they are sigmoids of the margins, rescaled to sum to 1. With `balance`, the texts that have a label weigh as much
+    in all as those that lack it.
     """
 
     C: Positive = 1.0
     ngrams: Count = 2
     max_features: Count = 50_000
     calibrate: bool = True
+    balance: bool = False
 
     _tf_idf = True
 
     def _line(self, rows: sparse.csr_array, targets: np.ndarray) -> Line:
-        machine = LinearSVC(C=self.C, random_state=0).fit(rows, targets)
+        machine = LinearSVC(C=self.C, class_weight="balanced" if self.balance else None, random_state=0).fit(
+            rows, targets
+        )
         return machine.coef_[0], machine.intercept_[0]
 
     def _learn(self, data: TrainingSet) -> None:
