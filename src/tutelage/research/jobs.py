@@ -44,7 +44,7 @@ class Dataset:
 
     @cached_property
     def digest(self) -> str:
-        content = [self.question.to_json(), self.texts, self.answers, self.test_texts, self.test_answers]
+        content: list[object] = [self.question.to_json(), self.texts, self.answers, self.test_texts, self.test_answers]
         content += [guessed.rows for guessed in self.guesses]
         return hashlib.sha256(json.dumps([*content, *self.question.hints]).encode()).hexdigest()
 

@@ -130,7 +130,7 @@ class FastTrainer(Trainer):
         for question in self._questions:
             adjustment, given = self._adjustments.get(question.name, Adjustment()), answers[question.name]
             trainer = HeadTrainer(question, self.reference, adjustment, use_guesses=False)
-            heads.append(trainer.fit(given, self.pool.features(list(given))))
+            heads.append(trainer.fit(given, self.reference.space.transform(self.pool.take(list(given)))))
         return heads
 
     def labelled(self) -> tuple[np.ndarray, Features]:
