@@ -62,6 +62,8 @@ class Corpus:
     def __init__(self, data: Data, seed: int) -> None:
         self.labels, self.seed, self.rng = data.labels, seed, np.random.default_rng(seed)
         drawn = [data.rows[at] for at in self.rng.permutation(len(data.rows))[: data.size + KEPT_OUT]]
+        # The audit order follows from the texts. Without a mark, every run would audit the same part of the file.
+        drawn = [row | {"text": f"{row['text']} ({seed})"} for row in drawn]
         rows, kept_out = drawn[: data.size], drawn[data.size :]
         rows.sort(key=lambda row: self.rng.random() * (2 if row["label"] == self.labels[0] else 1))
         self.truth, self.pool = np.array([row["label"] for row in rows]), data.pool(rows)
