@@ -74,7 +74,7 @@ class Grouper:
 
     def _vectors(self, positions: Sequence[int]) -> np.ndarray:
         """Zero for a text that is not encoded yet."""
-        missing, fresh = [position for position in positions if position not in self._held], {}
+        missing, fresh = [position for position in positions if position not in self._held], dict[int, np.ndarray]()
         for start in range(0, len(missing), _STEP):
             step = missing[start : start + _STEP]
             fresh.update(zip(step, self._vectorise(self.pool.take(step)), strict=True))

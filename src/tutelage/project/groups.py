@@ -68,17 +68,17 @@ def make_labels(store: Store, group_ids: Sequence[int], question: str | None) ->
             label = stored.question.offered(group.name)
             if group.description not in (description := stored.descriptions.get(label, "")):
                 editor.describe_label(label, f"{description} {group.description}", question)
-            examples = sorted({*stored.example_ids.get(label, ()), *_examples(group)})
+            examples = sorted({*stored.example_ids.get(label, ()), *map(text_id_at, examples_of(group))})
             revision = {"examples": json.dumps(examples), "revised_after": store.log.last_id()}
             store.catalogue.update_label(stored.label_ids[label], **revision)
         # The labels now hold what was chosen, so the groups are free to be found anew.
         save_groups(store, grouping.updated(replace(group, chosen=False) for group in groups))
 
 
-def _examples(group: Group) -> list[int]:
-    """Ids, spread evenly from the group's heart to near its edge."""
+def examples_of(group: Group) -> list[int]:
+    """Positions, spread evenly from the group's heart to near its edge."""
     places = np.linspace(0, _TYPICAL_SHARE * len(group.members), _EXAMPLES, endpoint=False).astype(int)
-    return [text_id_at(group.members[place]) for place in places]
+    return [group.members[place] for place in np.unique(places)]
 
 
 def _key(store: Store) -> str:
