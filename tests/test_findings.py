@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from goal_support import TRUTH, WORDS, write_corpus
 from support import read_csv, write_csv
 
 import tutelage
@@ -239,3 +240,18 @@ def test_bad_requests_are_refused_before_any_work(run, monkeypatch, arguments, p
     run("init p train.xlsx")
     monkeypatch.setattr(Project, "export", lambda *_, **__: pytest.fail("exported"))
     assert problem in run(f"findings {arguments}", 2).err
+
+
+def test_a_met_goal_narrows_the_intervals_of_a_short_audit(tmp_path):
+    with Project.create(tmp_path / "p", write_corpus(tmp_path / "p.csv"), labels=WORDS, encoder="none") as project:
+        truth, texts = {text: {"label": label} for text, label in TRUTH.items()}, project.texts()
+        audit(project, truth, 20)
+        project.set_goal("accuracy=0.95")
+        while reasons := project.goal_texts(20):
+            for text_id, reason in reasons.items():
+                project.answer(text_id, truth[texts[text_id]], reason=reason)
+        found, of_audit = project.findings(tmp_path / "f.html")["questions"]["label"], project.shares()[0]["shares"]
+    for label, cell in found["shares"].items():
+        assert cell["low"] <= amount(list(TRUTH.values()), label) <= cell["high"]
+        assert cell["high"] - cell["low"] <= 0.1001 < of_audit[label]["high"] - of_audit[label]["low"]
+    assert "at least 95% of all texts have the right label" in words_of(tmp_path / "f.html")

@@ -16,6 +16,7 @@ from tutelage.project.auditing import Auditor
 from tutelage.project.pooling import CORE
 from tutelage.project.source_files import inputs_of, sources_at
 from tutelage.quality.audit import shares
+from tutelage.quality.audit.evidence import Evidence
 from tutelage.quality.findings.gathering import Basis, Request, gather
 from tutelage.quality.findings.rows import PREDICTED, Labelled, LabelledRows
 from tutelage.questions import Question
@@ -110,13 +111,15 @@ def _basis(
         elif len(evidence.drawn) < FEWEST_AUDITED:  # The sample came with the file, and tells nothing of the rest.
             state, needed = "unaudited", FEWEST_AUDITED - len(evidence.drawn)
         else:
-            unanswered = figures.unanswered(name, CORE)
+            unanswered, shown = figures.unanswered(name, CORE), _certified_limits(labelled, status)
 
             def estimator(group_of_row: np.ndarray) -> shares.Estimates:
                 members = shares.members_of(group_of_row, positions[labelled.rows], evidence.answers.sample.texts)
-                return shares.estimate(evidence, members, unanswered)
+                return shares.estimate(evidence, members, unanswered, shown)
 
-            return Basis(checked | {"state": "audited"}, estimator, descriptions)
+            return Basis(
+                checked | {"state": "audited"}, estimator, descriptions, _left_out(evidence, positions[labelled.rows])
+            )
     else:
         state = "unaudited"
     reporter.warn(
@@ -124,3 +127,19 @@ def _basis(
         f"{counted(max(needed, 1), 'more audit answer')}: ask for them on the Quality page of `tutelage label`."
     )
     return Basis(checked | {"state": state}, None, descriptions)
+
+
+def _left_out(evidence: Evidence, positions: np.ndarray) -> np.ndarray:
+    """For answered texts, how surely the model gives the same answer without having learnt it."""
+    agreement = np.zeros(len(evidence.is_open))
+    for scored in (evidence.audited, evidence.picked):
+        agreement[scored.positions] = scored.right * scored.confidence
+    return agreement[positions]
+
+
+def _certified_limits(labelled: Labelled, status: dict[str, Any]) -> np.ndarray | None:
+    """If at most 5% of the rows are wrong, no label's share is off by more than five points."""
+    goal = status.get("goal")
+    if not (goal and goal["met"] and goal["kind"] == "accuracy" and labelled.labels) or status["only_if"]:
+        return None
+    return labelled.amounts.mean(axis=0) + (1 - goal["target"]) * np.array([[-1], [1]])

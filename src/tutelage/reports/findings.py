@@ -51,7 +51,7 @@ def _in_parts(columns: list[Any]) -> list[list[Any]]:
 def _course(periods: list[Found], label: str, question: Found) -> dict[str, Any]:
     """One label's chart, in a square of 100. A period without rows breaks the line."""
     cells = [words.cells(period).get(label) for period in periods]
-    axis, runs = Axis.reaching([cell for cell in cells if cell], question), [list[Found]()]
+    axis, runs = Axis.reaching([words.cells(question)[label], *filter(None, cells)], question), [list[Found]()]
     for at, (period, cell) in enumerate(zip(periods, cells, strict=True)):
         if cell is None:
             runs.append([])

@@ -1,6 +1,6 @@
 """Findings in sentences, for a reader who has never seen Tutelage. Each takes what `findings` returns, or a part."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date
 from typing import Any
 
@@ -83,7 +83,8 @@ def extent(found: Found) -> str:
 
 
 def brief(found: Found) -> list[str]:
-    sentences = _for_each_question(found, _brief)
+    said = {name: list(_brief(question)) for name, question in found["questions"].items()}
+    sentences = _named(said) if len(said) > 1 else next(iter(said.values()))
     if pairs := found["together"]:
         (first, second), pair = pair_titles(found, pairs[0]), pairs[0]
         sentences.append(
@@ -105,8 +106,13 @@ def pair_titles(found: Found, pair: Found) -> list[str]:
 
 
 def checks(found: Found) -> list[str]:
-    texts = found["rows"] - found["empty"]
-    return _for_each_question(found, lambda question: iter([" ".join(_checks(question, texts))]))
+    """What holds alike for all questions is said once."""
+    said = {
+        name: list(_checks(question, found["rows"] - found["empty"])) for name, question in found["questions"].items()
+    }
+    common = [sentence for sentence in next(iter(said.values())) if all(sentence in own for own in said.values())]
+    rest = {name: [sentence for sentence in own if sentence not in common] for name, own in said.items()}
+    return [" ".join(common)] * bool(common) + _named(rest)
 
 
 def method(found: Found) -> list[str]:
@@ -127,13 +133,8 @@ def method(found: Found) -> list[str]:
     return sentences
 
 
-def _for_each_question(found: Found, sentences: Callable[[Found], Iterator[str]]) -> list[str]:
-    """What holds alike for all is said once."""
-    said = {name: list(sentences(question)) for name, question in found["questions"].items()}
-    first, *others = said.values()
-    if all(other == first for other in others):
-        return first
-    return [f"{name}: {sentence}" for name, own in said.items() for sentence in own]
+def _named(said: dict[str, list[str]]) -> list[str]:
+    return [f"{name}: {' '.join(sentences)}" for name, sentences in said.items() if sentences]
 
 
 def _brief(question: Found) -> Iterator[str]:
@@ -154,6 +155,16 @@ def _brief(question: Found) -> Iterator[str]:
         yield changes(question, question["over"])
 
 
+def peak(periods: list[Found], label: str) -> str | None:
+    """The period in which the label is highest, if that stands out."""
+    high = [
+        (cell["estimate"], period["group"])
+        for period in periods
+        if (cell := cells(period).get(label)) and cell["stands_out"] > 0
+    ]
+    return max(high)[1] if high else None
+
+
 def differences(question: Found, table: Found) -> str:
     if not (named := _standing_out(question, table)):
         return f"By {table['column']}, no group clearly differs from the whole."
@@ -162,6 +173,8 @@ def differences(question: Found, table: Found) -> str:
 
 def changes(question: Found, table: Found) -> str:
     """Of two labels that exclude each other, one's rise is the other's fall."""
+    if len(dated := [group for group in table["groups"] if "start" in group]) < 2:
+        return f"All dates fall in one {table['period']}, {dated[0]['group']}, so they show no change."
     moved = table["changes"][: 1 if _is_binary(question) else _NAMED]
     peaks = _standing_out(question, table, without=[change["label"] or "mean" for change in table["changes"]])[:2]
     if not moved:
@@ -231,7 +244,12 @@ def _model_checks(question: Found, checked: Found) -> Iterator[str]:
     right, goal, exported = _RIGHT[question["kind"]], checked["goal"], checked["exported"]
     certified = goal and goal["met"] and goal["kind"] == "accuracy"
     if certified:
-        yield f"Random checks show, with 95% confidence, that at least {100 * goal['target']:g}% of all have {right}."
+        least = f"{100 * goal['target']:g}%"
+        yield f"Random checks show, with 95% confidence, that at least {least} of all texts have {right}."
+    if certified and checked["state"] != "audited" and question["kind"] != "rating":
+        points = f"{100 - 100 * goal['target']:.3g} points"
+        yield f"The figures are plain counts, and a share of all texts is off by {points} at most."
+        return
     if checked["state"] != "audited":
         yield {
             "added": "The model has not been checked on the texts that were added last.",
@@ -240,13 +258,11 @@ def _model_checks(question: Found, checked: Found) -> Iterator[str]:
         yield "So the figures are plain counts, with its mistakes in them, and have no ranges."
         return
     sample = f"The model was checked on {checked['audited']:,} texts picked at random"
-    if certified:
-        yield f"{sample}."
-    elif exported:
+    if exported and not certified:
         yield f"{sample}, which show that about {percent(exported['estimate'])} of all texts now have {right}."
-    else:
+    elif not certified:
         yield f"{sample}, and gave {right} to about {percent(checked['accuracy']['estimate'])} of them."
-    yield "The figures are corrected for its mistakes, and the ranges show how far they may still be off."
+    yield "The figures are corrected for the model’s mistakes, and the ranges show how far they may still be off."
     if checked["skipped"]:
         yield f"People skipped {checked['skipped']:,} more of the random texts, which widens the ranges."
     if condition := checked["only_if"]:

@@ -79,8 +79,13 @@ def described(question: Question, found: Estimates, group: int) -> dict[str, Any
     return counts | {"mean": columns[0]}
 
 
-def estimate(evidence: Evidence, members: sparse.csr_array, unanswered: Scored | None = None) -> Estimates:
-    """For groups that divide the rows among them. `unanswered` is a larger sample than the evidence's own."""
+def estimate(
+    evidence: Evidence, members: sparse.csr_array, unanswered: Scored | None = None, shown: np.ndarray | None = None
+) -> Estimates:
+    """For groups that divide the rows among them. `unanswered` is a larger sample than the evidence's own.
+
+    `shown` are lows and highs for all rows that are known otherwise. They serve where the audit's are wider.
+    """
     unanswered = evidence.unanswered_for_shares if unanswered is None else unanswered
     given = {at: answer for at, answer in evidence.answers.given.items() if at < members.shape[1]}
     answered = members[:, list(given)]
@@ -95,8 +100,11 @@ def estimate(evidence: Evidence, members: sparse.csr_array, unanswered: Scored |
     rows = answered.sum(axis=1) + unknown
     ends = np.zeros((4, *known.shape))
     if unknown.any():
-        otherwise = known.sum(axis=0) / max(answered.sum(), 1)
-        ends = _of_unanswered(evidence, members, unanswered, unknown, otherwise) * unknown[:, None]
+        audit = audited_means(evidence, weights, known.sum(axis=0) / max(answered.sum(), 1))
+        if shown is not None:
+            limits = ((shown * rows.sum() - known.sum(axis=0)) / unknown.sum()).clip(0, 1)
+            audit[1:] = np.where(np.ptp(limits, axis=0) < np.ptp(audit[1:], axis=0), limits, audit[1:])
+        ends = _of_unanswered(evidence, members, unanswered, unknown, audit) * unknown[:, None]
     ends[:3] += known
     audited = (members[:, evidence.audited.positions] > 0).sum(axis=1)
     return Estimates(rows, audited, *ends / np.maximum(rows, 1e-9)[:, None])
@@ -122,47 +130,54 @@ def audited_means(evidence: Evidence, weights: np.ndarray, otherwise: np.ndarray
 
 
 def _of_unanswered(
-    evidence: Evidence, members: sparse.csr_array, unanswered: Scored, sizes: np.ndarray, otherwise: np.ndarray
+    evidence: Evidence, members: sparse.csr_array, unanswered: Scored, sizes: np.ndarray, audit: np.ndarray
 ) -> np.ndarray:
-    """The means, lows, highs and margins of the groups' unanswered rows, of which they have `sizes`."""
+    """The means, lows, highs and margins of the groups' unanswered rows, of which they have `sizes`.
+
+    `audit` are the `audited_means` of all those rows.
+    """
     weights, exclusive = members.sum(axis=0), isinstance(evidence.question, Choice)
-    audit_mean, low, high = audited_means(evidence, weights, otherwise)
+    audit_mean, low, high = audit
     if not weights[unanswered.positions].any():
         return np.repeat(np.array([audit_mean, low, high, high - low])[:, None], len(sizes), axis=1)
     model = Recalibrated(evidence)
-    expected = model.expected(unanswered)
-    sample, slopes = Weighted(expected, weights[unanswered.positions]), model.slopes(expected)
+    sample = Weighted(model.expected(unanswered), weights[unanswered.positions])
+    slopes = model.slopes(sample.values)
     slope = Weighted(slopes, sample.weights).mean + 1e-9
-
-    # A group with few texts in the sample is taken to hold two average ones as well.
-    in_sample = members[:, unanswered.positions]
-    seen, squares = in_sample.sum(axis=1), in_sample.power(2).sum(axis=1)
-    unseen = np.clip(1 - seen / np.maximum(sizes, 1e-9), 0, 1)
-    imagined = 2 * unseen + 1e-9
-    means, group_slopes = (
-        (in_sample @ values + np.outer(imagined, mean)) / (seen + imagined)[:, None]
-        for values, mean in ((expected, sample.mean), (slopes, slope))
-    )
-    texts = seen**2 / np.maximum(squares, 1e-9)
-
-    modelled = sizes @ means / sizes.sum()
     trust = 1 / (1 + model.noise / (_BIAS**2 * slope * max(len(evidence.drawn), 1e-9)))
     overall = np.clip(sample.mean + trust * (audit_mean - sample.mean), low, high)
     overall = overall / overall.sum() if exclusive else overall
-    implied = steadying.understatement(means - modelled, texts, sample.variance, model.noise * slope)
+
+    sampled, parts = _SampledGroups(members[:, unanswered.positions], sizes), sizes / sizes.sum()
+    means, group_slopes = sampled.means(sample.values, sample.mean), sampled.means(slopes, slope)
+    implied = steadying.understatement(means - parts @ means, sampled.texts, sample.variance, model.noise * slope)
     shifts, variances = steadying.group_shifts(model.errors(members), implied / np.maximum(group_slopes, slope / 4))
     corrected = np.clip(means + group_slopes * shifts, means / 10, 1 - (1 - means) / 10)
     steadied = steadying.adding_up(corrected, sizes, overall, exclusive)
 
     # Besides its shift, a group has the luck of its own texts, and of which of them are in the sample.
-    part = (sizes / sizes.sum())[:, None]
-    open_texts = sizes**2 / np.maximum(members.power(2) @ evidence.is_open.astype(float), 1e-9)
-    own = group_slopes**2 * variances + model.noise * group_slopes / np.maximum(open_texts, 1)[:, None]
-    own += np.outer(unseen / np.maximum(texts, 1), sample.variance)
-    margins = Z * np.sqrt(np.maximum((1 - 2 * part) * own + (part**2 * own).sum(axis=0), 0))
-    scale = group_slopes / (part * group_slopes).sum(axis=0).clip(1e-12)
+    open_texts = np.maximum(sizes**2 / np.maximum(members.power(2) @ evidence.is_open.astype(float), 1e-9), 1)[:, None]
+    luck = model.noise * np.maximum(group_slopes, slope) + model.noise**2 / (4 * open_texts)  # A text counts in full.
+    own = group_slopes**2 * variances + luck / open_texts
+    own += np.outer(sampled.unseen / np.maximum(sampled.texts, 1), sample.variance)
+    margins = Z * np.sqrt(np.maximum((1 - 2 * parts[:, None]) * own + parts**2 @ own, 0))
+    scale = group_slopes / (parts @ group_slopes).clip(1e-12)  # A group's part in the error of all rows.
     below, above = (np.hypot(margins, scale * np.maximum(gap, 0)) for gap in (overall - low, high - overall))
     return np.clip([steadied, steadied - below, steadied + above, margins], 0, 1)
+
+
+class _SampledGroups:
+    """How a random sample of the unanswered texts falls into groups that have so many such rows in all."""
+
+    def __init__(self, members: sparse.csr_array, sizes: np.ndarray) -> None:
+        self._members, self._rows = members, members.sum(axis=1)
+        self.unseen = np.clip(1 - self._rows / np.maximum(sizes, 1e-9), 0, 1)
+        self.texts = self._rows**2 / np.maximum(members.power(2).sum(axis=1), 1e-9)  # As if equally weighted.
+
+    def means(self, values: np.ndarray, overall: np.ndarray) -> np.ndarray:
+        """A group that is hardly in the sample is taken to hold two average texts as well."""
+        imagined = 2 * self.unseen + 1e-9
+        return (self._members @ values + np.outer(imagined, overall)) / (self._rows + imagined)[:, None]
 
 
 def unanswered_means(

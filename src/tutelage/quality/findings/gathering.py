@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from tutelage.destinations import check_file
 from tutelage.errors import InputError, quote
 from tutelage.progress import Reporter
@@ -62,6 +64,7 @@ class Basis:
     checked: dict[str, Any]
     estimator: Estimator | None
     descriptions: Mapping[str, str]
+    agreement: np.ndarray | float = 1  # By labelled row, the model's with a person's answer.
 
 
 _UNCHECKED = Basis({"state": "file"}, None, {})
@@ -87,7 +90,7 @@ def gather(
             "checked": basis.checked | {"from_people": int(labelled.from_people.sum())},
             "by": [tables.by(grouping) for grouping in by if grouping.column != question.name],
             "over": over and tables.by(over),
-            "quotes": quotes(labelled, rows.texts, request.quotes) if request.quotes else {},
+            "quotes": quotes(labelled, rows.texts, request.quotes, basis.agreement) if request.quotes else {},
         }
     found = {
         "name": name,

@@ -10,6 +10,7 @@ from scipy import special
 from tutelage.quality.findings.rows import Labelled
 
 _MOST, _FEWEST_ROWS, _LEAST_LIFT = 12, 3, 1.25
+_ANSWERS_A_CONFIRMATION = 200
 
 
 def together(labelled: Sequence[Labelled]) -> list[dict[str, Any]]:
@@ -26,8 +27,8 @@ def _pairs(first: Labelled, second: Labelled) -> list[dict[str, Any]]:
     both, confirmed = left.T @ right, left[from_people].T @ right[from_people]
     by_chance = np.outer(left.sum(axis=0), right.sum(axis=0)) / max(len(left), 1)
     kept = (both >= _FEWEST_ROWS) & (both >= _LEAST_LIFT * by_chance) & (special.pdtrc(both - 1, by_chance) < 0.01)
-    if from_people.any():  # A model that is torn between two labels gives both, though no person would.
-        kept &= confirmed > 0
+    # A model that is torn between two labels gives both, though no person would.
+    kept &= confirmed >= min(2, from_people.sum() / _ANSWERS_A_CONFIRMATION)
     pairs = []
     for row, column in np.argwhere(np.triu(kept, 1) if first is second else kept):
         sides = [(first, row, left[:, row].sum()), (second, column, right[:, column].sum())]

@@ -16,9 +16,14 @@ _SURE = 0.6  # Below this confidence, a model's label would often be wrong.
 _END_OF_SCALE = 0.1  # Of the rows.
 
 
-def quotes(labelled: Labelled, texts: Sequence[str], count: int) -> dict[str, list[dict[str, Any]]]:
-    """By label, or for a rating its `highest` and `lowest`. People's answers go before the model's."""
-    amounts = labelled.amounts
+def quotes(
+    labelled: Labelled, texts: Sequence[str], count: int, agreement: np.ndarray | float
+) -> dict[str, list[dict[str, Any]]]:
+    """By label, or for a rating its `highest` and `lowest`. People's answers go before the model's.
+
+    People are mostly asked about borderline texts, so those count most on which the model has a high `agreement`.
+    """
+    amounts, sureness = labelled.amounts, np.where(labelled.from_people, agreement, labelled.confidence)
     marks = dict(zip(labelled.labels, amounts.T > 0, strict=False))
     trusted = labelled.from_people | (labelled.confidence >= _SURE) | ~labelled.from_people.any()
     if isinstance(labelled.question, Rating):
@@ -26,7 +31,7 @@ def quotes(labelled: Labelled, texts: Sequence[str], count: int) -> dict[str, li
         marks = {"highest": amounts[:, 0] >= high, "lowest": amounts[:, 0] <= low} if high > low else {}
     readable = np.array([len(texts[row]) in _READABLE for row in labelled.rows])
     # The further to the left, the less it counts. A text with other labels too is less typical.
-    merit = np.lexsort((-labelled.confidence, amounts.sum(axis=1) > 1, ~readable, ~labelled.from_people))
+    merit = np.lexsort((-sureness, amounts.sum(axis=1) > 1, ~readable, ~labelled.from_people))
     candidates: dict[str, dict[str, int]] = {label: {} for label in marks}
     for label, has_it in marks.items():
         for at in merit[(has_it & trusted)[merit]][: 20 * _CANDIDATES]:
@@ -39,13 +44,14 @@ def quotes(labelled: Labelled, texts: Sequence[str], count: int) -> dict[str, li
     for label, found in candidates.items():
         wordings, rows = list(found), list(found.values())
         rank = 4.0 * labelled.from_people[rows] + 2 * readable[rows] + (amounts[rows].sum(axis=1) <= 1)
+        rank += 0.5 * sureness[rows]
         picks = _typical(vectoriser.transform(wordings), usual, rank, count) if found else []
         chosen[label] = [{"text": wordings[at], "from_people": bool(labelled.from_people[rows[at]])} for at in picks]
     return chosen
 
 
 def _typical(vectors: Any, usual: np.ndarray, rank: np.ndarray, count: int) -> list[int]:
-    """Within a rank, those that are most like the label's other texts and least like the ones already picked."""
+    """Of about the highest rank, those that are most like the label's other texts and least like the ones already picked."""
     likeness = (vectors @ vectors.T).toarray()
     typical = (likeness.sum(axis=1) - 1) / max(len(rank) - 1, 1) - vectors @ usual
     typical, picks = 0.5 * (typical - typical.min()) / (np.ptp(typical) + 1e-9), list[int]()
