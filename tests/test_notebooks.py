@@ -169,6 +169,8 @@ def test_the_command_line_and_python_each_get_their_own_words(run, caplog):
     assert "Give --text one of" in run("init p train.csv --text body", 2).err
     with pytest.raises(InputError, match="Give text= one of"):
         tutelage.Project.create("p", "train.csv", text="body")
+    with pytest.raises(InputError, match=r"no column 'topic'. Give targets= one of"):
+        tutelage.simulate("train.csv", targets="topic")
     Path("gaps.csv").write_text("text,label\none,a\ntwo,b\nthree,NA\n")
     tutelage.Project.create("p", "gaps.csv", encoder="none").close()
     assert "missing= names others" in caplog.text

@@ -21,6 +21,7 @@ _ARGUMENTS = {
     "--no-cascade": "cascade=False",
     "--day-first": "day_first=True",
     "--month-first": "day_first=False",
+    "--no-slow": "`--no-slow`",  # Only the command has it.
     "--json": "what the call returns",
 }
 # The words that messages put after an option as its value. Any other word goes on with the sentence.

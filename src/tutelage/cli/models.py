@@ -8,7 +8,7 @@ from typer import Argument, Option
 from tutelage.cli import options
 from tutelage.cli.reading import reads
 from tutelage.cli.terminal import reader_may_leave, say_written, terminal
-from tutelage.errors import listing
+from tutelage.errors import InputError, listing
 
 
 @reads("source")
@@ -111,14 +111,23 @@ def serve(model: options.ModelFolder, port: options.Port = None, host: options.H
         server.serve(app, listener)
 
 
+@reads("test")
 def convert(
     model: options.ModelFolder,
-    to: Annotated[str, Option(metavar="transformers|onnx", help="What is to load it.")],
+    to: Annotated[
+        str, Option(metavar="standalone|transformers|onnx", help="The whole model, or its fine-tuned transformer.")
+    ],
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="A new folder.")],
     target: Annotated[str | None, Option(metavar="NAME", help="The question, if the model has several.")] = None,
+    test: Annotated[
+        Path | None, Option(metavar="FILE", help="Compare the answers on these texts, and the scores if it has labels.")
+    ] = None,
+    text: options.Text = None,
 ) -> None:
-    """Write a model's fine-tuned transformer for use without Tutelage."""
-    from tutelage.models.convert.conversion import convert
+    """Write a model for use without Tutelage, and say what that costs."""
     from tutelage.models.model import read_model
 
-    convert(read_model(model, terminal, remember=False).predictor, output, to, target, terminal)
+    loaded = read_model(model, terminal, remember=False)
+    if to in ("transformers", "onnx") and target is None and len(loaded.questions) > 1:
+        raise InputError(f"The model has several questions. Give --target one of {listing(loaded.questions)}.")
+    loaded.convert(output, to, target, test=test, text=text, _reporter=terminal)

@@ -114,11 +114,25 @@ class Model:
         notes = {"text_column": self.text_column} | ({"audit": self.audit} if self.audit else {})
         write(self.predictor, Path(folder), notes, with_encoders=True, familiarity=self.familiarity)
 
-    def convert(self, folder: str | Path, to: str, question: str | None = None) -> None:
-        """Write the fine-tuned transformer for use without Tutelage. `to` is "transformers" or "onnx"."""
-        from tutelage.models.convert.conversion import convert
+    def convert(
+        self,
+        folder: str | Path,
+        to: str,
+        question: str | None = None,
+        *,
+        test: Any = None,
+        text: TextOption = None,
+        _reporter: Reporter | None = None,
+    ) -> dict[str, dict[str, Any]]:
+        """Write it for use without Tutelage, and say by question what that cost, on the file `test` if there is one.
 
-        convert(self.predictor, Path(folder), to, question, Reporter())
+        `to` is "standalone" for the whole model, or "transformers" or "onnx" for its fine-tuned transformer.
+        """
+        from tutelage.models.convert.conversion import convert
+        from tutelage.models.convert.original import Original
+
+        original = Original(self.predictor, self.text_column, self.familiarity if to == "standalone" else None)
+        return convert(original, Path(folder), to, question, test, text, _reporter or Reporter())
 
     def outputs(self, texts: list[str], reporter: Reporter | None = None) -> dict[str, np.ndarray]:
         parts: dict[str, list[np.ndarray]] = {question.name: [] for question in self.predictor.questions}

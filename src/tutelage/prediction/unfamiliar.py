@@ -22,7 +22,7 @@ class UnfamiliarRows:
         """`unfamiliar` is None for a row with no text."""
         self.unfamiliar += bool(unfamiliar)
         self.with_text += unfamiliar is not None
-        return replace(row, cells=row.cells | {COLUMN: unfamiliar}) if self.marks else row
+        return replace(row, cells={**row.cells, COLUMN: unfamiliar}) if self.marks else row
 
     def report(self, reporter: Reporter) -> None:
         if message := warning(self.unfamiliar, self.with_text):

@@ -9,7 +9,7 @@ from safetensors import safe_open
 
 from tutelage.features.encoders.hub import WEIGHTS
 
-_WORDS = "embeddings.word_embeddings.weight"
+WORDS = "embeddings.word_embeddings.weight"
 _OLD_NAMES = {"LayerNorm.gamma": "LayerNorm.weight", "LayerNorm.beta": "LayerNorm.bias"}
 
 
@@ -23,6 +23,32 @@ def supports(config: dict[str, Any], folder: Path) -> bool:
         and config.get("position_embedding_type", "absolute") == "absolute"
         and not config.get("is_decoder")
     )
+
+
+def batch_tokens(int8: bool) -> int:
+    """Int8 scales its inputs by batch. One text at a time keeps a text's features independent of its neighbours."""
+    return 1 if int8 else 512
+
+
+class Weights:
+    """An encoder's, by their plain names. The `tuned` ones take the place of the folder's."""
+
+    def __init__(self, config: dict[str, Any], folder: Path, tuned: dict[str, np.ndarray]) -> None:
+        self._config, self._path, self._tuned = config, folder / WEIGHTS, tuned
+        with safe_open(self._path, "numpy") as file:
+            self.stored_names = _plain_names(list(file.keys()))
+
+    def named(self, name: str) -> np.ndarray:
+        if name in self._tuned:
+            return self._tuned[name].astype(np.float32)
+        with safe_open(self._path, "numpy") as file:  # What has been read stays in memory while the file is open.
+            return file.get_tensor(self.stored_names[name]).astype(np.float32, copy=False)
+
+    def positions(self) -> np.ndarray:
+        """What is added to a token's vector at each position."""
+        first = 0 if self._config["model_type"] == "bert" else self._config.get("pad_token_id", 1) + 1
+        positions = self.named("embeddings.position_embeddings.weight")[first:]
+        return positions + self.named("embeddings.token_type_embeddings.weight")[0]
 
 
 class OnnxRuntime:
@@ -42,21 +68,16 @@ class OnnxRuntime:
 
         onnxruntime.disable_telemetry_events()
         self.lanes = lanes
-        # Int8 scales its inputs by batch. One text at a time keeps a text's features independent of its neighbours.
-        self.batch_tokens = 1 if int8 else 512
+        self.batch_tokens = batch_tokens(int8)
 
-        self._path, self._tuned = folder / WEIGHTS, tuned or {}
-        self._file = safe_open(self._path, "numpy")
-        self._names = _plain_names(list(self._file.keys()))
-        self._words = self._file.get_slice(self._names[_WORDS])
-        first_position = 0 if config["model_type"] == "bert" else config.get("pad_token_id", 1) + 1
-        self._positions = self._weight("embeddings.position_embeddings.weight")[first_position:]
-        self._positions += self._weight("embeddings.token_type_embeddings.weight")[0]
+        weights = Weights(config, folder, tuned or {})
+        self._file = safe_open(folder / WEIGHTS, "numpy")
+        self._words, self._positions = self._file.get_slice(weights.stored_names[WORDS]), weights.positions()
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # A batch per core beats all cores on one batch.
         options.log_severity_level = 3
-        graph, constants = onnx_graph.build(config, self._weight, int8=int8)
+        graph, constants = onnx_graph.build(config, weights.named, int8=int8)
         values = [onnxruntime.OrtValue.ortvalue_from_numpy(constant) for constant in constants.values()]
         options.add_external_initializers(list(constants), values)  # The session takes copies.
         self._session = onnxruntime.InferenceSession(
@@ -65,12 +86,6 @@ class OnnxRuntime:
             providers=["CPUExecutionProvider"],
             disabled_optimizers=["SkipLayerNormFusion"],  # The fused kernel is three times slower than its parts.
         )
-
-    def _weight(self, name: str) -> np.ndarray:
-        if name in self._tuned:
-            return self._tuned[name].astype(np.float32)
-        with safe_open(self._path, "numpy") as file:  # What has been read stays in memory while the file is open.
-            return file.get_tensor(self._names[name]).astype(np.float32, copy=False)
 
     def layer_sums(self, ids: np.ndarray, mask: np.ndarray, pools: np.ndarray) -> np.ndarray:
         distinct, where = np.unique(ids, return_inverse=True)
@@ -81,7 +96,7 @@ class OnnxRuntime:
 
 def _plain_names(stored: list[str]) -> dict[str, str]:
     """Stored names by plain ones. Checkpoints with a task head put a prefix such as `bert.` on the encoder."""
-    prefix = next((name.removesuffix(_WORDS) for name in stored if name.endswith(_WORDS)), "")
+    prefix = next((name.removesuffix(WORDS) for name in stored if name.endswith(WORDS)), "")
     names = {}
     for name in stored:
         plain = name.removeprefix(prefix)

@@ -38,15 +38,20 @@ class Reader(Encoder):
         mask = next((token for token in ("<mask>", "[MASK]") if tokenizer.token_to_id(token) is not None), None)
         if mask is None:
             raise EncoderError(f"{name} has no mask token, so it cannot be the reader. Name a masked language model.")
-        self._ending = np.array(tokenizer.encode(_BLANKS.format(mask), add_special_tokens=False).ids)
-        self._mask = tokenizer.token_to_id(mask)
+        self.ending = np.array(tokenizer.encode(_BLANKS.format(mask), add_special_tokens=False).ids)
+        self.mask = tokenizer.token_to_id(mask)
         super().__init__(files, reporter)
         self._layers, self.info = self.info.layers, replace(self.info, layers=GROUPS)
 
+    @property
+    def room(self) -> int:
+        """How many of a text's tokens it reads."""
+        return min(MOST_TOKENS, self._tokens.room - len(self.ending))
+
     def encode(self, texts: Sequence[str]) -> np.ndarray:
-        room = min(MOST_TOKENS, self._tokens.room - len(self._ending))
+        room = self.room
         cut = (np.delete(ids, slice(room - room // 4, max(0, len(ids) - room // 4))) for ids in self._tokens.ids(texts))
-        rows = [self._tokens.framed(np.concatenate([ids, self._ending])) for ids in cut]
+        rows = [self._tokens.framed(np.concatenate([ids, self.ending])) for ids in cut]
         vectors = np.zeros((len(texts), self.info.width), dtype=np.float16)
         for index, vector in self._in_batches(rows):
             vectors[index] = vector
@@ -56,8 +61,8 @@ class Reader(Encoder):
         ids, mask = padded(batch, self._config.get("pad_token_id") or 0)
         pools = np.zeros((len(batch), 3, ids.shape[1]), dtype=np.float32)
         for of_text, row in zip(pools, batch, strict=True):
-            blanks = np.flatnonzero(row == self._mask)[-2:]
-            end = max(2, blanks[0] - int(np.argmax(self._ending == self._mask)))
+            blanks = np.flatnonzero(row == self.mask)[-2:]
+            end = max(2, blanks[0] - int(np.argmax(self.ending == self.mask)))
             of_text[0, 1:end], of_text[[1, 2], blanks] = 1 / (end - 1), 1
         sums = self._runtime.layer_sums(ids, mask.astype(np.int64), pools).reshape(len(batch), 3, self._layers, -1)
         half, three_quarters = (1 + (self._layers - 1) * part // 4 for part in (2, 3))

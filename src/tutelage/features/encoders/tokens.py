@@ -23,11 +23,11 @@ class Tokens:
         self._tokenizer.encode_special_tokens = True  # A "[SEP]" in a user's text is text.
         framed = self._tokenizer.encode("a")
         of_text = np.flatnonzero(np.equal(framed.special_tokens_mask, 0))
-        self._opening = framed.ids[: of_text[0]] + self._tokenizer.encode(prefix.strip(), add_special_tokens=False).ids
-        self._closing = framed.ids[of_text[-1] + 1 :]
+        self.opening = framed.ids[: of_text[0]] + self._tokenizer.encode(prefix.strip(), add_special_tokens=False).ids
+        self.closing = framed.ids[of_text[-1] + 1 :]
         # RoBERTa's first two positions are reserved.
         window = min(config.get("max_position_embeddings", _LONGEST_WINDOW + 2) - 2, _LONGEST_WINDOW)
-        self.room: int = window - len(self._opening) - len(self._closing)
+        self.room: int = window - len(self.opening) - len(self.closing)
         """How many of a text's own tokens fit in the encoder at once."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -40,7 +40,7 @@ class Tokens:
         return [np.array(encoding.ids, dtype=np.int64) for encoding in encodings]
 
     def framed(self, ids: np.ndarray) -> np.ndarray:
-        return np.concatenate([self._opening, ids, self._closing]).astype(np.int64)
+        return np.concatenate([self.opening, ids, self.closing]).astype(np.int64)
 
 
 def tokens_of(files: hub.EncoderFiles) -> Tokens:

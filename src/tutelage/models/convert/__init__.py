@@ -1,1 +1,1 @@
-"""A fine-tuned transformer in the forms that other programs load."""
+"""A model in the forms that run without Tutelage."""

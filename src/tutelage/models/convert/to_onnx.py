@@ -76,7 +76,8 @@ def logits(folder: Path, texts: list[str]) -> np.ndarray:
     import onnxruntime
 
     session = onnxruntime.InferenceSession(folder / _FILE_NAME, providers=["CPUExecutionProvider"])
-    return np.asarray(session.run(None, _inputs(folder, texts))[0])
+    steps = (texts[start : start + 32] for start in range(0, len(texts), 32))
+    return np.concatenate([session.run(None, _inputs(folder, step))[0] for step in steps])
 
 
 USAGE = """import onnxruntime, tokenizers
@@ -86,4 +87,4 @@ tokenizer.encode_special_tokens = True
 texts = tokenizer.encode_batch(["a text"])
 inputs = {"input_ids": [text.ids for text in texts], "attention_mask": [text.attention_mask for text in texts]}
 [logits] = onnxruntime.InferenceSession("FOLDER/model.onnx").run(None, inputs)"""
-CAUTION = "`id2label` in config.json names the columns of the logits."
+CAUTION = "`id2label` in config.json names the columns of the logits. The code is for tokenizers before 1.0."

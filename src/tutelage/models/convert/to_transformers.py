@@ -64,11 +64,11 @@ def _set_weights(tuned: Standalone, linears: list[torch.nn.Linear], norms: list[
 def logits(folder: Path, texts: list[str]) -> np.ndarray:
     """As any user of the folder would get them."""
     model = transformers.AutoModelForSequenceClassification.from_pretrained(folder, trust_remote_code=False)
-    inputs = transformers.AutoTokenizer.from_pretrained(folder)(
-        texts, padding=True, truncation=True, return_tensors="pt"
-    )
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    steps = (texts[start : start + 32] for start in range(0, len(texts), 32))
+    inputs = (tokenizer(step, padding=True, truncation=True, return_tensors="pt") for step in steps)
     with torch.no_grad():
-        return model(**inputs).logits.numpy()
+        return np.concatenate([model(**step).logits.numpy() for step in inputs])
 
 
 USAGE = """from transformers import pipeline

@@ -13,9 +13,9 @@ from tutelage.reports.cells import METRICS, figure
 FILE_NAME = "README.md"
 _MARK = "<!-- Written by Tutelage. Saving the model again replaces this file. -->"
 _KINDS = {"choice": "Exactly one of", "multi": "Any number of"}
-_UNFAMILIAR = (
-    "`predict --unfamiliar` marks the texts that are unlike the training ones. For that, the model keeps vectors or "
-    "counts of its training texts. They show what those were about, so share it only with those who may know."
+KEEPS_TEXTS = (
+    "To tell which texts are unfamiliar, the model keeps vectors or counts of its training texts. They show what those "
+    "were about, so share it only with those who may know."
 )
 _PACKAGES = ("numpy", "scikit-learn", "onnxruntime", "torch", "transformers", "tokenizers")
 
@@ -32,13 +32,12 @@ def plain(text: object) -> str:
 def write(predictor: Predictor, description: dict[str, Any], included: bool, tells_unfamiliar: bool) -> str:
     lines = [_MARK, "", f"# A Tutelage model: {plain(description['model'])}", ""]
     lines += ["```sh", "tutelage predict MODEL texts.csv -o labelled.csv", "```", ""]
-    for head in description["heads"]:
-        lines += [f"## {plain(head['name'])}", "", *(f"- {fact}" for fact in _facts(head, description)), ""]
     lines += [
+        *questions(description),
         "Texts that were chosen for being hard score lower than others will, and texts unlike the training ones may "
         "score far lower. `tutelage evaluate` on randomly chosen texts of your own tells.",
         "",
-        *([_UNFAMILIAR, ""] if tells_unfamiliar else []),
+        *([KEEPS_TEXTS, ""] if tells_unfamiliar else []),
         "## Encoders",
         "",
         *(f"- {line}" for line in _encoders(predictor, included) or ["None."]),
@@ -49,6 +48,14 @@ def write(predictor: Predictor, description: dict[str, Any], included: bool, tel
         f"{platform.python_version()} with {', '.join(f'{name} {version(name)}' for name in _PACKAGES)}.",
     ]
     return "\n".join(lines) + "\n"
+
+
+def questions(description: dict[str, Any]) -> list[str]:
+    """A section for each."""
+    lines = []
+    for head in description["heads"]:
+        lines += [f"## {plain(head['name'])}", "", *(f"- {fact}" for fact in _facts(head, description)), ""]
+    return lines
 
 
 def _facts(head: dict[str, Any], description: dict[str, Any]) -> list[str]:
@@ -80,11 +87,11 @@ def _facts(head: dict[str, Any], description: dict[str, Any]) -> list[str]:
 
 def _encoders(predictor: Predictor, included: bool) -> list[str]:
     where = "a copy is in `encoders/`, under its own licence" if included else "not included"
-    lines = [f"{_name(files.name)}, revision {files.revision}: {where}" for files in predictor.encoders]
-    lines += [f"{_name(name)}: what is needed of it is in the arrays" for name in predictor.absorbed_encoders]
+    lines = [f"{name_of(files.name)}, revision {files.revision}: {where}" for files in predictor.encoders]
+    lines += [f"{name_of(name)}: what is needed of it is in the arrays" for name in predictor.absorbed_encoders]
     return list(dict.fromkeys(lines))
 
 
-def _name(encoder: str) -> str:
+def name_of(encoder: str) -> str:
     """A folder is named without its path, which says nothing to others."""
     return plain(Path(encoder).name if Path(encoder).is_absolute() else encoder)

@@ -67,7 +67,7 @@ class HeldOut:
             "metric": self.question.metric,
             "fast": self._score(self.scores[FAST], self.of_fast),
             "blend": self._score(self._blends[judged], self._fitted(judged).calibration),
-            "tuned": self._score(self.scores[TUNED], Calibration()),
+            "tuned": self._score(self.scores[TUNED], Calibration(slope=1e4)),  # Labels from one half on, as converted.
             "error_change": self._change(Members(), judged),
             "parts": {
                 name: {"kept": name in self.kept, "error_change": self._change(self.kept - {name}, self.kept | {name})}

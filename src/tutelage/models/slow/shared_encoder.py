@@ -54,11 +54,15 @@ class SharedEncoder(Encoder):
         edges = np.cumsum([0, *(part.width for part in parts)]).tolist()
         self.columns = [slice(start, end) for start, end in pairwise(edges)]
 
+    @property
+    def tuned(self) -> Arrays:
+        """The learnt weights of the encoder, by their names in it."""
+        of_encoder = (name for name in self.learnt if name.startswith("encoder."))
+        return {name.removeprefix("encoder."): self.learnt[name] for name in of_encoder}
+
     @cached_property
     def _runtime(self) -> runtimes.Runtime:
-        of_encoder = (name for name in self.learnt if name.startswith("encoder."))
-        tuned = {name.removeprefix("encoder."): self.learnt[name] for name in of_encoder}
-        return runtimes.start(self.info.runtime, self._config, self.files.folder, tuned)
+        return runtimes.start(self.info.runtime, self._config, self.files.folder, self.tuned)
 
     def rows(self, texts: list[str]) -> list[np.ndarray]:
         return [self._tokens.framed(ids[: self.max_tokens]) for ids in self._tokens.ids(texts)]

@@ -106,7 +106,8 @@ class Experiment(_Strict):
 
 def make_experiment(data: Any, test: Any, options: Mapping[str, Any]) -> Experiment:
     """`data` is files, folders, dictionaries like a `[[data]]` table, or one TOML file. None means not given."""
-    given = {name: value for name, value in options.items() if value is not None}
+    singular = {"targets": "target", "questions": "question"}  # As other functions, and so messages, name them.
+    given = {singular.get(name, name): value for name, value in options.items() if value is not None}
     columns = {name: given.pop(name) for name in _OF_THE_DATA if name in given}
     sources = list(_as_list([] if data is None else data))
     files = [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
