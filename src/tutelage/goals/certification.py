@@ -15,16 +15,14 @@ import numpy as np
 from tutelage.goals.betting import Checks, row_chances
 from tutelage.goals.goal import DOUBT, Goal, GoalProgress, Outputs, Responses
 from tutelage.goals.planning import Plan, plan_answers, plan_checks
+from tutelage.goals.risks import RiskCurve
 from tutelage.questions import Answer
 
 CHECK, CORRECTION = "check", "correction"  # The reasons for which texts are asked.
 _STEPS_AT_A_TIME = 10
 _CHECKS_AFTER_A_CHANGE = 5
-_FLAT_RISK = 0.1  # The part of a model's risks that is spread evenly, since it cannot see all its mistakes.
-_TRUST = 5  # In the model's risks, as a number of wrong rows that have been seen.
-_OPTIMISM = 0.5  # Checking too soon costs little, since each later correction adds to the evidence. Too late is dear.
 _SURE_RISK = 0.5  # A precision goal covers the texts whose mean risk is this part of what it allows.
-_MOST_CHECKS, _MOST_CORRECTIONS = 600, 500  # An attempt that would need more has failed.
+_MOST_CHECKS, _MOST_CORRECTIONS = 600, 1000  # An attempt that would need more has failed.
 
 
 class Step(NamedTuple):
@@ -40,9 +38,12 @@ class _Findings:
     unknown: int  # Rows that are taken to be wrong.
     open_rows: int
     blank: np.ndarray  # Texts whose answer was taken back after the freeze, so that they have no label at all.
-    mistakes: int  # Texts that were found wrong, and how many the model had expected among the answered.
-    expected_mistakes: float
+    confidences: np.ndarray  # Of the predictions that have met an answer, and which of those were wrong.
+    mistakes: np.ndarray
     pending: list[Step]
+
+    def corrected(self, curve: RiskCurve) -> RiskCurve:
+        return curve.corrected(self.confidences, self.mistakes)
 
 
 @dataclass
@@ -52,16 +53,19 @@ class Certification:
     predictions: list[Answer]
     confidences: np.ndarray
     attempt: int
-    risk_scale: float  # What earlier attempts found: wrong rows, against those expected.
+    curve: RiskCurve  # As it was at the freeze.
     steps: list[Step] = field(default_factory=list)
 
     @classmethod
     def freeze(cls, goal: Goal, responses: Responses, outputs: Outputs, attempt: int, risk_scale: float) -> Self:
         question, positions = responses.question, outputs.positions
         confidences, rows = question.confidence(outputs.values), responses.rows[positions]
-        order = covered(goal, confidences, rows, risk_scale)
+        curve = RiskCurve.usual(confidences, goal.target, risk_scale)
+        order = covered(goal, curve.risks(confidences), rows)
+        if goal.kind == "precision":  # A skipped text would count as wrong, and can be left blank instead.
+            order = order[~np.isin(positions[order], list(responses.unknown))]
         predictions = question.decode(outputs.values[order])
-        return cls(goal, positions[order], predictions, confidences[order], attempt, risk_scale)
+        return cls(goal, positions[order], predictions, confidences[order], attempt, curve)
 
     @property
     def doubt(self) -> float:
@@ -77,21 +81,34 @@ class Certification:
         most_wrong = min(max(at_start - found.wrong, 0), found.open_rows + found.unknown)
         most_wrong += int(responses.rows[found.blank].sum())
         scope = self._scope(responses, found)
-        reached = most_wrong <= self._allowed(responses, found)
+        allowed, left = self._allowed(responses, found), None
         rechecks = self._rechecks(responses) if found.open_rows else 0
-        left = rechecks if reached else self._plan(responses, found).answers + len(found.pending)
-        details = {"phase": "checking", "checks": len(found.checks.stakes), "corrected": found.wrong, "rows": scope}
+        if reached := most_wrong <= allowed:
+            left = rechecks
+        elif found.unknown <= allowed:
+            left = self._plan(responses, found, found.corrected(self.curve)).answers + len(found.pending)
+        details = {
+            "phase": "checking",
+            "attempt": self.attempt + 1,
+            "checks": len(found.checks.stakes),
+            "rechecks": rechecks,
+            "corrected": found.wrong,
+            "skipped": found.unknown,
+            "rows": scope,
+        }
         return GoalProgress(reached and not rechecks, 1 - most_wrong / scope if scope else None, left, details)
 
     def failure(self, responses: Responses) -> float | None:
         """If it is cheaper to learn on and try again: how much riskier the predictions proved than expected."""
         found = self._findings(responses)
-        plan = self._plan(responses, found)
+        plan = self._plan(responses, found, found.corrected(self.curve.hopeful()))
         if self.goal.kind == "precision":
             failed = plan.checks > _MOST_CHECKS or plan.checks >= len(self._unplanned(responses)) > 0
         else:
-            failed = plan.corrections > max(_MOST_CORRECTIONS, len(responses.answers) / 2) and plan.checks > 0
-        return self._risk_scale(found, trust=1) if failed and len(self.steps) > len(found.pending) else None
+            failed = plan.corrections > max(_MOST_CORRECTIONS, len(responses.answers)) and plan.checks > 0
+        if not failed or not len(found.checks.stakes):
+            return None
+        return float(found.corrected(self.curve).risks(self.confidences).sum() / self.curve.risks(self.confidences).sum())
 
     def next_texts(self, responses: Responses, count: int, rng: np.random.Generator) -> dict[int, str]:
         """Positions to ask, in order, and why. It adds steps until `count` are waiting, or none is left to add."""
@@ -104,12 +121,13 @@ class Certification:
         # What was answered in some other way leaves the draw first, so that no check is spent on it.
         planned = {step.position for step in self.steps}
         self.steps += [Step(at) for at in self.positions[~responses.open[self.positions]].tolist() if at not in planned]
-        plan, left = self._plan(responses, found), self._unplanned(responses)
+        curve = found.corrected(self.curve.hopeful())
+        plan, left = self._plan(responses, found, curve), self._unplanned(responses)
         if plan.corrections and not self._rechecks(responses):
             self.steps += map(Step, self.positions[left[:_STEPS_AT_A_TIME]].tolist())
             return
         rows = responses.rows[self.positions[left]]
-        chances = row_chances(self._risks(found)[left], rows)
+        chances = row_chances(curve.risks(self.confidences[left]), rows)
         for _ in range(min(_STEPS_AT_A_TIME, len(left))):
             chances /= rows @ chances
             drawn = rng.choice(len(left), p=rows * chances)
@@ -117,13 +135,13 @@ class Certification:
             self.steps.append(Step(int(self.positions[left[drawn]]), float(rows[drawn] * chances[drawn]), float(stake)))
             chances[drawn] = 0
 
-    def _plan(self, responses: Responses, found: _Findings) -> Plan:
+    def _plan(self, responses: Responses, found: _Findings, curve: RiskCurve) -> Plan:
         if not len(left := self._unplanned(responses)):
             return Plan(0, 0, 0)
         allowed, checks = self._allowed(responses, found) - int(responses.rows[found.blank].sum()), found.checks
         factors = checks.factors(allowed + 1 + found.wrong)
         evidence = -np.log(self.doubt) - np.log(factors).sum()
-        texts = self._risks(found)[left], responses.rows[self.positions[left]]
+        texts = curve.risks(self.confidences[left]), responses.rows[self.positions[left]]
         if self.goal.kind == "precision":
             return plan_checks(*texts, allowed - found.unknown, evidence)
         return plan_answers(*texts, allowed - found.unknown, evidence, float(np.sum(checks.stakes / factors)))
@@ -148,15 +166,14 @@ class Certification:
         )
         blank = (rows > 0) & (self.goal.kind == "accuracy")  # A precision goal leaves texts blank on purpose.
         blank[self.positions] = blank[list(responses.answers)] = False
-        expected = smoothed_risks(self.confidences)[[index[at] for at in answered]].sum()
         return _Findings(
             checks,
             wrong=int(rows[list(corrected)].sum()),
             unknown=int(rows[list(unknown)].sum()),
             open_rows=int(rows[self.positions] @ is_open[self.positions]),
             blank=np.flatnonzero(blank),
-            mistakes=len(corrected),
-            expected_mistakes=float(expected),
+            confidences=self.confidences[[index[at] for at in given]],
+            mistakes=~right,
             pending=[step for step in self.steps if is_open[step.position]],
         )
 
@@ -174,12 +191,6 @@ class Certification:
         since = sum(step.position in responses.since_change for step in self.steps if step.chance)
         return max(0, _CHECKS_AFTER_A_CHANGE - since)
 
-    def _risks(self, found: _Findings) -> np.ndarray:
-        return np.minimum(smoothed_risks(self.confidences) * self._risk_scale(found, _TRUST), 0.9)
-
-    def _risk_scale(self, found: _Findings, trust: float) -> float:
-        return (trust * self.risk_scale + found.mistakes) / (trust + found.expected_mistakes)
-
     def _unplanned(self, responses: Responses) -> np.ndarray:
         """Indices into `positions`."""
         left = responses.open[self.positions]
@@ -191,13 +202,13 @@ class Certification:
         return {position: index for index, position in enumerate(self.positions.tolist())}
 
 
-def covered(goal: Goal, confidences: np.ndarray, rows: np.ndarray, risk_scale: float) -> np.ndarray:
+def covered(goal: Goal, risks: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Which predictions an attempt would cover, the riskiest first: all, or for a precision the sure ones."""
     if goal.kind != "precision":
-        return np.argsort((confidences - 1) * rows, kind="stable")
-    order = np.argsort(-confidences, kind="stable")
-    mean_risks = np.cumsum((1 - confidences[order]) * rows[order]) / rows[order].cumsum()
-    return order[max(1, risk_scale * _OPTIMISM) * mean_risks <= _SURE_RISK * (1 - goal.target)][::-1]
+        return np.argsort(-risks * rows, kind="stable")
+    order = np.argsort(risks, kind="stable")
+    mean_risks = np.cumsum(risks[order] * rows[order]) / rows[order].cumsum()
+    return order[mean_risks <= _SURE_RISK * (1 - goal.target)][::-1]
 
 
 def attempt_doubt(attempt: int) -> float:
@@ -207,9 +218,3 @@ def attempt_doubt(attempt: int) -> float:
 
 def allowed_wrong(goal: Goal, rows: int) -> int:
     return int((1 - goal.target) * rows + 1e-9)
-
-
-def smoothed_risks(confidences: np.ndarray) -> np.ndarray:
-    """Each prediction's chance of being wrong, for planning. The guarantee does not depend on it."""
-    risks = np.maximum(1 - confidences, 1e-4)
-    return _OPTIMISM * ((1 - _FLAT_RISK) * risks + _FLAT_RISK * risks.sum() / max(1, len(risks)))

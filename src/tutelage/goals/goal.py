@@ -85,6 +85,10 @@ class Responses:
         return is_open
 
     @property
+    def unknown_rows(self) -> int:
+        return int(self.rows[list(self.unknown)].sum())
+
+    @property
     def unanswered(self) -> np.ndarray:
         unanswered = self.rows > 0
         unanswered[list(self.answers)] = False

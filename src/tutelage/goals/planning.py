@@ -7,6 +7,7 @@ import numpy as np
 from tutelage.goals.betting import best_stake, row_chances
 
 _SUMMARY = 200  # Texts that stand for all in a forecast.
+_RELUCTANCE = 0.5  # To correct, since a check also shows how far the risks can be trusted.
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Plan:
 
 def plan_checks(risks: np.ndarray, rows: np.ndarray, allowed: float, evidence: float) -> Plan:
     """Checks alone. `evidence` is the logarithm of the wealth that is still to be won."""
+    if not len(risks):
+        return Plan(0, 0, 0)
     texts, picked = len(risks), np.linspace(0.5, _SUMMARY - 0.5, _SUMMARY) / _SUMMARY * rows.sum()
     risks, rows = risks[np.searchsorted(rows.cumsum(), picked)], np.full(_SUMMARY, rows.sum() / _SUMMARY)
     found_per_check, checks = float(rows * row_chances(risks, rows) @ risks), 100.0
@@ -40,4 +43,4 @@ def plan_answers(risks: np.ndarray, rows: np.ndarray, allowed: float, evidence: 
         if count < min(plan.answers for plan in plans):
             checking = plan_checks(risks[count:], rows[count:], allowed, evidence - credit * corrected[count])
             plans.append(Plan(count, checking.checks, checking.stake))
-    return min(plans, key=lambda plan: plan.answers)
+    return min(plans, key=lambda plan: plan.answers + _RELUCTANCE * plan.corrections)

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tutelage.goals.certification import Certification, allowed_wrong, attempt_doubt, covered, smoothed_risks
+from tutelage.goals.certification import Certification, allowed_wrong, attempt_doubt, covered
 from tutelage.goals.goal import Goal, GoalProgress, Outputs, Responses
 from tutelage.goals.planning import plan_answers, plan_checks
 from tutelage.goals.recall import recall_progress
+from tutelage.goals.risks import RiskCurve
 
 _FEWEST_TO_FORECAST, _FEWEST_TO_FREEZE = 20, 50  # Answers.
 
@@ -17,7 +18,7 @@ class Pursuit:
     goal: Goal
     certification: Certification | None = None
     attempt: int = 0
-    risk_scale: float = 1.0
+    risk_scale: float = 1.0  # What failed attempts found: the mistakes, against those expected.
     forecast: int | None = None  # Of the answers in all, while the model learns.
 
     def progress(self, responses: Responses) -> GoalProgress:
@@ -27,15 +28,17 @@ class Pursuit:
             return self.certification.progress(responses)
         rows, unanswered = int(responses.rows.sum()), int(responses.rows[responses.unanswered].sum())
         left = None if self.forecast is None else max(1, self.forecast - len(responses.answers))
+        details = {"phase": "learning", "attempt": self.attempt + 1, "skipped": 0}
         if self.goal.kind == "precision":
-            return GoalProgress(not unanswered, None, left if unanswered else 0, {"phase": "learning"})
-        met = unanswered <= allowed_wrong(self.goal, rows)
-        return GoalProgress(met, 1 - unanswered / rows, 0 if met else left, {"phase": "learning"})
+            return GoalProgress(not unanswered, None, left if unanswered else 0, details)
+        allowed, skipped = allowed_wrong(self.goal, rows), responses.unknown_rows
+        left = 0 if unanswered <= allowed else left if skipped <= allowed else None
+        return GoalProgress(left == 0, 1 - unanswered / rows, left, details | {"skipped": skipped})
 
     def is_learning(self, responses: Responses) -> bool:
         """Whether it waits for a better model. An attempt that has failed is given up here."""
         if self.certification and not self.progress(responses).met and (scale := self.certification.failure(responses)):
-            self.certification, self.attempt, self.risk_scale = None, self.attempt + 1, scale
+            self.certification, self.attempt, self.risk_scale = None, self.attempt + 1, self.risk_scale * scale
         return self.goal.kind != "recall" and self.certification is None
 
     def judge_model(self, responses: Responses, sample: Outputs) -> bool:
@@ -46,21 +49,17 @@ class Pursuit:
             return False
         texts, rows = int(is_open.sum()), responses.rows[sample.positions][is_open[sample.positions]]
         like_all = np.arange(texts) * len(confidences) // texts
-        order = like_all[covered(self.goal, confidences[like_all], rows[like_all], self.risk_scale)]
-        if not len(order):
-            self.forecast = None
-            return False
-        risks, rows = np.minimum(smoothed_risks(confidences[order]) * self.risk_scale, 0.9), rows[order]
-        evidence = -np.log(attempt_doubt(self.attempt))
+        curve = RiskCurve.usual(confidences, self.goal.target, self.risk_scale)
+        risks, rows = curve.risks(confidences)[like_all], rows[like_all]
+        order, evidence = covered(self.goal, risks, rows), -np.log(attempt_doubt(self.attempt))
         if self.goal.kind == "precision":
-            plan = plan_checks(risks, rows, allowed_wrong(self.goal, int(rows.sum())), evidence)
-            ready = 2 * plan.checks <= len(order)
+            plan = plan_checks(risks[order], rows[order], allowed_wrong(self.goal, int(rows[order].sum())), evidence)
+            ready = 0 < 2 * plan.checks <= len(order)
         else:
-            allowed = (
-                allowed_wrong(self.goal, int(responses.rows.sum())) - responses.rows[list(responses.unknown)].sum()
-            )
-            plan = plan_answers(risks, rows, allowed, evidence)
-            ready = not plan.corrections
+            allowed = allowed_wrong(self.goal, int(responses.rows.sum())) - responses.unknown_rows
+            plan = plan_answers(risks[order], rows[order], allowed, evidence)
+            hopeful = curve.hopeful().risks(confidences)[like_all]
+            ready = not plan_answers(hopeful[order], rows[order], allowed, evidence).corrections
         # Nothing says how soon enough predictions will be sure.
         self.forecast = answers + plan.answers if ready or self.goal.kind == "accuracy" else None
         return ready and answers >= _FEWEST_TO_FREEZE

@@ -35,7 +35,8 @@ def recall_progress(goal: Goal, responses: Responses) -> GoalProgress:
     so_far = np.cumsum([0, *finds.values()])
     read = np.unique(np.linspace(0, len(finds), _CURVE_POINTS).round().astype(int))
     curve = np.column_stack([read, so_far[read]]).tolist()
-    details = {"phase": "hunting", "found": found, "read": len(finds), "may_be_left": left, "curve": curve}
+    details = {"phase": "hunting", "found": found, "read": len(finds), "may_be_left": left}
+    details |= {"skipped": skipped, "curve": curve}
     bound = found / (found + left) if found + left else None
     return GoalProgress(to_read == 0, bound, to_read if to_read <= askable else None, details)
 

@@ -8,6 +8,7 @@ import numpy as np
 from tutelage.goals.certification import Certification, Step
 from tutelage.goals.goal import Outputs, Responses, parse_goals
 from tutelage.goals.pursuit import Pursuit
+from tutelage.goals.risks import RiskCurve
 from tutelage.learner.chooser import Chooser
 from tutelage.learner.goal_policy import GoalQuestions, goal_questions
 from tutelage.models.trainer import Trainer
@@ -58,6 +59,7 @@ class GoalTracker:
                 "risk_scale": pursuit.risk_scale,
                 "forecast": pursuit.forecast,
                 "frozen": frozen and [frozen.positions.tolist(), frozen.predictions, frozen.confidences.tolist()],
+                "curve": frozen and list(frozen.curve),
                 "steps": [list(step) for step in frozen.steps] if frozen else [],
                 "since_change": None if changed is None else sorted(changed),
             }
@@ -67,11 +69,12 @@ class GoalTracker:
         """From `to_json` of a tracker with the same goals."""
         self._rng.bit_generator.state, self._since_change = stored["rng"], {}
         for name, kept in stored["pursuits"].items():
-            goal, frozen, scale = self.pursuits[name].goal, None, kept["risk_scale"]
+            goal, frozen = self.pursuits[name].goal, None
             if kept["frozen"]:
                 positions, predictions, confidences = kept["frozen"]
                 arrays = np.array(positions, dtype=int), predictions, np.array(confidences)
-                frozen = Certification(goal, *arrays, kept["attempt"], scale, [Step(*step) for step in kept["steps"]])
-            self.pursuits[name] = Pursuit(goal, frozen, kept["attempt"], scale, kept["forecast"])
+                steps = [Step(*step) for step in kept["steps"]]
+                frozen = Certification(goal, *arrays, kept["attempt"], RiskCurve(*kept["curve"]), steps)
+            self.pursuits[name] = Pursuit(goal, frozen, kept["attempt"], kept["risk_scale"], kept["forecast"])
             if kept["since_change"] is not None:
                 self._since_change[name] = set(kept["since_change"])

@@ -18,6 +18,7 @@ from tutelage.errors import InputError, quote
 from tutelage.goals.certification import Certification, Step
 from tutelage.goals.goal import Goal, Responses, check_together, parse_goal
 from tutelage.goals.pursuit import Pursuit
+from tutelage.goals.risks import RiskCurve
 from tutelage.project.responses import ResponseLog
 from tutelage.questions import Answer, LabelQuestion, Question
 from tutelage.store import Store
@@ -159,6 +160,7 @@ class StoredGoals:
             "risk_scale": pursuit.risk_scale,
             "forecast": pursuit.forecast,
             "frozen": frozen and (state.record["frozen"] or uuid.uuid4().hex),
+            "curve": frozen and list(frozen.curve),
             "steps": [list(step) for step in frozen.steps] if frozen else [],
         }
         if record == state.found:
@@ -201,7 +203,7 @@ class StoredGoals:
         if found and found["basis"] == basis:
             return found if found["target"] == goal.target else found | {"target": goal.target, "forecast": None}
         start = {"basis": basis, "target": goal.target, "began": self._store.log.last_id()}
-        return start | {"attempt": 0, "risk_scale": 1.0, "forecast": None, "frozen": None, "steps": []}
+        return start | {"attempt": 0, "risk_scale": 1.0, "forecast": None, "frozen": None, "curve": None, "steps": []}
 
     def _certification(self, stored: StoredQuestion, goal: Goal, record: Record) -> Certification:
         name, frozen = self._frozen.get(stored.id, (None, None))
@@ -209,7 +211,8 @@ class StoredGoals:
             rows, unpack = self._catalogue.long_setting(f"frozen/{stored.id}"), cache(stored.unpack)
             positions, confidences = np.array([row[0] for row in rows], dtype=int), np.array([row[2] for row in rows])
             predictions = [unpack(row[1]) for row in rows]
-            frozen = Certification(goal, positions, predictions, confidences, record["attempt"], record["risk_scale"])
+            curve = RiskCurve(*record["curve"])
+            frozen = Certification(goal, positions, predictions, confidences, record["attempt"], curve)
         frozen = copy.copy(frozen)  # It shares the predictions, and whatever the last one has worked out from them.
         frozen.goal, frozen.steps = goal, [Step(*step) for step in record["steps"]]
         self._frozen[stored.id] = record["frozen"], frozen

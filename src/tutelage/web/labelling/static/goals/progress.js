@@ -4,11 +4,12 @@ import { button } from "../controls.js";
 import { byId, el, refill, setText, userText } from "../dom.js";
 import { findsCurve } from "../views/curve.js";
 import { plural } from "../words.js";
-import { claim, nextStep, roughly } from "./wording.js";
+import { aboutSkips, claim, nextStep, roughly } from "./wording.js";
 
-function forecast({ met, answers_left: left }) {
+function forecast({ met, answers_left: left, skipped }) {
   if (met) return el("b.met", "Met");
-  return left === null ? "It is too early to say how many answers are left." : el("b", `About ${roughly(left, "answer")} left`);
+  if (left !== null) return el("b", `About ${roughly(left, "answer")} left`);
+  return skipped ? "It cannot be said how many answers are left." : "It is too early to say how many answers are left.";
 }
 
 function progress({ name, goal }, named, encoder) {
@@ -20,6 +21,7 @@ function progress({ name, goal }, named, encoder) {
     goal.bound > 0 && el("p", "Shown so far: ", claim(goal, goal.bound), "."),
     !certified && el("p.note", nextStep(goal, encoder)),
     certified && goal.checks > 0 && el("p.note", `From ${plural(goal.checks, "random check")}, with 95% confidence.`),
+    !goal.met && goal.skipped > 0 && el("p.note", aboutSkips(goal)),
     goal.read > 0 && findsCurve(goal.curve),
   );
 }

@@ -19,9 +19,16 @@ export function claim({ kind, label, target }, value = target) {
 /** A forecast is not exact, and should not look it. */
 export const roughly = (count, noun) => plural(count < 20 ? count : Number(count.toPrecision(2)), noun);
 
-export function nextStep({ phase, checks, found, read, may_be_left: left }, encoder) {
-  if (phase === "checking") return `The model is fixed, and you are checking it: ${plural(checks, "check")} so far.`;
+export function nextStep({ phase, attempt, checks, rechecks, found, read, may_be_left: left }, encoder) {
   if (phase === "hunting") return `${number(found)} found in ${number(read)} read. Up to ${number(left)} may be left.`;
+  if (rechecks) return `An answer was changed, so it takes at least ${plural(rechecks, "more check")}.`;
+  if (phase === "checking") return `The model is fixed, and you are checking it: ${plural(checks, "check")} so far.`;
+  if (attempt > 1) return "The checks found too many mistakes. The model learns on, and is then checked again.";
   const encoded = ["ready", "off", "failed"].includes(encoder.state);
   return `The model is learning. Random checks follow once it is good enough${encoded ? "" : " and all texts are encoded"}.`;
+}
+
+export function aboutSkips({ kind, skipped }) {
+  const [noun, worst] = kind === "recall" ? ["skipped text", "may have the label"] : ["skipped row", "may be wrong"];
+  return `${plural(skipped, noun)} ${worst}. You can answer skipped texts in the Texts view.`;
 }

@@ -20,9 +20,10 @@ function overall({ texts, skipped, remaining, begun }) {
 }
 
 function standing(question, named) {
-  const { audit, audit_sample: sample, baseline, caveats, advice } = question;
+  const { audit, audit_sample: sample, baseline, caveats, advice, goal } = question;
   const name = named && userText(`${question.name}: `);
-  if (audit.message) return el("p.note", name, audit.message);
+  // A goal asks few audit questions, and says for itself when to stop.
+  if (audit.message) return !goal && el("p.note", name, audit.message);
   const { title, interval, format } = headline(question);
   const scope = sample.rows && ` for the first ${plural(sample.rows, "row")}`;
   const bounds = el("span.note", `(${range(interval, format)})`);
@@ -31,7 +32,7 @@ function standing(question, named) {
     "div",
     exported ?? el("p", name, el("b", format(interval.estimate)), ` ${title} `, bounds, scope),
     exported && el("p.note", `Fast model on new texts: ${format(interval.estimate)} ${title} `, bounds),
-    [baseline?.message, ...caveats, advice?.message].map((sentence) => sentence && el("p.note", sentence)),
+    [baseline?.message, ...caveats, !goal && advice?.message].map((sentence) => sentence && el("p.note", sentence)),
   );
 }
 
