@@ -28,7 +28,9 @@ def main() -> None:
     features = cycle.transform(pd.DataFrame({"title": "", "abstract": table["text"]}))
     for start in arguments.starts:
         labels = (table["label"] == arguments.label).astype(int)
-        run = asreview.Simulate(features, labels, cycle, Found(arguments.wanted), skip_transform=True, print_progress=False)
+        run = asreview.Simulate(
+            features, labels, cycle, Found(arguments.wanted), skip_transform=True, print_progress=False
+        )
         run.label(start)
         run.review()
         read.append(len(run._results))

@@ -108,7 +108,9 @@ class Certification:
             failed = plan.corrections > max(_MOST_CORRECTIONS, len(responses.answers)) and plan.checks > 0
         if not failed or not len(found.checks.stakes):
             return None
-        return float(found.corrected(self.curve).risks(self.confidences).sum() / self.curve.risks(self.confidences).sum())
+        return float(
+            found.corrected(self.curve).risks(self.confidences).sum() / self.curve.risks(self.confidences).sum()
+        )
 
     def next_texts(self, responses: Responses, count: int, rng: np.random.Generator) -> dict[int, str]:
         """Positions to ask, in order, and why. It adds steps until `count` are waiting, or none is left to add."""

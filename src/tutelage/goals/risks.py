@@ -45,7 +45,7 @@ class RiskCurve(NamedTuple):
         steps = _DEVIATIONS * _SPREADS
         risks = _risks(_log_odds(confidences), *self._moved(steps.T[..., None]))
         fits = np.log(np.where(wrong, risks, 1 - risks)).sum(axis=1) - (_DEVIATIONS**2).sum(axis=1) / 2
-        return self._make(map(float, self._moved(np.average(steps, axis=0, weights=np.exp(fits - fits.max())))))
+        return type(self)(*map(float, self._moved(np.average(steps, axis=0, weights=np.exp(fits - fits.max())))))
 
     def _moved(self, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return self.slope * np.exp(steps[0]), self.offset + steps[1], self.floor * np.exp(steps[2])
@@ -56,5 +56,7 @@ def _log_odds(confidences: np.ndarray) -> np.ndarray:
     return np.log(clipped / (1 - clipped))
 
 
-def _risks(log_odds: np.ndarray, slope: np.ndarray | float, offset: np.ndarray | float, floor: np.ndarray | float) -> np.ndarray:
+def _risks(
+    log_odds: np.ndarray, slope: np.ndarray | float, offset: np.ndarray | float, floor: np.ndarray | float
+) -> np.ndarray:
     return np.minimum(floor + 1 / (1 + np.exp(slope * log_odds + offset)), 0.9)

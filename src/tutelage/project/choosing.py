@@ -44,6 +44,7 @@ class GoalTexts:
     def __init__(self, store: Store, goals: StoredGoals, reporter: Reporter) -> None:
         self._store, self._goals, self._reporter = store, goals, reporter
         self._basis: object = None
+        self._last_id = 0
 
     def next(self, count: int) -> dict[int, str]:
         if count <= 0 or all(goal["met"] for goal in self._goals.status().values()):

@@ -102,7 +102,7 @@ def _basis(
     of_these_rows = not exported["message"] and (model == "auto" or exported["model"] == "fast")
     checked["exported"] = exported if of_these_rows and exported["estimate"] is not None else None
     checked |= {"audited": status["audit"]["answers"], "skipped": status["audit_sample"]["skipped"]}
-    needed = status["audit_sample"]["missing"] or FEWEST_AUDITED - checked["audited"]
+    needed = status["audit_sample"]["missing"] or FEWEST_AUDITED - status["audit"]["answers"]
     if not status["audit"]["message"]:
         figures = auditor.figures()
         evidence = figures.evidence(name)

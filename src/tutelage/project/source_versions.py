@@ -55,7 +55,8 @@ class Version:
         return compress(zip(self.row_ids.tolist(), self.text_table.table.scan(), strict=True), self.row_ids)
 
     def summary(self) -> str:
-        news = [f"{self.text_table.path.name} holds {counted(np.count_nonzero(self.row_ids), 'row')} of the project."]
+        held = counted(int(np.count_nonzero(self.row_ids)), "row")
+        news = [f"{self.text_table.path.name} holds {held} of the project."]
         if self.gained:
             news.append(f"They gain {listing(self.gained)}.")
         if self.reordered:

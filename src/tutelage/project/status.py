@@ -96,7 +96,7 @@ def report(
     by_name = precision if isinstance(precision, Mapping) else {question.name: precision for question in asked}
     precisions = {find(asked, name).name: wanted for name, wanted in by_name.items()}
     agreement, origins = team.agreement(coders), count_origins(store)
-    found = status(auditor.summary()) | {"encoder": None}
+    found: dict[str, Any] = status(auditor.summary()) | {"encoder": None}
     for name, question in found["questions"].items():
         question.update(agreement=agreement[name], origins=origins[name])
         if not question["audit"]["message"]:

@@ -88,7 +88,7 @@ def _tuned_part(predictor: Predictor, question: Question) -> Standalone:
         tuned = predictor.slow.members.get(TUNED)
         if isinstance(tuned, SharedEncoder) and question.name in predictor.slow.questions:
             return tuned.standalone(predictor.slow.questions.index(question.name), question)
-    standalone = "Give --to standalone, or train" if isinstance(predictor, FastPredictor | BlendPredictor) else "Train"
+    advice = "Give --to standalone, or train" if isinstance(predictor, FastPredictor | BlendPredictor) else "Train"
     raise InputError(
-        f"The model has no fine-tuned transformer for {quote(question.name)}. {standalone} one with --model transformer."
+        f"The model has no fine-tuned transformer for {quote(question.name)}. {advice} one with --model transformer."
     )

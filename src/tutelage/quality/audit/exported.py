@@ -21,7 +21,7 @@ _CONFIDENCE_BANDS = 5
 def estimate(evidence: Evidence, rows: np.ndarray, blended: np.ndarray | None = None) -> dict[str, Any]:
     """`rows` counts each text's. `blended` are the exported outputs for the audit texts, if not the fast model's."""
     left = rows[evidence.is_open]
-    facts = {"rows": int(rows.sum()), "predicted": int(left.sum())}
+    facts: dict[str, Any] = {"rows": int(rows.sum()), "predicted": int(left.sum())}
     if len(left) and len(evidence.drawn) < FEWEST_AUDITED:
         return exported_figure(
             **facts,

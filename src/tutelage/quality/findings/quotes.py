@@ -51,7 +51,7 @@ def quotes(
 
 
 def _typical(vectors: Any, usual: np.ndarray, rank: np.ndarray, count: int) -> list[int]:
-    """Of about the highest rank, those that are most like the label's other texts and least like the ones already picked."""
+    """Of about the highest rank, those most like the label's other texts and least like the ones already picked."""
     likeness = (vectors @ vectors.T).toarray()
     typical = (likeness.sum(axis=1) - 1) / max(len(rank) - 1, 1) - vectors @ usual
     typical, picks = 0.5 * (typical - typical.min()) / (np.ptp(typical) + 1e-9), list[int]()

@@ -82,7 +82,7 @@ class ShareTables:
         cell = interval | {"counted": counted, "stretched_from": None}
         if self._estimator is None:
             return cell | {"low": None, "high": None}
-        end = "low" if counted < cell["low"] else "high" if counted > cell["high"] else None
+        end = "low" if counted < interval["low"] else "high" if counted > interval["high"] else None
         return cell | {end: counted, "stretched_from": cell[end]} if end else cell
 
     def _changes(

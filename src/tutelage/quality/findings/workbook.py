@@ -83,7 +83,8 @@ def _figures(tables: list[tuple[str, Any, Any]], key: str) -> Sheet:
                 }
                 rows.append(row | ({"stands out": _STANDS_OUT[cell["stands_out"]]} if table else {}))
     types = {"start": "date"} | dict.fromkeys(_FIGURES, "share" if key == "shares" else "decimal")
-    return Layout(list(max(rows, key=len)), types=types), map(Outgoing, rows)
+    fullest = max(rows, key=len)
+    return Layout(list(fullest), types=types), map(Outgoing, rows)
 
 
 def _rows(rows: LabelledRows) -> Sheet:
