@@ -56,6 +56,7 @@ def flags_of(command):
 def answer_as_the_reader_would():
     topics = dict(zip(*example(), strict=True))
     with tutelage.Project("support-example.tutelage") as project:
+        project.add_question("label=choice:billing,bug,account,feature,other")
         texts, audited = project.texts(), project.audit_texts(30)
         chosen = [text_id for text_id in texts if text_id not in audited][:70]
         for reason, text_ids in (("audit", audited), ("uncertain", chosen)):

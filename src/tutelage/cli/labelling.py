@@ -107,12 +107,19 @@ def label(
     )
 
 
-def example(encoder: options.Encoder = None, port: options.Port = None, no_browser: NoBrowser = False) -> None:
+def example(
+    encoder: options.Encoder = None,
+    port: options.Port = None,
+    no_browser: NoBrowser = False,
+    no_labels: Annotated[bool, Option("--no-labels", help="Begin by finding the labels yourself.")] = False,
+) -> None:
     """Try the page on 300 made-up support messages. Writes support-example.csv here."""
     from tutelage.data.formats import read_table, write_table
+    from tutelage.project.opening import project_folder
 
     file = Path("support-example.csv")
     if not file.exists():
         table = read_table(Path(__file__).parents[1] / "example" / "support.csv")
         write_table(file, [column for column in table.columns if column != "topic"], table.rows)
-    label(source=file, labels="billing,bug,account,feature,other", encoder=encoder, port=port, no_browser=no_browser)
+    labels = None if no_labels or project_folder(file).exists() else "billing,bug,account,feature,other"
+    label(source=file, labels=labels, encoder=encoder, port=port, no_browser=no_browser)

@@ -19,7 +19,7 @@ _DEVIATIONS = np.array(list(product(np.linspace(-3, 3, 9), np.linspace(-3, 3, 5)
 
 
 class RiskCurve(NamedTuple):
-    """The log-odds of being right are `slope` times the model's own plus `offset`, but for a `floor` under all risks."""
+    """The log-odds of being right are `slope` times the model's own plus `offset`. No risk is below `floor`."""
 
     slope: float
     offset: float
