@@ -4,12 +4,14 @@ Each corpus is the first rows of a labelled file, and each run is one of `tutela
 """
 
 import argparse
+import tempfile
 from pathlib import Path
 
 import numpy as np
 from common import read_rows
 
 import tutelage
+from tutelage.data.formats import write_table
 
 FORECAST_AT = 300
 
@@ -17,7 +19,9 @@ FORECAST_AT = 300
 def measure(file: Path, column: str, arguments: argparse.Namespace) -> str:
     rows = [{"text": row["text"], column: row[column]} for row in read_rows(file)[: arguments.rows]]
     settings = {name: getattr(arguments, name) for name in ("goal", "runs", "batch", "encoder")}
-    goal = tutelage.simulate({"train": rows, "target": column}, **settings)[0]["goal"]
+    with tempfile.TemporaryDirectory() as folder:
+        write_table(corpus := Path(folder, "corpus.csv"), ["text", column], rows)
+        goal = tutelage.simulate({"train": corpus, "target": column}, **settings)[0]["goal"]
     runs = goal["runs"]
     answers, truths = (np.array([run[key] for run in runs]) for key in ("answers", "truth"))
     forecasts = [forecast for run in runs if (forecast := first_forecast(run))]

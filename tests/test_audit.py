@@ -55,6 +55,13 @@ def test_a_share_is_corrected_by_the_models_error():
     assert found[0, 0] == pytest.approx(0.5)
 
 
+def test_the_sample_does_not_stand_for_its_own_skipped_texts():
+    """Half of the sample has .4 and half was skipped. So the 150 other open texts have .2, and the 50 skipped 0."""
+    sample = alike(0.1, 50), alike(0.3, 50), alike(0, 0)
+    found = shares.unanswered_means(alike(0.3, 200), np.ones(200), *sample, 0, None, skipped_amount=0)
+    assert found[0, 0] == pytest.approx(0.15)
+
+
 def scored(confidences, right=()):
     outputs = np.column_stack([1 - np.array(confidences), confidences])
     return Scored(YES_NO, np.arange(len(outputs)), outputs, ["yes" if mark else "no" for mark in right])

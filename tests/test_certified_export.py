@@ -109,7 +109,8 @@ def test_sure_predictions_are_the_certified_ones_up_to_the_goals_precision(run, 
     assert len({row["text"] for row in rows if row["label_predicted"]}) == len(labels) + answers
     assert "export with --precision 0.9" in run("export p -o out.csv --predictions").err
     printed = run("report p --precision 0.9").out
-    assert "90% of the sure predictions are right" in printed and "certifies a precision of 90%" in printed
+    sure = sum(row["label_source"] == "certified" for row in rows)
+    assert "90% of the sure predictions are right" in printed and f"speaks of {sure} rows" in printed
 
 
 def test_the_method_of_a_met_recall_goal(tmp_path):

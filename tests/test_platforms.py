@@ -191,7 +191,7 @@ def test_on_apple_gpus_only_training_runs_there_and_with_eager_attention(monkeyp
     monkeypatch.setattr(torch.nn.Module, "to", lambda module, device: moves.append(device) or module)
     for module in (torch_runtime, transformer_network):
         monkeypatch.setattr(module, "best_device", lambda: "mps")
-    torch_runtime.TorchRuntime(Path(tiny_encoder))
+    torch_runtime.TorchRuntime(Path(tiny_encoder), {})
     network = transformer_network.TransformerNetwork(torch_runtime.load_encoder(Path(tiny_encoder)), 2)
     assert (moves, network.encoder.config._attn_implementation) == (["cpu", "mps"], "eager")
 

@@ -66,7 +66,7 @@ def test_the_text_column_is_found(create, content, column):
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [
-        ("id,amount\n1,2\n3,4\n", {}, "which column.*--text one of 'id', 'amount'"),
+        ("id,amount\n1,2\n3,4\n", {}, "which column.*text= one of 'id', 'amount'"),
         ("liked,disliked\nthe food was good,the room was cold\n", {}, "which column"),
         ("id,text\n1,\n2, \n", {}, "is empty"),
         ("text\nhi\n", {"text": "body"}, "no column 'body'"),

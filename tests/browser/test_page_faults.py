@@ -56,6 +56,7 @@ def test_markup_stays_text_in_every_view_and_the_projects_report(serve, tmp_path
         "Questions": (QUESTION, LABEL, GUIDE),
         "Review": (TEXT, LABEL),
         "Team": (PERSON, TEXT, LABEL),
+        "Groups": (LABEL,),
         "Quality": (LABEL, COLUMN),
     }
     assert set(page.locator("#tabs a").all_text_contents()) == {"Label", *shown}

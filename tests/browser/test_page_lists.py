@@ -57,7 +57,7 @@ def test_flag_note_and_skip_have_their_lists(serve, texts_file, open_tab):
     tab.check_accessibility()
     tab.go("Texts")
     for state, text_id in [("flagged", flagged), ("skipped", skipped), ("noted", noted)]:
-        tab.page.get_by_label("Show").select_option(state)
+        tab.page.get_by_label("Show", exact=True).select_option(state)
         expect(tab.page.locator(f".results li:only-child[data-text-id='{text_id}']")).to_be_visible()
     expect(tab.page.locator(".remark")).to_have_text(f"1 {MARKUP}")
 
@@ -113,7 +113,7 @@ def test_undoing_many_from_the_label_view_says_how_many_and_can_be_redone(one_qu
 def test_ticks_outlast_a_page_and_an_emptied_last_page_gives_way(one_question, open_tab, stored):
     tab = open_tab(one_question.link)
     tab.go("Texts")
-    tab.page.get_by_label("Show").select_option("open")
+    tab.page.get_by_label("Show", exact=True).select_option("open")
     tick(tab, 1, 2)
     tab.button("Further").click()
     expect(tab.results).to_have_count(10)

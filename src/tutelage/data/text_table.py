@@ -243,7 +243,7 @@ def _find_text_column(table: Table, taken: Iterable[str]) -> tuple[list[str], st
         return (named or plausible)[:1], None
     return ranked[:1], (
         f"Cannot tell which column of {table.path} holds the texts. Give --text one of {listing(table.columns)}, "
-        "or repeat it to join several."
+        "or give several to join them."
     )
 
 

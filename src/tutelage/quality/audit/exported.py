@@ -53,17 +53,17 @@ def _accuracy_on_open(evidence: Evidence, rows: np.ndarray, blended: np.ndarray 
     of_peoples = Weighted(
         (picked.right + gain - picked.confidence)[is_peoples, None], rows[picked.positions[is_peoples]]
     )
-
-    def corrected(errors: np.ndarray, error_weights: np.ndarray, unknown: Weighted) -> np.ndarray:
-        expected, leverage = Weighted(confidences[:, None], rows[sampled]), rows[by_people].sum() / left.sum()
-        known, otherwise = Weighted(errors[:, None], error_weights), np.array([right.mean()])
-        return unanswered_means(expected, left, known, unknown, of_peoples, leverage, otherwise, evidence.worth)[:, 0]
-
-    errors = right - drawn.confidence
-    _, low, high = corrected(errors, weights, Weighted(skipped.confidence[:, None], skipped_weights))
-    # The estimate takes skipped texts for mistakes, since a model is often sure of a kind that it was never shown.
-    with_skips = np.append(errors, -skipped.confidence), np.append(weights, skipped_weights)
-    return np.array([corrected(*with_skips, Weighted(np.zeros((0, 1)), np.zeros(0)))[0], low, high])
+    return unanswered_means(
+        Weighted(confidences[:, None], rows[sampled]),
+        left,
+        Weighted((right - drawn.confidence)[:, None], weights),
+        Weighted(skipped.confidence[:, None], skipped_weights),
+        of_peoples,
+        rows[by_people].sum() / left.sum(),
+        np.array([right.mean()]),
+        evidence.worth,
+        skipped_amount=0,  # A model is often sure of a kind of text that it was never shown.
+    )[:, 0]
 
 
 def _weights(evidence: Evidence, rows: np.ndarray, confidences: np.ndarray, by_people: list[int]) -> list[np.ndarray]:

@@ -189,6 +189,7 @@ def unanswered_means(
     leverage: float,
     otherwise: np.ndarray,
     worth: float = 1,
+    skipped_amount: float | None = None,
 ) -> np.ndarray:
     """Rows of estimates, lows and highs for the unanswered texts, whose weights are `unknown`.
 
@@ -196,28 +197,31 @@ def unanswered_means(
     `skipped` of those that were skipped. The drawn texts also stand for those answered outside the audit, on which its
     errors are `picked`, and which weigh `leverage` times as much as the unanswered ones. With nothing to go by, the
     estimate is `otherwise`. An audit text is `worth` that much of an independent draw.
+
+    A skipped text's amount may be anything from 0 to 1. The estimate takes `skipped_amount`, or else the model's word.
     """
     if not expected.total or len(errors.weights) < 2 or (leverage and not picked.total):
         guess = expected.mean if expected.total else otherwise
         return np.array([guess, 0 * guess, 0 * guess + 1])
-    # A skipped text's amount may be anything from 0 to 1. The estimate takes the model's word for it.
     weights = np.concatenate([errors.weights, skipped.weights])
-    estimate, low, high = (
-        Weighted(np.concatenate([errors.values, amount - skipped.values]), weights) for amount in (skipped.values, 0, 1)
-    )
-    size = _effective_size(weights)
+    size, skipped_share = _effective_size(weights), min(1, skipped.total / unknown.sum())
     of_sample = expected.variance / _effective_size(expected.weights) * max(0, 1 - expected.total / unknown.sum())
 
-    def end(case: Weighted, side: int) -> np.ndarray:
+    def end(amount: np.ndarray | float, side: int) -> np.ndarray:
+        on_skipped = Weighted(amount - skipped.values, skipped.weights)
+        case = Weighted(np.concatenate([errors.values, on_skipped.values]), weights)
         # One imagined mistake each way keeps a sample that happens to have none from giving an interval of no width.
         spread = (size * case.variance + 2) / (size + 2)
         variance = of_sample + spread * (1 + leverage) * (
             (1 + leverage) / (worth * size) + 1 / _effective_size(unknown)
         )
         correction = case.mean + leverage * (case.mean - picked.mean)
+        # The skipped texts are unanswered themselves, and the sample does not stand for them.
+        correction += skipped_share * (on_skipped.mean - case.mean)
         return expected.mean + correction + side * special.stdtrit(size + 1, 0.975) * np.sqrt(variance)
 
-    return np.clip([end(estimate, 0), end(low, -1), end(high, 1)], 0, 1)
+    estimate = end(skipped.values if skipped_amount is None else skipped_amount, 0)
+    return np.clip([estimate, end(0, -1), end(1, 1)], 0, 1)
 
 
 def _effective_size(weights: np.ndarray) -> float:
