@@ -17,11 +17,12 @@ FORECAST_AT = 300
 
 
 def measure(file: Path, column: str, arguments: argparse.Namespace) -> str:
-    rows = [{"text": row["text"], column: row[column]} for row in read_rows(file)[: arguments.rows]]
+    rows = read_rows(file)[: arguments.rows]
     settings = {name: getattr(arguments, name) for name in ("goal", "runs", "batch", "encoder")}
     with tempfile.TemporaryDirectory() as folder:
-        write_table(corpus := Path(folder, "corpus.csv"), ["text", column], rows)
-        goal = tutelage.simulate({"train": corpus, "target": column}, **settings)[0]["goal"]
+        write_table(corpus := Path(folder, "corpus.csv"), list(rows[0]), rows)
+        data = {"train": corpus, "text": "text", "target": column, "guess": arguments.guess}
+        goal = tutelage.simulate(data, **settings)[0]["goal"]
     runs = goal["runs"]
     answers, truths = (np.array([run[key] for run in runs]) for key in ("answers", "truth"))
     forecasts = [forecast for run in runs if (forecast := first_forecast(run))]
@@ -54,6 +55,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=10)
     parser.add_argument("--batch", type=int, default=25)
     parser.add_argument("--encoder", default="auto")
+    parser.add_argument("--guess", nargs="*", default=[], help="columns with a machine's guesses")
     arguments = parser.parse_args()
     print("| File | Rows | True when met | Answers | Checks | Mean truth | Forecast within a third |")
     print("|---" * 7 + "|")

@@ -63,7 +63,7 @@ export class GroupList {
     );
     this.#bar.hidden = true;
     this.node = el("div.group-list", el("div.sticky", this.#bar, this.#outcome.node), this.#progress, this.#list);
-    for (const type of ["pointerdown", "keydown", "wheel", "touchmove"])
+    for (const type of ["pointerdown", "focusin", "keydown", "wheel", "touchmove"])
       this.node.addEventListener(type, () => (this.#touched = true), { passive: true });
   }
 
