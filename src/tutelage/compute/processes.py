@@ -9,10 +9,14 @@ from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
 from multiprocessing import resource_tracker
-from multiprocessing.connection import Connection
 from typing import Any
 
 from tutelage.compute.executor import Executor, Listener, ignore, listener
+
+if sys.platform == "win32":
+    from multiprocessing.connection import PipeConnection as Connection
+else:
+    from multiprocessing.connection import Connection
 
 
 class ProcessExecutor(Executor):
@@ -84,7 +88,7 @@ def follow_parent(lifeline: Connection) -> None:
 @contextmanager
 def starting_workers() -> Iterator[None]:
     """Processes started here are deaf to Ctrl+C from the first, and not only after their imports."""
-    if not hasattr(signal, "pthread_sigmask"):
+    if sys.platform == "win32":
         yield
         return
     resource_tracker.ensure_running()  # Starting this one would unblock the signal again.

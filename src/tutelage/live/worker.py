@@ -140,13 +140,15 @@ def _lower_priority(job: str) -> None:
     if job == "train":
         # Threads that wait by spinning would burn the cores that they had yielded.
         os.environ["OMP_WAIT_POLICY"] = "passive"
-        if hasattr(os, "sched_setaffinity") and len(allowed := sorted(os.sched_getaffinity(0))) > 1:
+        if sys.platform == "linux" and len(allowed := sorted(os.sched_getaffinity(0))) > 1:
             os.sched_setaffinity(0, allowed[1:])
 
 
 def _yield_to_everything() -> None:
+    if sys.platform == "win32":
+        return
     threads = [int(task.name) for task in Path("/proc/self/task").glob("*")]  # On Linux each has its own priority.
-    for thread in threads or [0] if hasattr(os, "setpriority") else ():
+    for thread in threads or [0]:
         with suppress(OSError):
             os.setpriority(os.PRIO_PROCESS, thread, 19)
 
