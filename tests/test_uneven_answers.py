@@ -2,7 +2,7 @@
 
 import html
 import re
-from itertools import chain
+from itertools import chain, cycle
 
 import numpy as np
 import pytest
@@ -26,8 +26,9 @@ def corpus(labels, clarity=0.5, seed=0):
 def create(tmp_path):
     opened = []
 
-    def create(rows, imported=0, **options):
-        cells = [[text, label if at < imported else "", "ab"[at % 2]] for at, (text, label) in enumerate(rows)]
+    def create(rows, imported=0, groups="ab", **options):
+        group = cycle(groups)
+        cells = [[text, label if at < imported else "", next(group)] for at, (text, label) in enumerate(rows)]
         file, labels = write_csv(tmp_path / "in.csv", ["text", "label", "half"], cells), {row[1] for row in rows}
         opened.append(Project.create(tmp_path / "p", file, labels=sorted(labels), encoder="none", **options))
         return opened[-1]
@@ -69,6 +70,25 @@ def test_answers_to_the_start_of_a_sorted_file(create, tmp_path, way):
     right = [predictions[at] == rows[at][1] for at in range(800) if at + 1 not in project.answers()]
     assert holds(found["accuracy_unanswered"], np.mean(right)) and "may be unlike the rest" in found["caveats"][0]
     assert not found["advice"]["stop"]
+
+
+def test_the_exported_share_holds_when_only_the_audit_has_some_labels(create):
+    rows = corpus(["blue"] * 200 + ["green"] * 200 + ["red"] * 200 + ["grey"] * 200, clarity=0.3)
+    audit(project := create(rows), rows, 40)
+    for label, text_ids in {"blue": range(1, 201), "green": range(201, 281)}.items():
+        project.answer_many(set(text_ids) - project.answers().keys(), {"label": label})
+    audit(project, rows, 50)
+    predictions, answered = project.train(model="fast").predict([text for text, _ in rows]), project.answers()
+    right = [at + 1 in answered or predictions[at] == label for at, (_, label) in enumerate(rows)]
+    assert holds(project.status()["questions"]["label"]["exported"], np.mean(right))
+
+
+def test_a_groups_shares_allow_for_the_skips_that_fall_into_it(create):
+    rows = corpus((["red", "green"] * 4 + ["grey"]) * 70, clarity=0)
+    audit(project := create(rows, groups="aaaaaaaab"), rows, 120, skipping=["grey"])
+    found = project.report(by="half")["questions"]["label"]["by_column"]["half"]
+    grey = {group["group"]: group["shares"]["grey"] for group in found}
+    assert holds(grey["a"], 0) and grey["b"]["high"] > 0.8, "all of the small group is grey"
 
 
 def test_a_sample_of_imported_answers_says_nothing_of_the_rest(create):

@@ -21,6 +21,7 @@ from tutelage.questions import Answer, Question
 from tutelage.questions.cells import label_key
 
 _PRIOR_MATTERS_UP_TO = 1000  # Answers.
+_CLEAR_SURPLUS = 5  # With many labels, some have more audit answers than others by chance.
 
 
 @dataclass(frozen=True)
@@ -142,10 +143,10 @@ class AuditedModel:
         return fits
 
     def _tuned_fits(self, count: int) -> list[_Fit]:
-        """One fit, or two where most are audit answers: then each half of those helps to tune for the other."""
+        """One fit, or two where the audit answers are needed to tune: then each half of them helps for the other."""
         audited, features = np.unique(self._audit_rows[self._audit_rows < count]), self._features[:count]
         targets, fits = self.question.encode([self.answers[position] for position in self._kept[:count]]), []
-        for untuned in [audited] if 2 * len(audited) <= count else [audited[::2], audited[1::2]]:
+        for untuned in [audited[::2], audited[1::2]] if _needed_to_tune(targets, audited) else [audited]:
             ridge, calibration = Ridge.usual(self.reference.space.groups), Calibration()
             prior = LinearMap({}, np.zeros(targets.shape[1]))
             if len(rows := np.setdiff1d(np.arange(count), untuned)):
@@ -180,6 +181,13 @@ class AuditedModel:
             if scored.any():
                 scores[scored] = fit.system.left_out_scores(fit.prior, distinct[scored])
         return scores[where], by_second[where]
+
+
+def _needed_to_tune(targets: np.ndarray, audited: np.ndarray) -> bool:
+    """Whether these rows are most of the answers, or clearly most of one kind, as after a sorted file's first half."""
+    kinds = np.hstack([targets > 0, targets <= 0])
+    surplus = 2 * kinds[audited].sum(axis=0) - kinds.sum(axis=0)
+    return 2 * len(audited) > len(targets) or bool(surplus.max() >= _CLEAR_SURPLUS)
 
 
 def _loose_key(text: str) -> str:

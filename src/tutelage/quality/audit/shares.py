@@ -163,7 +163,17 @@ def _of_unanswered(
     margins = Z * np.sqrt(np.maximum((1 - 2 * parts[:, None]) * own + parts**2 @ own, 0))
     scale = group_slopes / (parts @ group_slopes).clip(1e-12)  # A group's part in the error of all rows.
     below, above = (np.hypot(margins, scale * np.maximum(gap, 0)) for gap in (overall - low, high - overall))
+    skippable = ((1 - parts) * _most_skipped(evidence, members))[:, None]  # Such texts may have any answer.
+    below, above = np.hypot(below, skippable * steadied), np.hypot(above, skippable * (1 - steadied))
     return np.clip([steadied, steadied - below, steadied + above, margins], 0, 1)
+
+
+def _most_skipped(evidence: Evidence, members: sparse.csr_array) -> np.ndarray:
+    """At most what share of each group people would skip. The skips may all fall into one."""
+    drawn, skipped = ((members[:, audit.positions] > 0).sum(axis=1) for audit in (evidence.drawn, evidence.skipped))
+    asked = drawn + skipped
+    share = (skipped + 2 * skipped.sum() / max(asked.sum(), 1)) / (asked + 2)  # As if with two average texts more.
+    return np.minimum(share + Z * np.sqrt(share * (1 - share) / (asked + 3)), 1)
 
 
 class _SampledGroups:
