@@ -199,6 +199,14 @@ def test_texts_keep_coming_when_the_model_breaks(tickets, tmp_path, monkeypatch,
         assert (session.status()["answered"], session.status()["model"]["state"]) == (20, "failed")
 
 
+def test_a_text_answered_while_the_model_is_awaited_is_not_dealt(tickets, tmp_path, monkeypatch):
+    project = Project.create(tmp_path / "p", tickets, labels=TOPICS, encoder="none")
+    with project, closing(Session(project, "auto", Reporter())) as session:
+        best = session.next(1)[0]["id"]
+        monkeypatch.setattr(learner_client.LearnerClient, "wait", lambda *_: project.answer(best, {"label": "bug"}))
+        assert [text["answers"] for text in session.next(3)] == [{}, {}, {}]
+
+
 def test_a_frozen_learner_holds_nobody_up_and_a_killed_one_is_replaced(serve, tickets):
     server = serve(tickets, *LABELS)
     label(server, 3)

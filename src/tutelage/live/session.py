@@ -71,13 +71,15 @@ class Session:
             return []
         self._catch_up()
         self._learner.wait(count, self.held_by_others(person))
-        with self._lock:
+        # In one transaction, or a text that is answered meanwhile would be dealt as open, with its answer.
+        with self._lock, self._store.transaction():
+            self._read_log()
             if not self._questions:
                 return []
             hand = self._dealer.deal(person.name, count, showing, self._proposals(), self._rules())
             dealt = {text_id_at(proposal.position): proposal for proposal in hand}
             self._dealt |= {(person.name, text_id): proposal for text_id, proposal in dealt.items()}
-        return self.views(dealt, person)
+            return self.views(dealt, person)
 
     def release(self, name: str) -> None:
         with self._lock:
