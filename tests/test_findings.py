@@ -14,6 +14,9 @@ from support import read_csv, write_csv
 import tutelage
 from tutelage import File, InputError, Project
 from tutelage.data.formats import read_table
+from tutelage.quality.findings.pairs import together
+from tutelage.quality.findings.rows import Labelled
+from tutelage.questions import parse_question
 
 TOPICS, TAGS = ["billing", "bug", "login"], ["urgent", "legal", "vip"]
 QUESTIONS = [f"topic=choice:{','.join(TOPICS)}", f"tags=multi:{','.join(TAGS)}", "anger=rating:0..5"]
@@ -116,6 +119,16 @@ def test_what_was_planted_is_found_and_nothing_else(made):
     said = words_of(project.path.parent / "f.html")
     assert "901 texts from 1 January 2025 to 31 December 2025. Left out: 1 row with no text." in said
     assert "checked on 150 texts picked at random" in said and "“bug” rose from" in said
+
+
+@pytest.mark.parametrize(("confirmed", "shown"), [(2, []), (8, [(48, 0.8, 8, 10)])])
+def test_a_pair_of_the_models_is_left_out_if_peoples_answers_contradict_it(confirmed, shown):
+    by_people = [["legal", "urgent"]] * confirmed + [["legal"]] * (10 - confirmed) + [["vip"]] * 90
+    by_model = [["legal", "urgent"]] * 40 + [["legal"]] * 10 + [["urgent"]] * 50 + [["vip"]] * 300
+    rows = np.arange(500)
+    tags = Labelled(parse_question(QUESTIONS[1]), "tags", rows, by_people + by_model, np.ones(500), rows < 100)
+    figures = ("rows", "share_of_first", "from_people", "first_from_people")
+    assert [tuple(pair[name] for name in figures) for pair in together([tags])] == shown
 
 
 def test_the_workbook_has_the_same_tables_and_a_column_for_each_label(made):

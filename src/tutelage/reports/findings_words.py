@@ -87,9 +87,11 @@ def brief(found: Found) -> list[str]:
     sentences = _named(said) if len(said) > 1 else next(iter(said.values()))
     if pairs := found["together"]:
         (first, second), pair = pair_titles(found, pairs[0]), pairs[0]
+        answered = pair["first_from_people"]
+        by_people = f" Of those that people labelled, {pair['from_people']:,} of {answered:,} do." if answered else ""
         sentences.append(
             f"Of the texts with “{first}”, {percent(pair['share_of_first'])} also have “{second}”. That is "
-            f"{times(pair)} times as many as chance would give."
+            f"{times(pair)} times as many as chance would give.{by_people}"
         )
     return sentences
 

@@ -11,6 +11,7 @@ from tutelage.quality.findings.rows import Labelled
 
 _MOST, _FEWEST_ROWS, _LEAST_LIFT = 12, 3, 1.25
 _ANSWERS_A_CONFIRMATION = 200
+_CONTRADICTED = 0.05  # The chance of so few pairs among people's answers, if the counted share were true.
 
 
 def together(labelled: Sequence[Labelled]) -> list[dict[str, Any]]:
@@ -31,16 +32,20 @@ def _pairs(first: Labelled, second: Labelled) -> list[dict[str, Any]]:
     kept &= confirmed >= min(2, from_people.sum() / _ANSWERS_A_CONFIRMATION)
     pairs = []
     for row, column in np.argwhere(np.triu(kept, 1) if first is second else kept):
-        sides = [(first, row, left[:, row].sum()), (second, column, right[:, column].sum())]
-        (rarer, at, size), (commoner, other, _) = sorted(sides, key=lambda side: side[2])
+        sides = [(first, row, left[:, row]), (second, column, right[:, column])]
+        (rarer, at, has_rarer), (commoner, other, _) = sorted(sides, key=lambda side: side[2].sum())
+        share, answered = both[row, column] / has_rarer.sum(), int(has_rarer[from_people].sum())
+        if special.bdtr(int(confirmed[row, column]), answered, share) < _CONTRADICTED:
+            continue
         pairs.append(
             {
                 "questions": [rarer.question.name, commoner.question.name],
                 "labels": [rarer.labels[at], commoner.labels[other]],
                 "rows": int(both[row, column]),
-                "share_of_first": float(both[row, column] / size),
+                "share_of_first": float(share),
                 "times_chance": float(both[row, column] / by_chance[row, column]),
                 "from_people": int(confirmed[row, column]),
+                "first_from_people": answered,
             }
         )
     return pairs
