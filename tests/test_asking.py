@@ -57,6 +57,8 @@ def test_it_says_where_texts_go_resumes_and_stores_no_key(run, project, stand_in
     assert guessed(project) == TRUTH and project.answers() == {} and project.history() == []
     instructions = {request["messages"][0]["content"] for request in stand_in.requests}.pop()
     assert "- bug: Something is broken\n" in instructions and "Go by the first complaint." in instructions
+    sent = [request["messages"][1]["content"] for request in stand_in.requests]
+    assert len(set(sent)) == len(sent), "a server's cache would serve a repeated test text, and spoil the timing"
     assert stand_in.keys == {f"Bearer {KEY}"}
     assert not any(KEY.encode() in file.read_bytes() for file in project.path.rglob("*") if file.is_file())
 

@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from numbers import Integral
+from secrets import token_hex
 
 import filelock
 import numpy as np
@@ -144,9 +145,9 @@ class _Run:
         self._reporter.note(" ".join(sentences))
 
     def _pace(self, prompt: Prompt, length: int, count: int) -> float:
-        """Seconds per request, on made-up texts of that length. Each starts differently, or a cache would serve it."""
+        """Seconds per request, on made-up texts of that length. Each starts anew, or a cache would serve it."""
         filler = (_MADE_UP * (length // len(_MADE_UP) + 1))[: max(length, len(_MADE_UP))]
-        made_up, began = [f"Test {number}. {filler}" for number in range(self._workers + 1)], time.monotonic()
+        made_up, began = [f"Test {token_hex(3)}. {filler}" for _ in range(self._workers + 1)], time.monotonic()
         self._server.probe(prompt, made_up.pop())
         if count < _WORTH_TIMING:
             return time.monotonic() - began
