@@ -4,6 +4,7 @@ Both begin from the same two texts, one with the label and one without, and lear
 """
 
 import argparse
+from collections import Counter
 from math import ceil
 from pathlib import Path
 
@@ -11,15 +12,19 @@ import numpy as np
 from common import Results, read_rows, run_peer
 
 from tutelage import ActiveLearner
+from tutelage.texts import text_key
 
 RECALL = 0.95
 
 
 def hunt(texts: list[str], truth: list[str], label: str, start: list[int], wanted: int) -> int:
     learner, positions, found = ActiveLearner(texts, sorted(set(truth)), model="fast"), start, 0
+    # Copies of a text are asked once, and the answer labels them all.
+    finds = Counter(text_key(text) for text, answer in zip(texts, truth, strict=True) if answer == label)
     while True:
-        learner.teach(positions, answers := [truth[position] for position in positions])
-        if (found := found + answers.count(label)) >= wanted:
+        learner.teach(positions, [truth[position] for position in positions])
+        found += sum(finds[text_key(texts[position])] for position in positions if truth[position] == label)
+        if found >= wanted:
             return len(learner.labelled)
         positions = learner.hunt(label)
 
