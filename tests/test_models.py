@@ -40,6 +40,13 @@ def test_ridge_by_hand():
         assert fitted(features(words=np.array([[1, 0], [0.2, 0.6]])))[:, 0] == pytest.approx([0.5, -0.2])
 
 
+def test_a_text_that_counts_for_less_moves_the_fit_less():
+    # With a third of a count the second text's noise is 3: [[2.05, 0.05], [0.05, 4.05]] has the determinant 8.3.
+    ridge, two = Ridge({WORDS: 1.0}, noise=1.0), features(words=np.eye(2))
+    duals = ridge.iterate(two, np.array([[1.0], [-1.0]]), counts=np.array([1, 1 / 3]))
+    assert duals[:, 0] == pytest.approx([4.1 / 8.3, -2.1 / 8.3], abs=1e-4)
+
+
 def test_iterating_agrees_with_the_exact_solution():
     rng = np.random.default_rng(0)
     ridge, many = Ridge({WORDS: 1.0}, noise=0.5), features(words=rng.normal(size=(200, 40)) / 6)

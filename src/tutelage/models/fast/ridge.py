@@ -148,17 +148,23 @@ class Ridge:
         }
         return LinearMap(coefficients, INTERCEPT * duals.sum(axis=0, dtype=float))
 
-    def iterate(self, features: Features, targets: np.ndarray, start: np.ndarray | None = None) -> np.ndarray:
-        """Conjugate gradients on all columns at once, since each step is bound by reading the features."""
+    def iterate(
+        self, features: Features, targets: np.ndarray, start: np.ndarray | None = None, counts: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Conjugate gradients on all columns at once, since each step is bound by reading the features.
+
+        `counts` says how much each text counts, if not once.
+        """
+        noise = self.noise if counts is None else self.noise / counts[:, None]
         duals, residual = np.zeros_like(targets), targets.copy()
         if start is not None:
             duals += start
-            residual -= self.expand(features, duals)(features) + self.noise * duals
+            residual -= self.expand(features, duals)(features) + noise * duals
         direction, squares, enough = residual.copy(), (residual**2).sum(axis=0), 1e-5 * (targets**2).sum(axis=0).sum()
         for _ in range(200):
             if squares.sum() <= enough:
                 break
-            image = self.expand(features, direction)(features) + self.noise * direction
+            image = self.expand(features, direction)(features) + noise * direction
             step = squares / ((direction * image).sum(axis=0) + 1e-30)
             duals += step * direction
             residual -= step * image
