@@ -99,10 +99,11 @@ class Belief:
         """The texts with an answer to this question, and those answers as rows like `predictions`."""
         given, labelled = self.state.answers[self.name], self._candidates.labelled
         rows = np.flatnonzero(np.isin(labelled.positions, list(given)))
-        answers = [given[position] for position in labelled.positions[rows].tolist()]
+        answered = labelled if len(rows) == len(labelled) else labelled.subset(rows)  # A subset copies the features.
+        answers = [given[position] for position in answered.positions.tolist()]
         if isinstance(self.question, LabelQuestion):
-            return labelled.subset(rows), self.question.indicators(answers).astype(float)
-        return labelled.subset(rows), np.array(answers, dtype=float).reshape(-1, 1)
+            return answered, self.question.indicators(answers).astype(float)
+        return answered, np.array(answers, dtype=float).reshape(-1, 1)
 
     def samples(self, count: int) -> np.ndarray:
         """`count` sets of predictions that the model holds possible: with dropout, or from its posterior."""
