@@ -1,7 +1,7 @@
 """The texts that are likeliest to have one label.
 
 The fast model is made to tell common labels apart, and a few finds among many other answers move it little. So its
-ranking is mixed with that of a second fit, in which the finds count as much as the rest and wording counts most.
+ranking is mixed with that of a second fit, in which the rest cannot outweigh the finds and wording counts most.
 """
 
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from tutelage.strategies.candidates import Candidates
 
 _WEIGHTS = {WORDS: 0.5, CHARACTERS: 0.2, UPPER: 0.3}
 _MODEL_SHARE = 0.3
-_MOST_OF_A_SIDE = 1000  # The latest finds, and the latest other answers. It bounds the cost of a question.
+_MOST_OF_A_SIDE = 1000  # The latest finds, and the latest other answers. It bounds the cost of the fit.
 
 
 @dataclass
