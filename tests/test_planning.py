@@ -6,11 +6,11 @@ from support import TOPICS
 
 import tutelage
 from tutelage.features.encoders import hub
-from tutelage.features.encoders.encoder import ENGLISH
+from tutelage.features.encoders.encoder import ENGLISH, MULTILINGUAL
 from tutelage.models.networks import speed
 from tutelage.models.recipes import find_model
 from tutelage.models.slow import planning
-from tutelage.models.slow.planning import BASE, LARGE, Plan, Workload
+from tutelage.models.slow.planning import BASE, LARGE, XLM, Plan, Workload
 from tutelage.progress import Reporter
 from tutelage.questions import Choice
 
@@ -61,6 +61,11 @@ def test_few_answers_get_the_large_reader_as_it_is_unless_the_user_or_the_langua
     assert plan_for("auto(effort=high)", FEW) == plan_for("auto(minutes=999)", FEW) == Plan(LARGE, 0, 4, max_tokens=256)
     assert plan_for(f"auto(effort=high, reader={BASE})", FEW).reader == BASE
     assert plan_for("auto(minutes=999)", MANY, "another") == Plan("none", 0, 4, max_tokens=256)
+
+
+def test_other_languages_get_a_multilingual_reader_if_there_is_time(plan_for):
+    plans = [plan_for(model, MANY, MULTILINGUAL) for model in ("auto", "auto(minutes=999)", "auto(minutes=5)")]
+    assert [(plan.reader, plan.tunes_reader) for plan in plans] == [(XLM, False), (XLM, True), ("none", False)]
 
 
 def test_where_nothing_fits_only_a_named_budget_goes_without_a_slow_model(plan_for, caplog):

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from tutelage.features.encoders import hub
-from tutelage.features.encoders.encoder import ENGLISH
+from tutelage.features.encoders.encoder import ENGLISH, MULTILINGUAL
 from tutelage.features.encoders.reader import MOST_TOKENS
 from tutelage.features.encoders.tokens import loading, tokens_of
 from tutelage.machine import memory
@@ -19,7 +19,7 @@ from tutelage.progress import Reporter
 if TYPE_CHECKING:
     from tutelage.models.networks.speed import Speed
 
-BASE, LARGE = "FacebookAI/roberta-base", "FacebookAI/roberta-large"
+BASE, LARGE, XLM = "FacebookAI/roberta-base", "FacebookAI/roberta-large", "FacebookAI/xlm-roberta-base"
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ _BEST_FIRST = [
     *(replace(_NORMAL, epochs=epochs) for epochs in (4, 2, 1)),
     *(Plan("none", 0.5, epochs) for epochs in (4, 2, 1)),
 ]
-_WEIGHTS = {BASE: 85e6, LARGE: 302e6, "none": 0}  # Of the layers. They are known so that nothing is fetched in vain.
+_WEIGHTS = {BASE: 85e6, XLM: 85e6, LARGE: 302e6, "none": 0}  # Of the layers. They are known so that nothing is fetched in vain.
 _LARGE_FROM = 150e6
 _BYTES_PER_WEIGHT_TUNED = 40  # Of the machine's memory, to leave room for other programs.
 _FRAME_TOKENS, _BLANK_TOKENS = 4, 9
@@ -76,7 +76,7 @@ def choose_plan(
     if not (seconds := recipe.effort.seconds):
         learnt = max(0.8 * work.texts, work.texts - 800) * (work.tokens / work.texts + _FRAME_TOKENS)
         epochs = max(1, min(_NORMAL.epochs, round(_NORMAL_TOKENS / learnt)))
-        return replace(_NORMAL, reader=_given_reader(recipe, encoder) or BASE, epochs=epochs)
+        return replace(_NORMAL, reader=_reader_for(BASE, recipe, encoder), epochs=epochs)
     from tutelage.models.networks.speed import present_speed, usual_speed
 
     speed, seconds = (present_speed(), seconds - spent) if recipe.effort.minutes else (usual_speed(), seconds)
@@ -93,20 +93,24 @@ def choose_plan(
     return None
 
 
-def _given_reader(recipe: Recipe, encoder: hub.EncoderFiles) -> str | None:
-    """None where the plan decides. The usual readers are measured on English alone."""
-    return recipe.reader if recipe.reader != "auto" else None if encoder.name == ENGLISH else "none"
+def _reader_for(usual: str, recipe: Recipe, encoder: hub.EncoderFiles) -> str:
+    """In place of a plan's `usual` one. With an encoder of the user's own, the texts' language is not known."""
+    if recipe.reader != "auto":
+        return recipe.reader
+    if usual == "none" or encoder.name == ENGLISH:
+        return usual
+    return XLM if encoder.name == MULTILINGUAL else "none"
 
 
 def _estimates(
     recipe: Recipe, encoder: hub.EncoderFiles, work: Workload, speed: "Speed", reporter: Reporter
 ) -> Iterator[tuple[Plan, float]]:
     """The plans that suit the recipe and the answers, the best first, each with its seconds."""
-    given, of_encoder, weights = _given_reader(recipe, encoder), _weights(encoder), dict(_WEIGHTS)
-    if given and given not in weights:
-        weights[given] = _weights(hub.fetch(given, reporter))
+    of_encoder, weights = _weights(encoder), dict(_WEIGHTS)
+    if recipe.reader not in ("auto", *weights):
+        weights[recipe.reader] = _weights(hub.fetch(recipe.reader, reporter))
     for usual in _BEST_FIRST:
-        plan = replace(usual, reader=given or usual.reader)
+        plan = replace(usual, reader=_reader_for(usual.reader, recipe, encoder))
         of_reader = weights[plan.reader]
         if plan.tunes_reader:
             of_its_size = plan.reader != "none" and (of_reader >= _LARGE_FROM) == (usual.reader == LARGE)
