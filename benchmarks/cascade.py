@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from calibration import calibration_error
+from blend import calibration_error
 from common import TUTELAGE, read_rows, train_file, write_unlabelled
 from timing import timed
 

@@ -4,6 +4,7 @@ Each corpus is the first rows of a labelled file, and each run is one of `tutela
 """
 
 import argparse
+import random
 import tempfile
 from pathlib import Path
 
@@ -16,21 +17,27 @@ from tutelage.data.formats import write_table
 FORECAST_AT = 300
 
 
-def measure(file: Path, column: str, arguments: argparse.Namespace) -> str:
-    rows = read_rows(file)[: arguments.rows]
-    settings = {name: getattr(arguments, name) for name in ("goal", "runs", "batch", "encoder")}
+def simulate(rows: list[dict[str, str]], column: str, seed: int, arguments: argparse.Namespace) -> dict:
+    settings = {name: getattr(arguments, name) for name in ("goal", "batch", "encoder")}
+    if arguments.share < 1:
+        rows = random.Random(seed).sample(rows, round(arguments.share * len(rows)))
     with tempfile.TemporaryDirectory() as folder:
         write_table(corpus := Path(folder, "corpus.csv"), list(rows[0]), rows)
         data = {"train": corpus, "text": "text", "target": column, "guess": arguments.guess}
-        goal = tutelage.simulate(data, **settings)[0]["goal"]
-    runs = goal["runs"]
+        goal = tutelage.simulate(data, runs=1, seed=seed, workers=1, **settings)[0]["goal"]
+    return goal["runs"][0] | {"target": goal["target"]}
+
+
+def measure(file: Path, column: str, arguments: argparse.Namespace) -> str:
+    rows = read_rows(file)[: arguments.rows]
+    runs = [simulate(rows, column, seed, arguments) for seed in range(arguments.runs)]
     answers, truths = (np.array([run[key] for run in runs]) for key in ("answers", "truth"))
     forecasts = [forecast for run in runs if (forecast := first_forecast(run))]
     close = sum(abs(said - left) <= left / 3 for said, left in forecasts)
     cells = [
         f"{file.parent.name}/{file.name}",
-        f"{len(rows):,}",
-        f"{np.sum(truths >= goal['target'])} of {sum(run['met'] for run in runs)}",
+        f"{round(arguments.share * len(rows)):,}",
+        f"{sum(run['met'] and run['truth'] >= run['target'] for run in runs)} of {sum(run['met'] for run in runs)}",
         f"{answers.mean():,.0f} ± {answers.std():,.0f}",
         f"{np.mean([run['checks'] for run in runs]):,.0f}",
         f"{truths.mean():.3f}",
@@ -52,6 +59,7 @@ def main() -> None:
     parser.add_argument("files", nargs="+", help="FILE, or FILE:COLUMN if the answers are not under `label`")
     parser.add_argument("--goal", default="accuracy=0.95")
     parser.add_argument("--rows", type=int, default=4000)
+    parser.add_argument("--share", type=float, default=1, help="each run takes another random share of those rows")
     parser.add_argument("--runs", type=int, default=10)
     parser.add_argument("--batch", type=int, default=25)
     parser.add_argument("--encoder", default="auto")

@@ -43,4 +43,5 @@ def plan_answers(risks: np.ndarray, rows: np.ndarray, allowed: float, evidence: 
         if count < min(plan.answers for plan in plans):
             checking = plan_checks(risks[count:], rows[count:], allowed, evidence - credit * corrected[count])
             plans.append(Plan(count, checking.checks, checking.stake))
-    return min(plans, key=lambda plan: plan.answers + _RELUCTANCE * plan.corrections)
+    # Without the limit, checking every text would seem the best way wherever most of them need an answer.
+    return min(plans, key=lambda plan: plan.answers + _RELUCTANCE * min(plan.corrections, max(allowed, 0)))

@@ -41,8 +41,11 @@ class Pursuit:
             self.certification, self.attempt, self.risk_scale = None, self.attempt + 1, self.risk_scale * scale
         return self.goal.kind != "recall" and self.certification is None
 
-    def judge_model(self, responses: Responses, sample: Outputs) -> bool:
-        """Renew the forecast from the outputs for some random texts, and say whether to freeze the model now."""
+    def judge_model(self, responses: Responses, sample: Outputs, unlearnt: Outputs) -> bool:
+        """Renew the forecast, and say whether to freeze the model now.
+
+        `sample` has its outputs for some random texts, and `unlearnt` those for answered ones that were kept from it.
+        """
         is_open, answers = responses.open, len(responses.answers)
         confidences = responses.question.confidence(sample.values)[is_open[sample.positions]]
         if answers < _FEWEST_TO_FORECAST or not len(confidences):
@@ -50,7 +53,8 @@ class Pursuit:
         texts, rows = int(is_open.sum()), responses.rows[sample.positions][is_open[sample.positions]]
         like_all = np.arange(texts) * len(confidences) // texts
         curve = RiskCurve.usual(confidences, self.goal.target, self.risk_scale)
-        risks, rows = curve.risks(confidences)[like_all], rows[like_all]
+        tried = _confidences_and_mistakes(responses, unlearnt)
+        risks, rows = curve.corrected(*tried).risks(confidences)[like_all], rows[like_all]
         order, evidence = covered(self.goal, risks, rows), -np.log(attempt_doubt(self.attempt))
         if self.goal.kind == "precision":
             plan = plan_checks(risks[order], rows[order], allowed_wrong(self.goal, int(rows[order].sum())), evidence)
@@ -58,8 +62,9 @@ class Pursuit:
         else:
             allowed = allowed_wrong(self.goal, int(responses.rows.sum())) - responses.unknown_rows
             plan = plan_answers(risks[order], rows[order], allowed, evidence)
-            hopeful = curve.hopeful().risks(confidences)[like_all]
-            ready = not plan_answers(hopeful[order], rows[order], allowed, evidence).corrections
+            # Freezing too soon costs more than freezing too late, so a few lucky answers do not bring it forward.
+            hopes = (hope.risks(confidences)[like_all] for hope in (curve.hopeful(), curve.hopeful().corrected(*tried)))
+            ready = not any(plan_answers(hope[order], rows[order], allowed, evidence).corrections for hope in hopes)
         # Nothing says how soon enough predictions will be sure.
         self.forecast = answers + plan.answers if ready or self.goal.kind == "accuracy" else None
         return ready and answers >= _FEWEST_TO_FREEZE
@@ -73,3 +78,10 @@ class Pursuit:
         if self.certification is None or self.progress(responses).met:
             return {}
         return self.certification.next_texts(responses, count, rng)
+
+
+def _confidences_and_mistakes(responses: Responses, outputs: Outputs) -> tuple[np.ndarray, np.ndarray]:
+    question, answers = responses.question, [responses.answers.get(at) for at in outputs.positions.tolist()]
+    values = outputs.values[[answer is not None for answer in answers]]
+    right = question.right([answer for answer in answers if answer is not None], question.decode(values))
+    return question.confidence(values), ~right

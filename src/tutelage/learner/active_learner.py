@@ -109,7 +109,7 @@ class ActiveLearner:
         proposals = goals.first
         if len(proposals) < n:
             new_answers = ALL_IN_SIGHT if goals.hunt else self._taught_since_query
-            proposals = proposals + self._chooser.propose(n, new_answers, goals.hunt)
+            proposals = proposals + self._chooser.propose(n, new_answers, goals.hunt, reserved_too=goals.reserved_too)
         asked = [reason for position, reason in self._reasons.items() if not is_open[position] and reason != "hunt"]
         progress = AuditProgress(asked.count("audit"), len(asked) - asked.count("audit"), most=goals.most_audits)
         return self._ask(islice(self._chooser.audit.mix(proposals, is_open.__getitem__, progress), n))

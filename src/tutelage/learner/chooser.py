@@ -64,6 +64,10 @@ class Chooser:
         """Stop asking the question about these texts."""
         self._open[question][positions] = False
 
+    def withheld(self, question: str) -> list[int]:
+        """The answered texts that the audit keeps from the model, oldest first. Any thread may ask."""
+        return [position for position in list(self.answers[question]) if position not in self._learnt[question]]
+
     def open_for(self, question: str) -> np.ndarray:
         return self._open[question]
 
@@ -85,9 +89,11 @@ class Chooser:
         self._trainer.update(self._learnt)
         return self._trainer
 
-    def propose(self, count: int, new_answers: int, hunt: Hunt | None = None) -> list[Proposal]:
+    def propose(
+        self, count: int, new_answers: int, hunt: Hunt | None = None, *, reserved_too: bool = False
+    ) -> list[Proposal]:
         """The best texts to ask. The shortlist takes in more of the pool after more `new_answers`."""
-        eligible = self._eligible(count, hunting=hunt is not None)
+        eligible = self._eligible(count, reserved_too=reserved_too or hunt is not None)
         if hunt is None and self._chooses_at_random:
             left = np.flatnonzero(eligible)
             reasons = dict.fromkeys(self._rng.choice(left, min(count, len(left)), replace=False).tolist(), "random")
@@ -138,10 +144,10 @@ class Chooser:
         text_by_text = self._recipe.fast and scores_text_by_text(strategy)
         return text_by_text or isinstance(strategy, Auto | Hunt) or self._live is not None
 
-    def _eligible(self, count: int, *, hunting: bool) -> np.ndarray:
+    def _eligible(self, count: int, *, reserved_too: bool) -> np.ndarray:
         """The texts left to ask: those that have all their features and are not reserved, while there are enough."""
         left = self.open
         ready = left & self.pool.ready
         unreserved = ready.copy()
-        unreserved[[] if hunting else list(self.audit.reserved)] = False
+        unreserved[[] if reserved_too else list(self.audit.reserved)] = False
         return next((texts for texts in (unreserved, ready) if np.count_nonzero(texts) >= count), left)

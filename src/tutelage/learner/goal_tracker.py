@@ -10,7 +10,7 @@ from tutelage.goals.goal import Outputs, Responses, parse_goals
 from tutelage.goals.pursuit import Pursuit
 from tutelage.goals.risks import RiskCurve
 from tutelage.learner.chooser import Chooser
-from tutelage.learner.goal_policy import GoalQuestions, goal_questions
+from tutelage.learner.goal_policy import GoalQuestions, goal_questions, unlearnt_outputs
 from tutelage.models.trainer import Trainer
 from tutelage.questions import Answer, find
 
@@ -41,14 +41,15 @@ class GoalTracker:
         """A model that has become good enough is frozen first."""
         pursuits = [(pursuit, self.responses(name)) for name, pursuit in self.pursuits.items()]
         for pursuit, responses in pursuits:
-            if pursuit.is_learning(responses) and responses.answers:
-                sample, question = self._chooser.pool.reference, responses.question
-                if pursuit.judge_model(
-                    responses, Outputs(sample, self._chooser.trainer().outputs(question, sample, None))
-                ):
-                    rest = responses.unanswered
-                    pursuit.freeze(responses, Outputs(rest, trained_on_all().outputs(question, rest, None)))
+            if pursuit.is_learning(responses) and responses.answers and self._is_good_enough(pursuit, responses):
+                rest = responses.unanswered
+                pursuit.freeze(responses, Outputs(rest, trained_on_all().outputs(responses.question, rest, None)))
         return goal_questions(pursuits, count, self._rng)
+
+    def _is_good_enough(self, pursuit: Pursuit, responses: Responses) -> bool:
+        trainer, question, positions = self._chooser.trainer(), responses.question, self._chooser.pool.reference
+        unlearnt = unlearnt_outputs(trainer, question, self._chooser.withheld(question.name))
+        return pursuit.judge_model(responses, Outputs(positions, trainer.outputs(question, positions, None)), unlearnt)
 
     def to_json(self) -> dict[str, Any]:
         pursuits = {}

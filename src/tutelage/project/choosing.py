@@ -53,7 +53,9 @@ class GoalTexts:
         needed = self._guide.questions(count)
         proposals = needed.first
         if len(proposals) < count:
-            proposals = proposals + self._chooser.propose(count, ALL_IN_SIGHT, needed.hunt)
+            proposals = proposals + self._chooser.propose(
+                count, ALL_IN_SIGHT, needed.hunt, reserved_too=needed.reserved_too
+            )
         reasons: dict[int, str] = {}
         for proposal in proposals:
             if len(reasons) < count:

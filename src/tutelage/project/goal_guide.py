@@ -5,10 +5,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 
-from tutelage.goals.goal import Goal, Outputs
+from tutelage.goals.goal import Goal, Outputs, Responses
 from tutelage.goals.pursuit import Pursuit
 from tutelage.learner.chooser import Chooser
-from tutelage.learner.goal_policy import GoalQuestions, goal_questions
+from tutelage.learner.goal_policy import GoalQuestions, goal_questions, unlearnt_outputs
 from tutelage.models.fast.head import HeadTrainer
 from tutelage.models.fast.predictor import FastTrainer
 from tutelage.models.fast.ridge import Adjustment
@@ -56,7 +56,7 @@ class GoalGuide:
         """About how many more answers a goal would take if it were set now. Any thread may ask."""
         pursuit, responses, trainer = Pursuit(goal), self._goals.responses(goal.question), self._trainer
         if goal.kind != "recall" and trainer and responses.question in self._chooser.questions:
-            pursuit.judge_model(responses, _sample(trainer, responses.question))
+            self._is_good_enough(pursuit, responses, trainer)
         return pursuit.progress(responses).answers_left
 
     def _fits_the_chooser(self, state: GoalState) -> bool:
@@ -71,7 +71,7 @@ class GoalGuide:
         if goal in self._predicting or (self._wake and self._judged.get(goal.question) == moment):
             return None
         self._judged[goal.question] = moment
-        if not state.pursuit.judge_model(responses, _sample(trainer, responses.question)) or not may_freeze:
+        if not self._is_good_enough(state.pursuit, responses, trainer) or not may_freeze:
             return None
         answers = dict(self._chooser.answers[goal.question])
         predicted = self._background.submit(_predict, trainer, responses.question, answers, responses.unanswered)
@@ -81,10 +81,12 @@ class GoalGuide:
         predicted.add_done_callback(lambda _: wake())
         return None
 
-
-def _sample(trainer: FastTrainer, question: Question) -> Outputs:
-    reference = trainer.reference
-    return Outputs(reference.positions, trainer.outputs(question, reference.positions, reference.features))
+    def _is_good_enough(self, pursuit: Pursuit, responses: Responses, trainer: FastTrainer) -> bool:
+        """It renews the pursuit's forecast too."""
+        question, reference = responses.question, trainer.reference
+        sample = Outputs(reference.positions, trainer.outputs(question, reference.positions, reference.features))
+        unlearnt = unlearnt_outputs(trainer, question, self._chooser.withheld(question.name))
+        return pursuit.judge_model(responses, sample, unlearnt)
 
 
 def _predict(trainer: FastTrainer, question: Question, answers: dict[int, Answer], positions: np.ndarray) -> Outputs:

@@ -181,7 +181,8 @@ class LearningLoop:
                 proposals, most_audits = [] if request.hunt else needed.first, needed.most_audits
                 if len(proposals) < request.count:
                     hunt = Hunt(*request.hunt) if request.hunt else needed.hunt
-                    proposals = proposals + self._chooser.propose(request.count, new_answers, hunt)
+                    chosen = self._chooser.propose(request.count, new_answers, hunt, reserved_too=needed.reserved_too)
+                    proposals = proposals + chosen
                 trainer = self._chooser.trainer()
                 assert isinstance(trainer, FastTrainer)
                 with self._changed:
