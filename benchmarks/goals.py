@@ -1,6 +1,7 @@
 """How often a goal that is called met is true, how many answers it takes, and how good the forecast is.
 
 Each corpus is the first rows of a labelled file, and each run is one of `tutelage simulate --goal`.
+The figures are of the runs that met the goal.
 """
 
 import argparse
@@ -18,7 +19,7 @@ FORECAST_AT = 300
 
 
 def simulate(rows: list[dict[str, str]], column: str, seed: int, arguments: argparse.Namespace) -> dict:
-    settings = {name: getattr(arguments, name) for name in ("goal", "batch", "encoder")}
+    settings = {name: getattr(arguments, name) for name in ("goal", "batch", "budget", "encoder")}
     if arguments.share < 1:
         rows = random.Random(seed).sample(rows, round(arguments.share * len(rows)))
     with tempfile.TemporaryDirectory() as folder:
@@ -31,17 +32,20 @@ def simulate(rows: list[dict[str, str]], column: str, seed: int, arguments: argp
 def measure(file: Path, column: str, arguments: argparse.Namespace) -> str:
     rows = read_rows(file)[: arguments.rows]
     runs = [simulate(rows, column, seed, arguments) for seed in range(arguments.runs)]
+    if not (runs := [run for run in runs if run["met"]]):
+        return f"| {file.parent.name}/{file.name} | | 0 of 0 | | | | | |"
     answers, truths = (np.array([run[key] for run in runs]) for key in ("answers", "truth"))
     forecasts = [forecast for run in runs if (forecast := first_forecast(run))]
     close = sum(abs(said - left) <= left / 3 for said, left in forecasts)
     cells = [
         f"{file.parent.name}/{file.name}",
         f"{round(arguments.share * len(rows)):,}",
-        f"{sum(run['met'] and run['truth'] >= run['target'] for run in runs)} of {sum(run['met'] for run in runs)}",
+        f"{sum(run['truth'] >= run['target'] for run in runs)} of {len(runs)}",
         f"{answers.mean():,.0f} ± {answers.std():,.0f}",
         f"{np.mean([run['checks'] for run in runs]):,.0f}",
         f"{truths.mean():.3f}",
         f"{close} of {len(forecasts)}",
+        f"{np.mean([run['predicted'] for run in runs]):,.0f}",
     ]
     return f"| {' | '.join(cells)} |"
 
@@ -62,11 +66,12 @@ def main() -> None:
     parser.add_argument("--share", type=float, default=1, help="each run takes another random share of those rows")
     parser.add_argument("--runs", type=int, default=10)
     parser.add_argument("--batch", type=int, default=25)
+    parser.add_argument("--budget", type=int, help="answers, after which a run is given up")
     parser.add_argument("--encoder", default="auto")
     parser.add_argument("--guess", nargs="*", default=[], help="columns with a machine's guesses")
     arguments = parser.parse_args()
-    print("| File | Rows | True when met | Answers | Checks | Mean truth | Forecast within a third |")
-    print("|---" * 7 + "|")
+    print("| File | Rows | True when met | Answers | Checks | Mean truth | Forecast within a third | Predicted |")
+    print("|---" * 8 + "|")
     for name in arguments.files:
         file, _, column = name.partition(":")
         print(measure(Path(file), column or "label", arguments), flush=True)

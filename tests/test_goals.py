@@ -13,6 +13,7 @@ from tutelage.goals.certification import Certification, Step
 from tutelage.goals.goal import Goal, Outputs, Responses, parse_goal
 from tutelage.goals.pursuit import Pursuit
 from tutelage.goals.recall import most_unfound, recall_progress
+from tutelage.goals.risks import RiskCurve
 from tutelage.questions import Choice, Rating
 
 SPAM, STARS = Choice("q", ("ham", "spam")), Rating("a.b", 1, 5)
@@ -140,6 +141,35 @@ def test_a_failed_attempt_is_given_up_and_the_next_is_stricter():
     assert len(pursuit.certification.positions) < 2000
 
 
+def judged(risks, mistakes=0, goal=ACCURACY):
+    """Whether a model with these risks is frozen, and the answers left. It has not learnt 40 of the 200 answers."""
+    answers = {len(risks) + number: "spam" if number < mistakes else "ham" for number in range(200)}
+    responses, pursuit = Responses(SPAM, np.ones(len(risks) + 200, dtype=int), answers, {}), Pursuit(goal)
+    sample = Outputs(np.arange(len(risks)), np.column_stack([1 - risks, risks]))
+    unlearnt = Outputs(len(risks) + np.arange(40), np.tile([0.95, 0.05], (40, 1)))
+    return pursuit.judge_model(responses, sample, unlearnt), pursuit.progress(responses).answers_left
+
+
+@pytest.mark.parametrize("texts", [500, 2000, 20_000])
+def test_a_model_that_gets_much_wrong_learns_on_and_is_not_checked_text_by_text(texts):
+    is_frozen, left = judged(np.linspace(0.3, 0.5, texts), mistakes=16)
+    assert not is_frozen and 0.5 * texts < left <= texts - 0.1 * (texts + 200)
+
+
+def test_mistakes_on_unlearnt_answers_put_the_freeze_off_and_lengthen_the_forecast():
+    (trusted, few), (doubted, many) = (judged(np.geomspace(0.001, 0.4, 3000), mistakes) for mistakes in (1, 20))
+    assert (trusted, doubted) == (True, False) and many > 2 * few
+
+
+@pytest.mark.parametrize(("said", "scale", "expected"), [(0.025, 1, 0.05), (0.025, 3, 0.15), (0.2, 1, 0.2)])
+def test_the_risks_for_a_precision_add_up_to_a_cautious_share_of_mistakes(said, scale, expected):
+    confidences = 1 - np.linspace(0.1, 1.9, 100) * said
+    floor = 0.005
+    assert RiskCurve.of_the_surest(confidences, 0.95, scale).risks(confidences).mean() == pytest.approx(
+        expected + floor, abs=1e-4
+    )
+
+
 def test_unfound_texts_by_hand():
     # After 8 misses with 2 unread, one hidden find is missed with a chance of 2/10, and two with 1/45.
     assert most_unfound(np.array([True] + [False] * 8), unread=2) == 1
@@ -192,6 +222,24 @@ def test_the_library_certifies_each_kind_of_question(question, answer_of):
     )
     learner.teach([first := learner.labelled[0]], [next(answer for answer in truth if answer != truth[first])])
     assert not learner.goals["q"]["met"]
+
+
+@pytest.mark.parametrize("goal", ["accuracy=0.9999", "precision=0.9999", ()])
+def test_only_an_accuracy_goal_asks_the_texts_that_are_reserved_for_the_audit_for_being_hard(goal):
+    texts, truth = easy_corpus(600)
+    learner = ActiveLearner(texts, ["ham", "spam"], encoder="none", goal=goal, audit=True)
+    for _ in range(3):
+        learner.teach(positions := learner.query(15), [truth[position] for position in positions])
+    hard = [position for position in learner.labelled if learner._reasons[position] != "audit"]
+    assert learner._chooser.audit.reserved.isdisjoint(hard) == ("accuracy" not in goal)
+
+
+def test_another_model_pursues_a_goal_with_no_audit():
+    texts, truth = easy_corpus(400)
+    learner = ActiveLearner(texts, ["ham", "spam"], model="svm", strategy="breaking-ties", goal="accuracy=0.9")
+    while not learner.goals["label"]["met"]:
+        learner.teach(positions := learner.query(30), [truth[position] for position in positions])
+    assert len(learner.labelled) < 250 and learner.certified() == truth
 
 
 def test_a_library_goal_goes_on_from_its_json():

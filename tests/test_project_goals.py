@@ -9,6 +9,7 @@ from goal_support import LABELS, TRUTH, WORDS, corpus, write_corpus
 from support import eventually
 
 from tutelage import InputError, Project
+from tutelage.goals.goal import Outputs
 from tutelage.learner import Proposal
 from tutelage.live import dealer
 from tutelage.live.ledger import Ledger
@@ -136,6 +137,16 @@ def test_an_answer_taken_back_after_the_freeze_is_asked_again(begun):
     begun.answer(first := next(iter(begun.answers())), {}, clear=["label"])
     pursue(begun)
     assert first in begun.answers()
+
+
+def test_an_attempt_that_follows_a_failed_one_at_once_stores_its_own_predictions(begun):
+    goals = StoredGoals(begun.store)
+    [state] = goals.read()
+    state.pursuit.attempt += 1
+    state.pursuit.freeze(state.responses, Outputs(state.responses.unanswered[:7], np.tile([0.1, 0.1, 0.8], (7, 1))))
+    assert goals.save(state)
+    for reader in (goals, StoredGoals(begun.store)):
+        assert reader.read()[0].pursuit.certification.predictions == ["bird"] * 7
 
 
 def test_a_precision_goal_certifies_only_the_sure_predictions(tmp_path):

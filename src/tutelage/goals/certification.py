@@ -21,7 +21,7 @@ from tutelage.questions import Answer
 CHECK, CORRECTION = "check", "correction"  # The reasons for which texts are asked.
 _STEPS_AT_A_TIME = 10
 _CHECKS_AFTER_A_CHANGE = 5
-_SURE_RISK = 0.5  # A precision goal covers the texts whose mean risk is this part of what it allows.
+_SURE_RISK = 0.35  # A precision goal covers the texts whose mean risk is this part of what it allows.
 _MOST_CHECKS, _MOST_CORRECTIONS = 600, 1000  # An attempt that would need more has failed.
 
 
@@ -60,7 +60,7 @@ class Certification:
     def freeze(cls, goal: Goal, responses: Responses, outputs: Outputs, attempt: int, risk_scale: float) -> Self:
         question, positions = responses.question, outputs.positions
         confidences, rows = question.confidence(outputs.values), responses.rows[positions]
-        curve = RiskCurve.usual(confidences, goal.target, risk_scale)
+        curve = first_curve(goal, confidences, risk_scale)
         order = covered(goal, curve.risks(confidences), rows)
         if goal.kind == "precision":  # A skipped text would count as wrong, and can be left blank instead.
             order = order[~np.isin(positions[order], list(responses.unknown))]
@@ -202,6 +202,11 @@ class Certification:
     @cached_property
     def _index(self) -> dict[int, int]:
         return {position: index for index, position in enumerate(self.positions.tolist())}
+
+
+def first_curve(goal: Goal, confidences: np.ndarray, risk_scale: float) -> RiskCurve:
+    make = RiskCurve.of_the_surest if goal.kind == "precision" and len(confidences) else RiskCurve.usual
+    return make(confidences, goal.target, risk_scale)
 
 
 def covered(goal: Goal, risks: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tutelage.goals.certification import Certification, allowed_wrong, attempt_doubt, covered
+from tutelage.goals.certification import Certification, allowed_wrong, attempt_doubt, covered, first_curve
 from tutelage.goals.goal import Goal, GoalProgress, Outputs, Responses
-from tutelage.goals.planning import plan_answers, plan_checks
+from tutelage.goals.planning import Plan, plan_answers, plan_checks
 from tutelage.goals.recall import recall_progress
 from tutelage.goals.risks import RiskCurve
 
-_FEWEST_TO_FORECAST, _FEWEST_TO_FREEZE = 20, 50  # Answers.
+_FEWEST_TO_FORECAST = 20  # Answers.
+_FEWEST_TO_FREEZE = {"accuracy": 50, "precision": 150}  # Corrections can mend an early model only for an accuracy.
 
 
 @dataclass
@@ -47,27 +48,29 @@ class Pursuit:
         `sample` has its outputs for some random texts, and `unlearnt` those for answered ones that were kept from it.
         """
         is_open, answers = responses.open, len(responses.answers)
-        confidences = responses.question.confidence(sample.values)[is_open[sample.positions]]
-        if answers < _FEWEST_TO_FORECAST or not len(confidences):
+        in_sample = np.flatnonzero(is_open[sample.positions])
+        if answers < _FEWEST_TO_FORECAST or not len(in_sample):
             return False
-        texts, rows = int(is_open.sum()), responses.rows[sample.positions][is_open[sample.positions]]
-        like_all = np.arange(texts) * len(confidences) // texts
-        curve = RiskCurve.usual(confidences, self.goal.target, self.risk_scale)
-        tried = _confidences_and_mistakes(responses, unlearnt)
-        risks, rows = curve.corrected(*tried).risks(confidences)[like_all], rows[like_all]
-        order, evidence = covered(self.goal, risks, rows), -np.log(attempt_doubt(self.attempt))
+        like_all = in_sample[np.arange(is_open.sum()) * len(in_sample) // is_open.sum()]
+        confidences = responses.question.confidence(sample.values)[like_all]
+        curve, rows = first_curve(self.goal, confidences, self.risk_scale), responses.rows[sample.positions][like_all]
+        order, evidence = covered(self.goal, curve.risks(confidences), rows), -np.log(attempt_doubt(self.attempt))
+        confidences, rows, fewest = confidences[order], rows[order], _FEWEST_TO_FREEZE[self.goal.kind]
         if self.goal.kind == "precision":
-            plan = plan_checks(risks[order], rows[order], allowed_wrong(self.goal, int(rows[order].sum())), evidence)
-            ready = 0 < 2 * plan.checks <= len(order)
-        else:
-            allowed = allowed_wrong(self.goal, int(responses.rows.sum())) - responses.unknown_rows
-            plan = plan_answers(risks[order], rows[order], allowed, evidence)
-            # Freezing too soon costs more than freezing too late, so a few lucky answers do not bring it forward.
-            hopes = (hope.risks(confidences)[like_all] for hope in (curve.hopeful(), curve.hopeful().corrected(*tried)))
-            ready = not any(plan_answers(hope[order], rows[order], allowed, evidence).corrections for hope in hopes)
-        # Nothing says how soon enough predictions will be sure.
-        self.forecast = answers + plan.answers if ready or self.goal.kind == "accuracy" else None
-        return ready and answers >= _FEWEST_TO_FREEZE
+            allowed = allowed_wrong(self.goal, int(rows.sum()))
+            checks = plan_checks(curve.risks(confidences), rows, allowed, evidence).checks
+            ready = 0 < 2 * checks <= len(order)
+            self.forecast = max(answers, fewest) + checks if ready else None  # Nothing says when enough will be sure.
+            return ready and answers >= fewest
+        allowed = allowed_wrong(self.goal, int(responses.rows.sum())) - responses.unknown_rows
+        tried, hopeful = _confidences_and_mistakes(responses, unlearnt), curve.hopeful()
+
+        def plan(risks: RiskCurve) -> Plan:
+            return plan_answers(risks.risks(confidences), rows, allowed, evidence)
+
+        self.forecast = answers + plan(curve.corrected(*tried)).answers
+        # Freezing too soon costs more than freezing too late, so a few lucky answers do not bring it forward.
+        return answers >= fewest and not (plan(hopeful).corrections or plan(hopeful.corrected(*tried)).corrections)
 
     def freeze(self, responses: Responses, outputs: Outputs) -> None:
         """`outputs` are for all texts that had no answer when the model was fitted."""

@@ -8,11 +8,14 @@ from itertools import product
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import optimize
 
 _USUAL_LOG_ODDS = 4.7  # That the median prediction is right. It varies less than what models say of themselves.
 _LEAST_SLOPE = 0.7
 _HOPE = 1.45  # On the slope. Checking too soon costs little, since later corrections add to the evidence.
 _OFFSET = 0.1
+_SURE_SLOPE = 1.6  # In log-odds, for each deviation of the model's own.
+_USUAL_MISTAKES = 0.1  # A model that expects a smaller share of them is believed halfway.
 _FLOOR = 0.1  # Of the share of mistakes that the goal allows.
 _SPREADS = np.array([0.35, 0.3, 0.8])  # Of the slope's logarithm, the offset and the floor's logarithm.
 _DEVIATIONS = np.array(list(product(np.linspace(-3, 3, 9), np.linspace(-3, 3, 5), [-1.5, 0, 1.5, 3])))
@@ -32,6 +35,15 @@ class RiskCurve(NamedTuple):
         # A model that doubts most texts is usually right to.
         slope = min(max(_USUAL_LOG_ODDS / median, _LEAST_SLOPE), median**0.5)
         return cls(slope, _OFFSET - float(np.log(scale)), min(_FLOOR * scale, 0.3) * (1 - target))
+
+    @classmethod
+    def of_the_surest(cls, confidences: np.ndarray, target: float, scale: float) -> Self:
+        """For a precision. Towards the surest predictions, mistakes thin out more slowly than a model says."""
+        log_odds, said = _log_odds(confidences), float(np.mean(1 - confidences)) + 1e-6
+        slope = _SURE_SLOPE / max(float(log_odds.std()), _SURE_SLOPE / 2)
+        mistakes = min(scale * max(said, np.sqrt(said * _USUAL_MISTAKES)), 0.8)
+        offset = optimize.brentq(lambda offset: _risks(log_odds, slope, offset, 0).mean() - mistakes, -50, 50)
+        return cls(slope, offset, _FLOOR * (1 - target))
 
     def hopeful(self) -> Self:
         """To choose the next step by. Forecasts go by the curve itself."""

@@ -155,17 +155,19 @@ class StoredGoals:
     def save(self, state: GoalState) -> bool:
         """False if another process got there first. Then what was drawn here must not be asked."""
         pursuit, frozen, id_ = state.pursuit, state.pursuit.certification, state.stored.id
+        # One attempt can fail and the next begin between two saves.
+        stored_name = state.record["frozen"] if state.record["attempt"] == pursuit.attempt else None
         record = state.record | {
             "attempt": pursuit.attempt,
             "risk_scale": pursuit.risk_scale,
             "forecast": pursuit.forecast,
-            "frozen": frozen and (state.record["frozen"] or uuid.uuid4().hex),
+            "frozen": frozen and (stored_name or uuid.uuid4().hex),
             "curve": frozen and list(frozen.curve),
             "steps": [list(step) for step in frozen.steps] if frozen else [],
         }
         if record == state.found:
             return True
-        packed = _packed(state.stored, frozen) if frozen and not state.record["frozen"] else None
+        packed = _packed(state.stored, frozen) if frozen and not stored_name else None
         with self._store.transaction(write=True):
             if self._catalogue.setting(f"pursuit/{id_}") != state.found:
                 return False

@@ -38,6 +38,7 @@ def pursue(learner: ActiveLearner, run: Run, data: Dataset) -> dict[str, Any]:
         "truth": _reached(goal, question, truth, labelled, claimed if goal.kind == "precision" else labels),
         "bound": status["bound"],
         "checks": status.get("checks", 0),
+        "predicted": sum(label is not None for label in claimed) - len(labelled) if status["met"] else 0,
         "forecasts": forecasts,
     }
     score = question.score(truth, labels)[question.metric] or 0.0
