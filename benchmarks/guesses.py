@@ -66,6 +66,10 @@ def main() -> None:
     for name in runs[0]:
         means = np.mean([run[name] for run in runs], axis=0)
         print(f"| {name} | {' | '.join(f'{mean:.3f}'.removeprefix('0') for mean in means)} |")
+    changes = np.array([np.subtract(run["with shuffled guesses"], run["without guesses"]) for run in runs])
+    errors = changes.std(axis=0, ddof=1) / np.sqrt(len(runs))
+    cells = [f"{change:+.3f} ± {error:.3f}" for change, error in zip(changes.mean(axis=0), errors, strict=True)]
+    print(f"| shuffled minus without, ± its standard error | {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":
