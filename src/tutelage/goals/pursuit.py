@@ -55,13 +55,13 @@ class Pursuit:
         confidences = responses.question.confidence(sample.values)[like_all]
         curve, rows = first_curve(self.goal, confidences, self.risk_scale), responses.rows[sample.positions][like_all]
         order, evidence = covered(self.goal, curve.risks(confidences), rows), -np.log(attempt_doubt(self.attempt))
-        confidences, rows, fewest = confidences[order], rows[order], _FEWEST_TO_FREEZE[self.goal.kind]
+        confidences, rows, has_learnt = confidences[order], rows[order], answers >= _FEWEST_TO_FREEZE[self.goal.kind]
         if self.goal.kind == "precision":
             allowed = allowed_wrong(self.goal, int(rows.sum()))
             checks = plan_checks(curve.risks(confidences), rows, allowed, evidence).checks
-            ready = 0 < 2 * checks <= len(order)
-            self.forecast = max(answers, fewest) + checks if ready else None  # Nothing says when enough will be sure.
-            return ready and answers >= fewest
+            ready = has_learnt and 0 < 2 * checks <= len(order)
+            self.forecast = answers + checks if ready else None  # Nothing says how soon enough will be sure.
+            return ready
         allowed = allowed_wrong(self.goal, int(responses.rows.sum())) - responses.unknown_rows
         tried, hopeful = _confidences_and_mistakes(responses, unlearnt), curve.hopeful()
 
@@ -70,7 +70,7 @@ class Pursuit:
 
         self.forecast = answers + plan(curve.corrected(*tried)).answers
         # Freezing too soon costs more than freezing too late, so a few lucky answers do not bring it forward.
-        return answers >= fewest and not (plan(hopeful).corrections or plan(hopeful.corrected(*tried)).corrections)
+        return has_learnt and not (plan(hopeful).corrections or plan(hopeful.corrected(*tried)).corrections)
 
     def freeze(self, responses: Responses, outputs: Outputs) -> None:
         """`outputs` are for all texts that had no answer when the model was fitted."""

@@ -53,9 +53,8 @@ class GoalTexts:
         needed = self._guide.questions(count)
         proposals = needed.first
         if len(proposals) < count:
-            proposals = proposals + self._chooser.propose(
-                count, ALL_IN_SIGHT, needed.hunt, reserved_too=needed.reserved_too
-            )
+            chosen = self._chooser.propose(count, ALL_IN_SIGHT, needed.hunt, reserved_too=needed.reserved_too)
+            proposals = proposals + chosen
         reasons: dict[int, str] = {}
         for proposal in proposals:
             if len(reasons) < count:

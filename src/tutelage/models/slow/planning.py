@@ -61,12 +61,8 @@ _BEST_FIRST = [
     *(replace(_NORMAL, epochs=epochs) for epochs in (4, 2, 1)),
     *(Plan("none", 0.5, epochs) for epochs in (4, 2, 1)),
 ]
-_WEIGHTS = {
-    BASE: 85e6,
-    XLM: 85e6,
-    LARGE: 302e6,
-    "none": 0,
-}  # Of the layers. They are known so that nothing is fetched in vain.
+# Of the readers' layers. They are known so that nothing is fetched in vain.
+_WEIGHTS = {BASE: 85e6, XLM: 85e6, LARGE: 302e6, "none": 0}
 _LARGE_FROM = 150e6
 _BYTES_PER_WEIGHT_TUNED = 40  # Of the machine's memory, to leave room for other programs.
 _FRAME_TOKENS, _BLANK_TOKENS = 4, 9

@@ -161,7 +161,7 @@ class QuestionQuality {
     if (!forecast || percentage !== this.precision.valueAsNumber) return;
     const needs = forecast.answers_left
       ? `That takes about ${roughly(forecast.answers_left, begun ? "more check" : "check")}.`
-      : "Too few predictions are that sure yet, so the model would learn on first.";
+      : "The model would learn on first, until enough of its predictions are that sure.";
     const start = () => (begun ? this.#app.go("label") : this.#certifyingOutcome.run(() => this.#app.setGoal(spec)));
     const replaces = goal && !begun && " It replaces this question’s goal.";
     const words = begun ? "Go on certifying" : `Certify ${number(percentage)}%`;
