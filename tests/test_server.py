@@ -182,7 +182,7 @@ BROKEN = """
 import sys, threading
 if sys.orig_argv[-1] == "learn":
     from tutelage.learner.chooser import Chooser
-    Chooser.propose = lambda *_: {}
+    Chooser.propose = lambda *_, **options: {}
 """
 
 
