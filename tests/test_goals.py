@@ -141,10 +141,10 @@ def test_a_failed_attempt_is_given_up_and_the_next_is_stricter():
     assert len(pursuit.certification.positions) < 2000
 
 
-def judged(risks, mistakes=0, goal=ACCURACY):
+def judged(risks, mistakes):
     """Whether a model with these risks is frozen, and the answers left. It has not learnt 40 of the 200 answers."""
     answers = {len(risks) + number: "spam" if number < mistakes else "ham" for number in range(200)}
-    responses, pursuit = Responses(SPAM, np.ones(len(risks) + 200, dtype=int), answers, {}), Pursuit(goal)
+    responses, pursuit = Responses(SPAM, np.ones(len(risks) + 200, dtype=int), answers, {}), Pursuit(ACCURACY)
     sample = Outputs(np.arange(len(risks)), np.column_stack([1 - risks, risks]))
     unlearnt = Outputs(len(risks) + np.arange(40), np.tile([0.95, 0.05], (40, 1)))
     return pursuit.judge_model(responses, sample, unlearnt), pursuit.progress(responses).answers_left
