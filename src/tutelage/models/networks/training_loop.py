@@ -14,7 +14,7 @@ from tutelage.models.networks.losses import Columns, check_finite, masked_loss
 from tutelage.models.networks.network import Network, Rows, needs_loss_scaling, seeded
 from tutelage.progress import Reporter
 
-_BATCHES_PER_BUCKET = 8
+_LEAST_BATCHES_PER_BUCKET, _MOST_BUCKETS = 8, 16
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,8 @@ def rate_share(step: int, steps: int, warm_up: float | None) -> float:
 
 def bucketed(lengths: np.ndarray, size: int, rng: np.random.Generator) -> list[np.ndarray]:
     """Batches of texts of like length, which need little padding. Sorting only within buckets keeps them random."""
-    order, bucket = rng.permutation(len(lengths)), size * _BATCHES_PER_BUCKET
+    order = rng.permutation(len(lengths))
+    bucket = size * max(_LEAST_BATCHES_PER_BUCKET, math.ceil(len(order) / size / _MOST_BUCKETS))
     order = order[np.lexsort((lengths[order], np.arange(len(order)) // bucket))]
     batches = np.split(order, range(size, len(order), size))
     return [batches[index] for index in rng.permutation(len(batches))]

@@ -35,6 +35,10 @@ class Split:
         return self.question.encode([self.answers[position] for position in positions])
 
 
+def held_out_count(answers: int) -> int:
+    return int(np.clip(_SHARE * answers, _FEWEST, _MOST))
+
+
 def hold_out(
     pool: Pool, questions: list[Question], answers: Answers, audited: Mapping[str, int] | None, reporter: Reporter
 ) -> list[Split]:
@@ -50,7 +54,7 @@ def hold_out(
     held_out: set[int] = set()
     # All questions share an encoder, so a text is held out for all or for none.
     for given in sorted(ready.values(), key=len):
-        lacking = int(np.clip(_SHARE * len(given), _FEWEST, _MOST)) - len(held_out & given.keys())
+        lacking = held_out_count(len(given)) - len(held_out & given.keys())
         held_out.update([at for at in order if at in given and at not in held_out][: max(0, lacking)])
     splits = []
     for question, given in ready.items():

@@ -14,12 +14,14 @@ from tutelage.features.encoders.reader import MOST_TOKENS
 from tutelage.features.encoders.tokens import loading, tokens_of
 from tutelage.machine import memory
 from tutelage.models.recipes import Recipe
+from tutelage.models.slow.holding_out import held_out_count
 from tutelage.progress import Reporter
 
 if TYPE_CHECKING:
     from tutelage.models.networks.speed import Speed
 
 BASE, LARGE, XLM = "FacebookAI/roberta-base", "FacebookAI/roberta-large", "FacebookAI/xlm-roberta-base"
+_LEARNING_LAYERS = {0: "all layers", 1 / 2: "the upper half", 2 / 3: "the upper third"}  # By the frozen share.
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Plan:
     most_read: int = 10_000  # Labelled texts that the reader learns from.
 
     def __str__(self) -> str:
-        layers = "the upper half" if self.frozen_share else "all layers"
+        layers = _LEARNING_LAYERS[self.frozen_share]
         tuning = f"fine-tune {layers} of {self.reader if self.tunes_reader else 'the encoder'} for {self.epochs}"
         reading = "" if self.reader == "none" else f"read with {self.reader}, and "
         return f"{reading}{tuning} epoch{'s' * (self.epochs > 1)}"
@@ -50,11 +52,21 @@ class Workload:
         tokens = sum(min(len(ids), MOST_TOKENS) for ids in tokens_of(files).ids(sample))
         return cls(texts, tokens * texts // len(sample))
 
+    @property
+    def per_text(self) -> float:
+        return self.tokens / self.texts + _FRAME_TOKENS
+
+    @property
+    def seen(self) -> int:
+        """The texts that are not held out."""
+        return self.texts - held_out_count(self.texts)
+
 
 _NORMAL, _NORMAL_TOKENS = Plan(BASE, 0.5, 4, most_read=4_000), 250_000  # Many or long texts get fewer epochs.
 _MANY_TOKENS = 100_000  # From here on, fine-tuning the reader makes more of the time than a larger reader does.
 _BEST_FIRST = [
     Plan(LARGE, 0.5, 3, tunes_reader=True),
+    Plan(LARGE, 2 / 3, 2, tunes_reader=True),
     *(Plan(BASE, 0, epochs, tunes_reader=True) for epochs in (4, 3)),
     *(Plan(BASE, 0.5, epochs, tunes_reader=True) for epochs in (3, 2)),
     *(Plan(reader, 0, 4, max_tokens=256) for reader in (LARGE, BASE)),
@@ -66,7 +78,8 @@ _WEIGHTS = {BASE: 85e6, XLM: 85e6, LARGE: 302e6, "none": 0}
 _LARGE_FROM = 150e6
 _BYTES_PER_WEIGHT_TUNED = 40  # Of the machine's memory, to leave room for other programs.
 _FRAME_TOKENS, _BLANK_TOKENS = 4, 9
-_READING_PACE, _TRAINING_PACE = 0.75, 0.35  # The shares of the bare speed that whole networks reach.
+_READING_PACE = 0.85  # The share of the bare speed that a whole network reaches.
+_PADDING, _OTHER_WORK = 1.15, 0.5  # Of training, in times its matrix products. Half precision speeds up only those.
 _FIXED_SECONDS = 10  # Loading, judging and saving.
 
 
@@ -75,8 +88,7 @@ def choose_plan(
 ) -> Plan | None:
     """None if no plan fits into the time. `spent` are the seconds that have gone already."""
     if not (seconds := recipe.effort.seconds):
-        learnt = max(0.8 * work.texts, work.texts - 800) * (work.tokens / work.texts + _FRAME_TOKENS)
-        epochs = max(1, min(_NORMAL.epochs, round(_NORMAL_TOKENS / learnt)))
+        epochs = max(1, min(_NORMAL.epochs, round(_NORMAL_TOKENS / (work.seen * work.per_text))))
         return replace(_NORMAL, reader=_reader_for(BASE, recipe, encoder), epochs=epochs)
     from tutelage.models.networks.speed import present_speed, usual_speed
 
@@ -122,14 +134,13 @@ def _estimates(
 
 def seconds_of(plan: Plan, work: Workload, of_reader: float, of_tuned: float, speed: "Speed") -> float:
     """A token costs two operations for each weight that it passes, and six for each that learns."""
-    per_text = work.tokens / work.texts + _FRAME_TOKENS
-    reading = 2 * of_reader * min(work.texts, plan.most_read) * (per_text + _BLANK_TOKENS)
-    passes = of_tuned * work.texts * min(per_text, plan.max_tokens)
+    reading = 2 * of_reader * min(work.texts, plan.most_read) * (work.per_text + _BLANK_TOKENS)
+    passes = of_tuned * work.seen * min(work.per_text, plan.max_tokens)
     frozen, learning = 2 * passes * plan.frozen_share, 6 * passes * (1 - plan.frozen_share) * plan.epochs
     return (
         _FIXED_SECONDS
         + (reading + frozen) / (_READING_PACE * speed.exact)
-        + learning / (_TRAINING_PACE * speed.training)
+        + learning * (_PADDING / speed.training + _OTHER_WORK / speed.exact)
     )
 
 
