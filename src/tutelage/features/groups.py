@@ -1,4 +1,4 @@
-"""Groups of features. The fast model learns how much each group counts, so each is scaled to unit length per text."""
+"""Groups of features. The fast model learns how much each group counts, so a text has about unit length in each."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -22,6 +22,13 @@ _SLICE_CHARACTERS = 200_000  # Counting n-grams takes about 100 bytes per charac
 class Source(Protocol):
     def vectors(self, texts: Sequence[str]) -> tuple[Block, np.ndarray]:
         """A row of raw numbers per text, and which of the rows were to be had."""
+
+
+class Statistics(Protocol):
+    """Of a sample of texts."""
+
+    def scale(self, vectors: Block, found: np.ndarray, /) -> Block:
+        """From what a source gives to features."""
 
 
 @dataclass(frozen=True)
@@ -99,7 +106,7 @@ class Expectation:
 class Group:
     name: str
     source: Source
-    statistics: Rarity | Moments | Expectation  # Of a sample of texts.
+    statistics: Statistics
     usual_weight: float  # Beside the other groups', until the answers show better.
 
 

@@ -27,6 +27,7 @@ from tutelage.features.groups import (
     ngram_groups,
 )
 from tutelage.features.guesses import GuessSource
+from tutelage.features.landmarks import LANDMARKS, Landmarks
 from tutelage.features.vectors import VectorSource
 
 _ALIKE = 0.5  # The cosine of two texts' word counts from which they count as near-duplicates.
@@ -71,12 +72,17 @@ class FeatureSpace:
 
     @classmethod
     def fit(cls, texts: Sequence[str], *sources: VectorSource, guesses: Sequence[GuessSource] = ()) -> "FeatureSpace":
-        """N-grams, the layers of each encoder, and any guesses. A second encoder's groups end in its number."""
+        """N-grams, each encoder's layers, the first one's landmarks, and any guesses.
+
+        A second encoder's groups end in its number.
+        """
         groups = ngram_groups(fit_rarity(texts))
         for number, source in enumerate(sources, 1):
             layers, suffix = source.info.layers, f" {number}" if number > 1 else ""
             layout = {name + suffix: part for name, part in encoder_layout(layers).items()}
             groups += dense_groups(source, layout, *fit_moments(source, texts, layers))
+        if sources:
+            groups.append(Landmarks.fit(_last_layer(groups), *sources[0].vectors(texts)).group(sources[0]))
         if guesses:
             meaning = cls(groups).transform(texts).meaning
             groups += [source.group(texts, meaning) for source in guesses]
@@ -92,6 +98,8 @@ class FeatureSpace:
                 seen = np.flatnonzero(rarity < rarity.max())  # Most buckets are never seen, and so are the rarest.
                 parts = {"rarest": rarity.max(keepdims=True), "seen": seen, "rarity": rarity[seen]}
                 arrays |= {f"{part}/{group.name}": values for part, values in parts.items()}
+            elif isinstance(group.statistics, Landmarks):
+                arrays[LANDMARKS] = group.statistics.centres
         return arrays
 
     @classmethod
@@ -102,11 +110,20 @@ class FeatureSpace:
         groups = ngram_groups(rarity)
         if source:
             groups += dense_groups(source, encoder_layout(len(arrays["mean"])), arrays["mean"], arrays["deviation"])
+            if LANDMARKS in arrays:
+                groups.append(Landmarks(_last_layer(groups), arrays[LANDMARKS]).group(source))
         return cls(groups)
 
     @property
     def dense(self) -> list[Group]:
-        return [group for group in self.groups if isinstance(group.statistics, Moments)]
+        return [group for group in self.groups if isinstance(group.statistics, Moments | Landmarks)]
+
+    @property
+    def has_landmarks(self) -> bool:
+        return any(group.name == LANDMARKS for group in self.groups)
+
+    def without_landmarks(self) -> "FeatureSpace":
+        return FeatureSpace([group for group in self.groups if group.name != LANDMARKS])
 
     @property
     def of_encoders(self) -> list[Group]:
@@ -167,3 +184,10 @@ class FeatureSpace:
                 )
                 blocks.append(statistics.scale(*group.source.vectors(texts)))
         return blocks
+
+
+def _last_layer(groups: Sequence[Group]) -> Moments:
+    """Of the first encoder."""
+    upper = next(group.statistics for group in groups if group.name == UPPER)
+    assert isinstance(upper, Moments)
+    return upper.of_last_layer()

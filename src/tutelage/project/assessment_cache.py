@@ -13,7 +13,7 @@ from tutelage.store import Store
 
 Summary = dict[str, dict[str, Any]]
 _FILE_NAME = "assessment.json"
-_VERSION = version("tutelage"), 3  # The number goes up when the figures change within a version.
+_VERSION = version("tutelage"), 4  # The number goes up when the figures change within a version.
 
 
 def stamp(store: Store) -> str:

@@ -16,7 +16,7 @@ from tutelage.models.efforts import Effort, Rates
 from tutelage.models.encoder_folder import EncoderFolder
 from tutelage.models.model import Model
 from tutelage.models.recipes import Recipe, find_model
-from tutelage.models.saving.folder import read_slow
+from tutelage.models.saving.folder import FORMAT_VERSION, read_slow
 from tutelage.models.slow.blend import BlendPredictor, SlowModel
 from tutelage.models.slow.fair_outputs import short_key
 from tutelage.models.training import Fit
@@ -158,7 +158,8 @@ class Training:
             questions.append([identity(stored), answers, asdict(recipe.adjustments[name])])
         settings = [recipe.encoder, asdict(recipe.effort), asdict(recipe.rates), recipe.reader, recipe.seed]
         settings += self._guessers_of(fit)
-        deciding = [version("tutelage"), self.examples.texts, questions, settings, self._general(recipe)]
+        release = version("tutelage"), FORMAT_VERSION
+        deciding = [release, self.examples.texts, questions, settings, self._general(recipe)]
         return hashlib.sha256(json.dumps(deciding).encode()).hexdigest()[:24]
 
     def _guessers_of(self, fit: Fit) -> list[list[int]]:

@@ -49,6 +49,11 @@ class Question(ABC):
         """What a model learns from besides the definition and the answers. Equality leaves it out."""
         return ()
 
+    @property
+    def has_many_labels(self) -> bool:
+        """Then the fast model also asks which neighbourhood a text is in. With fewer labels, that gains nothing."""
+        return False
+
     def has_label(self, text: str) -> bool:
         return False
 

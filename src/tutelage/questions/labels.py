@@ -29,6 +29,7 @@ _SEPARATORS = (
 )
 _MOST_PIECES = 12  # Of one label.
 _MOST_REMEMBERED = 10_000
+_MANY_LABELS = 10
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,10 @@ class LabelQuestion(Question):
         if len(self._by_key) < len(self.labels):
             twice = next(key for key, count in Counter(map(label_key, self.labels)).items() if count > 1)
             raise InputError(f"The question {quote(self.name)} has the label {quote(twice)} twice. List it once.")
+
+    @property
+    def has_many_labels(self) -> bool:
+        return len(self.labels) >= _MANY_LABELS
 
     @cached_property
     def _by_key(self) -> dict[str, str]:

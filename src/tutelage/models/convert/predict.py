@@ -68,6 +68,8 @@ class Model:
         vectors = self._networks["fast"].layer_means(texts) if "fast" in self._networks else None
         if vectors is not None:
             features |= self._standardised("fast", vectors)
+        if "landmarks/centres" in self._arrays:
+            features["landmarks"] = self._landmarks(features["upper layers"])
         scores = [self._scores(f"fast/{at}", features, len(texts)) for at in range(len(questions))]
         outputs = [_calibrated(asked, asked["calibration"], scores[at]) for at, asked in enumerate(questions)]
         self._blend(texts, scores, outputs, cascade)
@@ -122,6 +124,13 @@ class Model:
             block = (vectors[:, start:stop] - self._arrays[f"mean/{name}"]) / self._arrays[f"deviation/{name}"]
             blocks[name] = block / (np.linalg.norm(block, axis=1, keepdims=True) + np.float32(1e-6))
         return blocks
+
+    def _landmarks(self, upper: np.ndarray) -> np.ndarray:
+        """How near each text is to each landmark, in the last of the upper layers."""
+        centres, sharpness = self._arrays["landmarks/centres"], self._arrays["landmarks/sharpness"]
+        last = upper[:, -centres.shape[1] :]
+        cosines = last @ centres.T / (np.linalg.norm(last, axis=1, keepdims=True) + np.float32(1e-6))
+        return np.exp(sharpness * (cosines - 1)) @ self._arrays["landmarks/whitening"]
 
     def _scores(self, head: str, features: dict[str, Any], count: int) -> np.ndarray:
         scores = np.tile(self._arrays[f"{head}/intercept"].astype(float), (count, 1))

@@ -15,6 +15,7 @@ from tutelage.features.encoders.encoder import Encoder
 from tutelage.features.encoders.reader import Reader
 from tutelage.features.encoders.tokens import tokens_of
 from tutelage.features.groups import NGRAMS, Moments, Rarity
+from tutelage.features.landmarks import SHARPNESS, Landmarks
 from tutelage.features.ngrams import BUCKETS
 from tutelage.features.space import FeatureSpace
 from tutelage.models.arrays import Arrays, nested
@@ -170,6 +171,13 @@ def _statistics(space: FeatureSpace) -> Arrays:
         elif isinstance(group.statistics, Moments):
             arrays[f"mean/{group.name}"] = group.statistics.mean.ravel()
             arrays[f"deviation/{group.name}"] = group.statistics.deviation.ravel()
+        elif isinstance(landmarks := group.statistics, Landmarks):
+            parts = {
+                "centres": landmarks.centres,
+                "whitening": landmarks.whitening,
+                "sharpness": np.array([SHARPNESS], np.float32),
+            }
+            arrays |= nested(group.name, parts)
     return arrays
 
 

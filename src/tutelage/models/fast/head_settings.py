@@ -47,7 +47,7 @@ class SettingsChooser:
 
     def choose(self, answers: dict[int, Answer], features: Features) -> HeadSettings:
         question, given = self._question, list(answers.values())
-        targets, space = question.encode(given), self._reference.space
+        targets, space = question.encode(given), self._reference.space_for(question)
         guesses = self._guesses.useful(Ridge.usual(space.without_guesses().groups), features, targets)
         groups = space.without_guesses(but=guesses.sources).groups
         # A new text shares few n-grams with the answered ones, so its words move its scores far less than the labels'
@@ -112,9 +112,9 @@ class _Priors:
         self._guesses, self._guessed = guesses, guesses.each(system.features)
         self._sample_guessed = guesses.each(reference.features)
         if reference.has_encoder:
-            products = reference.products(positions, system.features)
+            self._smoother, products = reference.smoother(question), reference.products(positions, system.features)
             self._to_sample = system.ridge.weighted(products) + np.float32(INTERCEPT)
-            self._smoother_to_sample = reference.smoother.weighted(products) + np.float32(INTERCEPT)
+            self._smoother_to_sample = self._smoother.ridge.weighted(products) + np.float32(INTERCEPT)
 
     def held_out(self, fold: np.ndarray) -> list[np.ndarray]:
         """Under each prior, the scores of some rows from a prior and a fit that they played no part in."""
@@ -139,7 +139,7 @@ class _Priors:
         if not self_trained:
             return base + self._guesses.scores(trust)
         duals, centre = self._self_train(self._all, self._system.solve, level, strength, trust)
-        smoothed = self._reference.smoother.expand(self._reference.features, duals) + LinearMap({}, centre)
+        smoothed = self._smoother.ridge.expand(self._reference.features, duals) + LinearMap({}, centre)
         return smoothed.scaled(_SELF_TRAINING) + base.scaled(1 - _SELF_TRAINING) + self._guesses.scores(trust)
 
     def fitted_on_sample(self, prior: LinearMap) -> np.ndarray:
@@ -166,4 +166,4 @@ class _Priors:
         )
         scores = level + strength * self._sample_likeness + guessed + self._to_sample[rows].T @ duals
         predicted = self._question.decode(Calibration().outputs(self._question, scores))
-        return self._reference.imitate(self._question.encode(predicted) - guessed)
+        return self._smoother.imitate(self._question.encode(predicted) - guessed)

@@ -10,6 +10,7 @@ import numpy as np
 
 from tutelage.features.blocks import Block, inner, stack
 from tutelage.features.groups import CHARACTERS, UPPER
+from tutelage.features.landmarks import LANDMARKS
 from tutelage.features.space import Features, FeatureSpace
 from tutelage.models.fast.coefficients import product, weighted_sum
 from tutelage.models.fast.ridge import LinearMap
@@ -35,16 +36,17 @@ def likeness(question: Question, space: FeatureSpace, sample: Features) -> Linea
     phrases, examples = _phrases(question), _examples(question)
     if not examples and not any(letter.isalpha() for _, phrase in phrases for letter in phrase):
         return None
-    group = UPPER if UPPER in sample.groups else CHARACTERS
+    by_meaning = UPPER in sample.groups
+    group = LANDMARKS if space.has_landmarks else UPPER if by_meaning else CHARACTERS
     texts, of_sample = space.transform([text for _, text in phrases]).groups[group], sample.groups[group]
     weights = _memberships([column for column, _ in phrases], len(question.labels))
-    if len(question.labels) > 1 and (group == UPPER or isinstance(question, Choice)):
+    if len(question.labels) > 1 and (by_meaning or isinstance(question, Choice)):
         weights -= weights.mean(axis=1, keepdims=True)  # What all phrases share is only that they are phrases.
-    if examples or (question.descriptions and group == UPPER):
+    if examples or (question.descriptions and by_meaning):
         by_phrases = product(of_sample, weighted_sum(texts, weights))
         columns = [column for column, _ in examples]
         # A sentence about a label is unlike the texts that have it. Those most like it show what they really look like.
-        likest = _likest(by_phrases, set(columns)) if group == UPPER else []
+        likest = _likest(by_phrases, set(columns)) if by_meaning else []
         given = space.transform([text for _, text in examples]).groups[group] if examples else of_sample[:0]
         typical = stack([given, of_sample[np.array([row for _, row in likest], dtype=int)]])
         duals = _told_apart(typical, columns + [column for column, _ in likest], len(question.labels))

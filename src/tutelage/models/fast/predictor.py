@@ -120,7 +120,7 @@ class FastTrainer(Trainer):
                 self._fitted_on[name] = given
 
     def predictor(self) -> FastPredictor:
-        space, heads = self.reference.space, list(self._heads.values())
+        space, heads = self.reference.space_for(*self._questions), list(self._heads.values())
         later = cache(partial(self.heads_without_guesses, dict(self._fitted_on))) if space.guesses else None
         return FastPredictor(space, heads, later)
 

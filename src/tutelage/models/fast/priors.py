@@ -1,6 +1,6 @@
 """What a head can believe beyond its answers: the labels' names, and the shape of the unlabelled texts."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,12 +8,28 @@ import numpy as np
 from tutelage.features.blocks import inner
 from tutelage.features.groups import UPPER
 from tutelage.features.pool import Pool
-from tutelage.features.space import Features
+from tutelage.features.space import Features, FeatureSpace
 from tutelage.models.fast.likeness import likeness
 from tutelage.models.fast.ridge import LinearMap, Ridge, Solver
 from tutelage.questions import Question
 
-_SMOOTHER_NOISE = 3.0
+_SMOOTHER_NOISE, _NOISE_WITH_LANDMARKS = 3.0, 1.0
+
+
+@dataclass(frozen=True)
+class Smoother:
+    """A ridge regression on the reference sample."""
+
+    ridge: Ridge
+    solve: Solver
+
+    def imitate(self, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A smooth fit that gives the sample these targets: a coefficient per text, and a constant.
+
+        Fitted to a head's own guesses, it keeps what agrees with the way that the pool clusters and drops the rest.
+        """
+        centre = targets.mean(axis=0)
+        return self.solve(targets - centre), centre
 
 
 class ReferenceSample:
@@ -24,10 +40,15 @@ class ReferenceSample:
         self.features = pool.features(self.positions)
         self.has_encoder = UPPER in self.features.groups
         self._products: dict[tuple[int, bool], np.ndarray] = {}
+        self._smoothers: dict[bool, Smoother] = {}  # By whether it has landmarks.
+
+    def space_for(self, *questions: Question) -> FeatureSpace:
+        """The groups that these questions' heads may use."""
+        return self.space if any(question.has_many_labels for question in questions) else self.space.without_landmarks()
 
     def names(self, question: Question) -> LinearMap | None:
         """Scores each text by its likeness to each label."""
-        return likeness(question, self.space, self.features)
+        return likeness(question, self.space_for(question), self.features)
 
     def products(self, positions: list[int], features: Features) -> dict[str, np.ndarray]:
         """By group, labelled texts' inner products with the sample. Each text's are computed once."""
@@ -45,22 +66,15 @@ class ReferenceSample:
         means = {name: block.mean(axis=0)[None] for name, block in self.features.groups.items()}
         return replace(self.features[:1], groups=means)
 
-    @cached_property
-    def smoother(self) -> Ridge:
-        """The ridge regression of `imitate`. It leaves out the n-grams, with which it could follow any guess."""
-        return Ridge.usual(self.space.dense, _SMOOTHER_NOISE)
-
-    def imitate(self, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A smooth fit that gives the sample these targets: a coefficient per text under `smoother`, and a constant.
-
-        Fitted to a head's own guesses, it keeps what agrees with the way that the pool clusters and drops the rest.
-        """
-        centre = targets.mean(axis=0)
-        return self._solve(targets - centre), centre
-
-    @cached_property
-    def _solve(self) -> Solver:
-        return self.smoother.exact_solver(self.features.gram(self.features, self.smoother.weights))
+    def smoother(self, question: Question) -> Smoother:
+        """It leaves out the n-grams, with which it could follow any guess."""
+        space = self.space_for(question)
+        if (landmarks := space.has_landmarks) not in self._smoothers:
+            ridge = Ridge.usual(space.dense, _NOISE_WITH_LANDMARKS if landmarks else _SMOOTHER_NOISE)
+            self._smoothers[landmarks] = Smoother(
+                ridge, ridge.exact_solver(self.features.gram(self.features, ridge.weights))
+            )
+        return self._smoothers[landmarks]
 
 
 def name_strength(solve: Solver, likeness: np.ndarray, targets: np.ndarray) -> float:

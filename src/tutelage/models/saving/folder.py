@@ -24,7 +24,7 @@ from tutelage.models.interfaces import Predictor, State
 from tutelage.models.saving import DESCRIPTION, card
 from tutelage.models.slow.blend import BlendPredictor, SlowModel
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Format 1 is the same without landmarks.
 _FORMAT, _ARRAYS = "tutelage-model", "arrays.safetensors"
 _FAMILIARITY = "familiarity"  # These arrays are optional, so a release that does not know them reads the rest.
 

@@ -147,7 +147,7 @@ class AuditedModel:
         audited, features = np.unique(self._audit_rows[self._audit_rows < count]), self._features[:count]
         targets, fits = self.question.encode([self.answers[position] for position in self._kept[:count]]), []
         for untuned in [audited[::2], audited[1::2]] if _needed_to_tune(targets, audited) else [audited]:
-            ridge, calibration = Ridge.usual(self.reference.space.groups), Calibration()
+            ridge, calibration = Ridge.usual(self.reference.space_for(self.question).groups), Calibration()
             prior = LinearMap({}, np.zeros(targets.shape[1]))
             if len(rows := np.setdiff1d(np.arange(count), untuned)):
                 answers = {self._kept[row]: self.answers[self._kept[row]] for row in rows}
