@@ -51,7 +51,7 @@ class Question(ABC):
 
     @property
     def has_many_labels(self) -> bool:
-        """Then the fast model also asks which neighbourhood a text is in. With fewer labels, that gains nothing."""
+        """Whether it is a choice among many. Only then does the fast model gain from landmarks."""
         return False
 
     def has_label(self, text: str) -> bool:

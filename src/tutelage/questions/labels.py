@@ -59,10 +59,6 @@ class LabelQuestion(Question):
             twice = next(key for key, count in Counter(map(label_key, self.labels)).items() if count > 1)
             raise InputError(f"The question {quote(self.name)} has the label {quote(twice)} twice. List it once.")
 
-    @property
-    def has_many_labels(self) -> bool:
-        return len(self.labels) >= _MANY_LABELS
-
     @cached_property
     def _by_key(self) -> dict[str, str]:
         return {label_key(label): label for label in self.labels}
@@ -231,6 +227,10 @@ class Choice(LabelQuestion):
     kind = "choice"
     metric = "accuracy"
     fewest_labels = 2
+
+    @property
+    def has_many_labels(self) -> bool:
+        return len(self.labels) >= _MANY_LABELS
 
     def validate(self, answer: object) -> str:
         return self._known(answer)

@@ -14,6 +14,7 @@ from tutelage.models.score import Score
 from tutelage.questions import Answer, Question
 
 _NAMES_ALONE = 0.08  # How much the likeness to the labels' names counts before the first answer.
+_NAMES_AMONG_MANY = 2.0  # A factor on their fitted strength, or labels that have no answer yet would seldom win.
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 1000
 _SELF_TRAINING = 0.8  # The share of a self-trained prior that comes from the reference sample.
@@ -154,7 +155,8 @@ class _Priors:
         level = float(targets.mean())
         trust = self._guesses.trust(solve, self._guessed[rows], targets - level)
         rest = targets - level - self._guessed[rows] @ trust
-        return level, name_strength(solve, self._likeness[rows], rest) if self._names else 0.0, trust
+        strength = name_strength(solve, self._likeness[rows], rest) if self._names else 0.0
+        return level, strength * (_NAMES_AMONG_MANY if self._question.has_many_labels else 1), trust
 
     def _self_train(
         self, rows: np.ndarray, solve: Solver, level: float, strength: float, trust: np.ndarray
