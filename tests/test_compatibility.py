@@ -98,6 +98,12 @@ def test_a_model_of_format_1_predicts_the_same(load):
     assert loaded.confidence(texts, "topic") == pytest.approx([0.7651, 0.9746], abs=0.003)
 
 
+def test_a_model_of_format_2_predicts_the_same(load):
+    loaded, texts = load("model-2"), ["I was charged twice", "it crashes at the café"]
+    assert loaded.predict(texts) == ["billing", "bug"]
+    assert loaded.confidence(texts) == pytest.approx([0.1830, 0.1480], abs=0.001)
+
+
 @pytest.mark.parametrize(
     ("name", "confidences", "stars"),
     [

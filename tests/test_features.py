@@ -136,11 +136,11 @@ def test_a_second_encoder_is_three_more_groups(tiny_encoder, tmp_path):
     folders = tiny_encoder, str(make_encoder(tmp_path, "Roberta"))
     first, second = (VectorSource(Encoder(folder, Reporter()), may_store=False) for folder in folders)
     space = FeatureSpace.fit(TEXTS, first, second)
-    assert (len(space.groups), space.sources) == (8, [first, second])
+    assert (len(space.groups), space.sources) == (9, [first, second])
     blocks = space.transform(TEXTS).groups
     assert blocks[UPPER] == pytest.approx(FeatureSpace.fit(TEXTS, first).transform(TEXTS).groups[UPPER])
     assert blocks[f"{UPPER} 2"] == pytest.approx(FeatureSpace.fit(TEXTS, second).transform(TEXTS).groups[UPPER])
-    assert Spreads().matrix(space.groups)[:, -2:].T.tolist() == [
+    assert Spreads().matrix(space.without_landmarks().groups)[:, -2:].T.tolist() == [
         [0, 0, 1.5, 1.5, 1.5, 0, 0, 0, 0],
         [0, 0, 0, 0, 0, 1.5, 1.5, 1.5, 0],
     ], "each encoder's weights move together"

@@ -41,11 +41,12 @@ def test_the_validation_split_leaves_every_class_an_example():
     assert list(map(len, early_stopping.validation_split("choice", targets, 0.1, np.random.default_rng(0)))) == [45, 5]
 
 
-def test_buckets_cover_every_text_with_little_padding():
-    lengths = np.random.default_rng(0).integers(5, 100, 1001)
+@pytest.mark.parametrize(("texts", "most_padding"), [(1001, 1.15), (8001, 1.03)])
+def test_buckets_cover_every_text_with_little_padding(texts, most_padding):
+    lengths = np.random.default_rng(0).integers(5, 100, texts)
     batches = training_loop.bucketed(lengths, 10, np.random.default_rng(0))
-    assert sorted(np.concatenate(batches)) == list(range(1001))
-    assert sum(lengths[batch].max() * len(batch) for batch in batches) < 1.15 * lengths.sum()
+    assert sorted(np.concatenate(batches)) == list(range(texts))
+    assert sum(lengths[batch].max() * len(batch) for batch in batches) < most_padding * lengths.sum()
 
 
 def test_patience_ends_training_and_the_best_epoch_is_restored(tiny_encoder, monkeypatch):

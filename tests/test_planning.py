@@ -33,11 +33,12 @@ def plan_for(tmp_path, monkeypatch):
 
 
 def test_the_time_of_a_plan_by_hand(monkeypatch):
-    for pace in ("_READING_PACE", "_TRAINING_PACE"):
-        monkeypatch.setattr(planning, pace, 1)
-    # Reading is 2 x 50 x 10 texts x 29 tokens. Each of 200 tokens passes 10 frozen weights once, and 10 others thrice.
-    seconds = planning.seconds_of(Plan(BASE, 0.5, 3), Workload(10, 160), 50, 20, speed.Speed(1000, 2000))
-    assert seconds == 10 + (29_000 + 4000) / 1000 + 36_000 / 2000
+    for name, factor in (("_READING_PACE", 0.5), ("_PADDING", 1), ("_OTHER_WORK", 0.25)):
+        monkeypatch.setattr(planning, name, factor)
+    # Reading is 2 x 50 weights x 20 texts x 29 tokens. Ten texts are held out, and each of the others' 200 tokens
+    # passes 10 frozen weights once, and 10 others thrice.
+    seconds = planning.seconds_of(Plan(BASE, 0.5, 3), Workload(20, 320), 50, 20, speed.Speed(1000, 2000))
+    assert seconds == pytest.approx(10 + (58_000 + 4000) / 500 + 36_000 / 2000 + 9000 / 1000)
 
 
 def test_normal_effort_gives_many_texts_fewer_epochs(plan_for):
@@ -45,11 +46,12 @@ def test_normal_effort_gives_many_texts_fewer_epochs(plan_for):
 
 
 def test_more_time_buys_a_larger_plan(plan_for, monkeypatch):
-    plans = [plan_for(f"auto(minutes={minutes})", MANY) for minutes in (5, 30, 90, 180)]
+    plans = [plan_for(f"auto(minutes={minutes})", MANY) for minutes in (4, 30, 40, 50, 180)]
     assert [(plan.reader, plan.tunes_reader, plan.frozen_share) for plan in plans] == [
         ("none", False, 0.5),
         (BASE, True, 0.5),
         (BASE, True, 0),
+        (LARGE, True, 2 / 3),
         (LARGE, True, 0.5),
     ]
     assert plan_for("auto(effort=high)", MANY) == plans[1] == plan_for("auto(minutes=90)", MANY, spent=3600)
@@ -64,7 +66,7 @@ def test_few_answers_get_the_large_reader_as_it_is_unless_the_user_or_the_langua
 
 
 def test_other_languages_get_a_multilingual_reader_if_there_is_time(plan_for):
-    plans = [plan_for(model, MANY, MULTILINGUAL) for model in ("auto", "auto(minutes=999)", "auto(minutes=5)")]
+    plans = [plan_for(model, MANY, MULTILINGUAL) for model in ("auto", "auto(minutes=999)", "auto(minutes=4)")]
     assert [(plan.reader, plan.tunes_reader) for plan in plans] == [(XLM, False), (XLM, True), ("none", False)]
 
 

@@ -68,6 +68,18 @@ def test_a_model_from_an_earlier_release_survives_renaming_a_label(project, run)
     assert "not known to be a random sample" in run("models p").out
 
 
+@pytest.mark.parametrize(("labels", "serves"), [(9, True), (10, False)])
+def test_a_blend_of_format_1_is_trained_again_only_for_many_labels(project, labels, serves):
+    for number in range(labels - len(TOPICS)):
+        project.edit.add_label(f"spare {number}")
+    answer(project, range(60))
+    project.train()
+    assert served(project) == {1: True}
+    description = json.loads((file := Path("p/models/1/model.json")).read_bytes())
+    file.write_text(json.dumps(description | {"version": 1}))
+    assert (project.stored_models.due(), served(project)) == (not serves, {1: serves})
+
+
 def test_an_export_fits_the_fast_model_once_and_never_reads_what_it_has_just_trained(project, monkeypatch):
     answer(project, range(60))
     updates, reads = calls(monkeypatch, FastTrainer, "update"), calls(monkeypatch, training, "read_slow")
