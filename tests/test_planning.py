@@ -46,7 +46,7 @@ def test_normal_effort_gives_many_texts_fewer_epochs(plan_for):
 
 
 def test_more_time_buys_a_larger_plan(plan_for, monkeypatch):
-    plans = [plan_for(f"auto(minutes={minutes})", MANY) for minutes in (4, 30, 40, 50, 180)]
+    plans = [plan_for(f"auto(minutes={minutes})", MANY) for minutes in (4, 30, 40, 60, 180)]
     assert [(plan.reader, plan.tunes_reader, plan.frozen_share) for plan in plans] == [
         ("none", False, 0.5),
         (BASE, True, 0.5),
@@ -56,7 +56,7 @@ def test_more_time_buys_a_larger_plan(plan_for, monkeypatch):
     ]
     assert plan_for("auto(effort=high)", MANY) == plans[1] == plan_for("auto(minutes=90)", MANY, spent=3600)
     monkeypatch.setattr(planning, "memory", lambda: 8e9)
-    assert plan_for("auto(minutes=180)", MANY) == plans[2]
+    assert plan_for("auto(minutes=180)", MANY) == Plan(BASE, 0, 4, tunes_reader=True)
 
 
 def test_few_answers_get_the_large_reader_as_it_is_unless_the_user_or_the_language_rules_it_out(plan_for):
