@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 import pytest
+import safetensors.numpy
 from support import ROWS
 
 import tutelage
@@ -91,3 +92,29 @@ def test_saved_and_standalone_models_keep_their_landmarks(tiny_encoder, tmp_path
         expected = pytest.approx(model.confidence(texts, name), abs=2e-3)
         assert list(loaded.confidence(texts, name)) == expected
         assert [row[f"{name}_confidence"] for row in rows] == expected
+
+
+def test_without_landmarks_the_names_of_many_labels_count_as_they_are_fitted(monkeypatch):
+    question = Choice("team", ("billing", "bug", "app", "charged", "crashes", *TEAMS[:5]))
+    before = taught("none", question).confidence(TEXTS[150:])
+    monkeypatch.setattr("tutelage.models.fast.head_settings._NAMES_AMONG_MANY", 9)
+    assert taught("none", question).confidence(TEXTS[150:]) == pytest.approx(before)
+
+
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        (LANDMARKS, None),
+        (LANDMARKS, lambda values: values[1:]),
+        (LANDMARKS, lambda values: values[:, 1:]),
+        (LANDMARKS, lambda values: values * np.nan),
+        ("mean", lambda values: values[:, 1:]),
+    ],
+)
+def test_damaged_statistics_are_refused_when_the_model_is_opened(tiny_encoder, tmp_path, name, damage):
+    taught(tiny_encoder, Choice("team", TEAMS)).save(tmp_path / "m")
+    arrays = safetensors.numpy.load((file := tmp_path / "m" / "arrays.safetensors").read_bytes())
+    whole = arrays.pop(name)
+    file.write_bytes(safetensors.numpy.save(arrays | ({name: damage(whole).copy()} if damage else {})))
+    with pytest.raises(tutelage.InputError, match="damaged"):
+        tutelage.load(tmp_path / "m")

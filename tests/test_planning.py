@@ -45,6 +45,11 @@ def test_normal_effort_gives_many_texts_fewer_epochs(plan_for):
     assert [plan_for("auto", work).epochs for work in (FEW, Workload(4000, 130_000), MANY)] == [4, 2, 1]
 
 
+@pytest.mark.parametrize("texts", [1, 9, 10, 11])
+def test_there_is_a_plan_for_as_few_answers_as_are_held_out(plan_for, texts):
+    assert plan_for("auto", Workload(texts, 20 * texts)).epochs == 4
+
+
 def test_more_time_buys_a_larger_plan(plan_for, monkeypatch):
     plans = [plan_for(f"auto(minutes={minutes})", MANY) for minutes in (4, 30, 40, 60, 180)]
     assert [(plan.reader, plan.tunes_reader, plan.frozen_share) for plan in plans] == [

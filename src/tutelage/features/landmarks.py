@@ -17,13 +17,13 @@ LANDMARKS = "landmarks"
 _USUAL_WEIGHT = 1.0  # As much as all other groups together.
 SHARPNESS = 3.0
 _COUNT, _ROUNDS = 768, 2
-_JITTER = 0.01  # Landmarks can coincide.
+_JITTER = 0.01  # Landmarks can coincide. Saved models depend on this, and on the sharpness.
 
 
 @dataclass(frozen=True)
 class Landmarks:
     last_layer: Moments
-    centres: np.ndarray  # Each is the mean of a few close texts, at unit length.
+    centres: np.ndarray  # Each is one text's vector, or the mean of a few close ones, at unit length.
 
     @classmethod
     def fit(cls, last_layer: Moments, vectors: np.ndarray, found: np.ndarray) -> Self:

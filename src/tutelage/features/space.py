@@ -114,6 +114,14 @@ class FeatureSpace:
                 groups.append(Landmarks(_last_layer(groups), arrays[LANDMARKS]).group(source))
         return cls(groups)
 
+    def sizes(self) -> dict[str, int]:
+        """Each saved group's number of features. No encoder runs, and statistics that do not fit theirs fail."""
+        sizes = dict.fromkeys(NGRAMS, ngrams.BUCKETS)
+        for group in self.of_encoders:
+            vector = np.zeros((1, self.sources[0].info.width))
+            sizes[group.name] = group.statistics.scale(vector, np.ones(1, dtype=bool)).shape[1]
+        return sizes
+
     @property
     def dense(self) -> list[Group]:
         return [group for group in self.groups if isinstance(group.statistics, Moments | Landmarks)]

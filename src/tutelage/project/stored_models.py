@@ -224,7 +224,7 @@ class StoredModels:
             and record["encoder"] == self._store.catalogue.setting("encoder")
             and record.get("guessers", []) == self._store.guesses.outline()  # The blend's weights depend on those.
             # In format 1, the blend was fitted to a fast model without landmarks, which was far weaker on many labels.
-            and (description["version"] > 1 or not any(stored.question.has_many_labels for stored in questions))
+            and (description["version"] > 1 or not any(stored.question.is_choice_among_many for stored in questions))
             and all(known in asked for known in identities.values())
             and all(revised.get(name, 0) <= _MOST_REVISED * verdict["answers"] for name, verdict in verdicts.items())
         )

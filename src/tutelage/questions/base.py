@@ -50,7 +50,7 @@ class Question(ABC):
         return ()
 
     @property
-    def has_many_labels(self) -> bool:
+    def is_choice_among_many(self) -> bool:
         """Whether it is a choice among many. Only then does the fast model gain from landmarks."""
         return False
 

@@ -229,7 +229,7 @@ class Choice(LabelQuestion):
     fewest_labels = 2
 
     @property
-    def has_many_labels(self) -> bool:
+    def is_choice_among_many(self) -> bool:
         return len(self.labels) >= _MANY_LABELS
 
     def validate(self, answer: object) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tutelage.features.groups import Expectation
+from tutelage.features.landmarks import LANDMARKS
 from tutelage.features.space import Features
 from tutelage.models.calibration import Calibration, can_balance
 from tutelage.models.fast.guess_prior import FEWEST_JUDGING, GuessPrior
@@ -104,6 +105,7 @@ class _Priors:
     ) -> None:
         assert system.gram is not None
         self._question, self._reference, self._names, self._system = question, reference, names, system
+        self._name_factor = _NAMES_AMONG_MANY if LANDMARKS in system.ridge.weights else 1
         self._gram, self._all = system.gram, np.arange(len(positions))
         self._shift = system.ridge.shift(system.features)
         self._likeness, self._sample_likeness = (
@@ -156,7 +158,7 @@ class _Priors:
         trust = self._guesses.trust(solve, self._guessed[rows], targets - level)
         rest = targets - level - self._guessed[rows] @ trust
         strength = name_strength(solve, self._likeness[rows], rest) if self._names else 0.0
-        return level, strength * (_NAMES_AMONG_MANY if self._question.has_many_labels else 1), trust
+        return level, strength * self._name_factor, trust
 
     def _self_train(
         self, rows: np.ndarray, solve: Solver, level: float, strength: float, trust: np.ndarray

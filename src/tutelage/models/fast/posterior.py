@@ -21,7 +21,7 @@ class ScoreDraws:
     def posterior(self, count: int, rng: np.random.Generator) -> np.ndarray:
         duals = self._system.solve(self._residuals)
         amplitude = max(float((duals * self._residuals).mean()), 1e-6)
-        # A text has unit length in each group, and the groups' weights add up to 1.
+        # The groups' weights add up to 1, and so does a text's variance. What landmarks miss of it is unexplained too.
         unexplained = 1 + INTERCEPT - (self._kernel * self._system.solve(self._kernel.T).T).sum(axis=1)
         deviation = np.sqrt(amplitude * np.maximum(unexplained, 0))[:, None]
         # All texts share the same draws, so that chance does not reorder them.

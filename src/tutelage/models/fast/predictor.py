@@ -75,7 +75,10 @@ class FastPredictor(Predictor):
     def restore(cls, description: dict[str, Any], arrays: Arrays, encoders: EncoderFolder) -> Self:
         heads = [Head.restore(index, stored, arrays) for index, stored in enumerate(description["heads"])]
         source = encoders.embeddings(Encoder, description["encoder"]) if description["encoder"] else None
-        return cls(FeatureSpace.restore(arrays, source), heads)
+        space = FeatureSpace.restore(arrays, source)
+        if not {size for head in description["heads"] for size in head["groups"].items()} <= space.sizes().items():
+            raise ValueError("its features do not match its heads")
+        return cls(space, heads)
 
 
 class FastTrainer(Trainer):

@@ -44,7 +44,11 @@ class ReferenceSample:
 
     def space_for(self, *questions: Question) -> FeatureSpace:
         """The groups that these questions' heads may use."""
-        return self.space if any(question.has_many_labels for question in questions) else self.space.without_landmarks()
+        return (
+            self.space
+            if any(question.is_choice_among_many for question in questions)
+            else self.space.without_landmarks()
+        )
 
     def names(self, question: Question) -> LinearMap | None:
         """Scores each text by its likeness to each label."""

@@ -59,7 +59,7 @@ class Workload:
     @property
     def seen(self) -> int:
         """The texts that are not held out."""
-        return self.texts - held_out_count(self.texts)
+        return max(1, self.texts - held_out_count(self.texts))
 
 
 _NORMAL, _NORMAL_TOKENS = Plan(BASE, 0.5, 4, most_read=4_000), 250_000  # Many or long texts get fewer epochs.
@@ -79,7 +79,8 @@ _LARGE_FROM = 150e6
 _BYTES_PER_WEIGHT_TUNED = 40  # Of the machine's memory, to leave room for other programs.
 _FRAME_TOKENS, _BLANK_TOKENS = 4, 9
 _READING_PACE = 0.85  # The share of the bare speed that a whole network reaches.
-_PADDING, _OTHER_WORK = 1.15, 0.5  # Of training, in times its matrix products. Half precision speeds up only those.
+_PADDING = 1.15  # The tokens in a padded batch, for each real one.
+_OTHER_WORK = 0.5  # In training, as a share of the time of exact matrix products. Half precision does not shorten it.
 _FIXED_SECONDS = 10  # Loading, judging and saving.
 
 

@@ -108,7 +108,7 @@ class Figures:
                     f"{counted(len(answers.sample.missing), 'more answer')}: `tutelage label` asks those texts first."
                 )
         heads = [self.evidence(name).model.head for name, answers in self._answers.items() if answers.given]
-        return Model(FastPredictor(self._reference.space, heads))
+        return Model(FastPredictor(self._reference.space_for(*(head.question for head in heads)), heads))
 
     def _rows_of_texts(self, evidence: Evidence) -> np.ndarray:
         """How many rows hold each text that the audit speaks for."""
