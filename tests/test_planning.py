@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
-from support import TOPICS
+from support import FIXTURES, TOPICS
 
 import tutelage
 from tutelage.features.encoders import hub
@@ -51,11 +51,10 @@ def test_there_is_a_plan_for_as_few_answers_as_are_held_out(plan_for, texts):
 
 
 def test_more_time_buys_a_larger_plan(plan_for, monkeypatch):
-    plans = [plan_for(f"auto(minutes={minutes})", MANY) for minutes in (4, 30, 40, 60, 180)]
+    plans = [plan_for(f"auto(minutes={minutes})", MANY) for minutes in (4, 30, 40, 180)]
     assert [(plan.reader, plan.tunes_reader, plan.frozen_share) for plan in plans] == [
         ("none", False, 0.5),
         (BASE, True, 0.5),
-        (BASE, True, 0),
         (LARGE, True, 2 / 3),
         (LARGE, True, 0.5),
     ]
@@ -86,6 +85,19 @@ def test_the_usual_speed_changes_only_for_a_clearly_higher_one(monkeypatch, tmp_
     measured = iter([10, 12, 5, 20, 10])
     monkeypatch.setattr(speed, "present_speed", lambda: speed.Speed(next(measured), 0))
     assert [speed.usual_speed().exact for _ in range(5)] == [10, 10, 10, 20, 20]
+
+
+def test_a_plan_can_tune_the_reader_without_reading(run, tiny_encoder, monkeypatch):
+    reader = str(FIXTURES / "reader")
+    plan = Plan(reader, 2 / 3, 1, tunes_reader=True, most_read=0)
+    monkeypatch.setattr("tutelage.models.slow.training.choose_plan", lambda *_: plan)
+    monkeypatch.setattr("tutelage.models.slow.judging.HeldOut.kept", frozenset({"tuned"}))
+    run(f"init p train.csv --labels {','.join(TOPICS)} --encoder {tiny_encoder}")
+    with tutelage.Project("p") as project:
+        slow = project.train().predictor.slow
+    assert (slow.whole, list(slow.verdicts["label"]["parts"])) == (True, ["tuned"])
+    assert slow.members["tuned"].files.name == reader
+    assert str(plan) == f"fine-tune the upper third of {reader} for 1 epoch"
 
 
 def test_train_takes_minutes(run, tiny_encoder):

@@ -36,7 +36,7 @@ class Plan:
     def __str__(self) -> str:
         layers = _LEARNING_LAYERS[self.frozen_share]
         tuning = f"fine-tune {layers} of {self.reader if self.tunes_reader else 'the encoder'} for {self.epochs}"
-        reading = "" if self.reader == "none" else f"read with {self.reader}, and "
+        reading = f"read with {self.reader}, and " if self.reader != "none" and self.most_read else ""
         return f"{reading}{tuning} epoch{'s' * (self.epochs > 1)}"
 
 
@@ -65,8 +65,9 @@ class Workload:
 _NORMAL, _NORMAL_TOKENS = Plan(BASE, 0.5, 4, most_read=4_000), 250_000  # Many or long texts get fewer epochs.
 _MANY_TOKENS = 100_000  # From here on, fine-tuning the reader makes more of the time than a larger reader does.
 _BEST_FIRST = [
-    Plan(LARGE, 0.5, 3, tunes_reader=True),
-    Plan(LARGE, 2 / 3, 2, tunes_reader=True),
+    # Once it is fine-tuned, the large reader as it was adds nothing, and would take a third of the time.
+    Plan(LARGE, 0.5, 3, tunes_reader=True, most_read=0),
+    Plan(LARGE, 2 / 3, 2, tunes_reader=True, most_read=0),
     *(Plan(BASE, 0, epochs, tunes_reader=True) for epochs in (4, 3)),
     *(Plan(BASE, 0.5, epochs, tunes_reader=True) for epochs in (3, 2)),
     *(Plan(reader, 0, 4, max_tokens=256) for reader in (LARGE, BASE)),

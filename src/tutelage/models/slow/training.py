@@ -54,16 +54,19 @@ def train_slow(
     work, spent = Workload.of(files, answered, len(answered)), time.monotonic() - began
     if not (plan := choose_plan(recipe, files, work, reporter, spent)):
         return None
+    whole = True
     if plan.reader != "none":
         try:
             reader = Reader(plan.reader, reporter)
             began = time.monotonic() - spent  # A download does not count.
-            members[READER], scores[READER] = _fit_reader(reader, plan, pool, splits, cache, reporter)
+            if plan.most_read:
+                members[READER], scores[READER] = _fit_reader(reader, plan, pool, splits, cache, reporter)
             files = reader.files if plan.tunes_reader else files
         except EncoderError as error:
             if recipe.reader != "auto" or not fall_back:
                 raise
             reporter.warn(f"{error} The slow model goes on without it, which is less accurate.")
+            whole = False
     allowed = 60 * (recipe.effort.minutes or math.inf)
     seconds = max(_TUNING_ENDS * allowed - (time.monotonic() - began), _LEAST_TUNING * allowed)
     members[TUNED], scores[TUNED] = _fine_tune(files, plan, recipe, pool, splits, cache, reporter, seconds)
@@ -82,7 +85,7 @@ def train_slow(
     wanted = {name for mix in mixes.values() for name in (TUNED, *mix.weights)}
     used = {name: member for name, member in members.items() if name in wanted}
     history = {"answered": list(map(short_key, answered)), "folds": folds}
-    return SlowModel(list(verdicts), used, mixes, verdicts, plan.reader == "none" or READER in members, history)
+    return SlowModel(list(verdicts), used, mixes, verdicts, whole, history)
 
 
 def _fit_fast(recipe: Recipe, pool: Pool, splits: list[Split]) -> HeldOutScores:
