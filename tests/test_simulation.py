@@ -14,6 +14,7 @@ import tutelage
 from tutelage import InputError
 from tutelage.progress import Reporter
 from tutelage.questions import Choice, Multi, Rating
+from tutelage.reports.cells import spread
 from tutelage.research.simulation import results, runs, starts
 from tutelage.research.simulation.data import read_datasets
 from tutelage.research.simulation.experiment import DataEntry, make_experiment
@@ -301,3 +302,7 @@ def test_a_wrong_file_is_refused(content, message, tmp_path):
     (tmp_path / "plan.toml").write_bytes(content)
     with pytest.raises(InputError, match=message):
         tutelage.simulate("plan.toml")
+
+
+def test_a_single_run_is_shown_without_a_deviation():
+    assert [spread({"mean": 0.926, "std": std}) for std in (0.0, 0.0123)] == ["0.926", "0.926 ± 0.012"]

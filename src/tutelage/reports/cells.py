@@ -6,7 +6,8 @@ METRICS = {"accuracy": "accuracy", "micro_f1": "micro-F1", "rmse": "RMSE"}
 
 
 def spread(figure: Mapping[str, float]) -> str:
-    return f"{figure['mean']:.3f} ± {figure['std']:.3f}"
+    """A single run has no deviation, and "± 0.000" would claim that it is exact."""
+    return f"{figure['mean']:.3f}" + (f" ± {figure['std']:.3f}" if figure["std"] else "")
 
 
 def figure(value: float | None) -> str:
