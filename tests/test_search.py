@@ -18,6 +18,7 @@ from tutelage.questions import Choice, Rating
 from tutelage.research.jobs import Dataset, Job, Run
 from tutelage.research.search import checking, proposals, trials
 from tutelage.research.search.spaces import grid_values, make_space
+from tutelage.research.sending import Sender
 
 TOPIC = Choice("label", tuple(TOPICS))
 DATA = Dataset("label", TOPIC, [row[0] for row in ROWS[:100]], [row[1] for row in ROWS[:100]], TOPIC, [], [])
@@ -149,6 +150,22 @@ def test_a_gain_must_stand_out_from_its_scatter():
 def test_the_check_judges_the_texts_that_the_search_did_not():
     searched = trials.make_folds(DATA, None, 0)
     assert sorted(np.concatenate([*searched, *checking.check_folds(DATA, searched, 0)])) == list(range(100))
+
+
+def test_two_workers_check_the_best_trial_and_the_defaults_side_by_side(run, monkeypatch):
+    submit, checks, ended_before = Sender.submit, [], []
+
+    def watched(*arguments):
+        ended_before.append(len(list(Path().glob(f"{workers}/trials/*/checks/*.json"))))
+        return submit(*arguments)
+
+    monkeypatch.setattr(Sender, "submit", watched)
+    write_csv(Path("all.csv"), ["text", "label"], [row[:2] for row in ROWS])
+    for workers, ended_before_the_last in ((1, 1), (2, 0)):
+        said = run(f"tune all.csv --model svm --method random --trials 2 --workers {workers} -o {workers} --json")
+        checks.append(json.loads(said.out)["label"]["check"])
+        assert ended_before[-1] == ended_before_the_last
+    assert checks[0] == checks[1]
 
 
 def test_the_defaults_stay_where_the_best_trial_was_lucky_and_go_where_it_was_not(run):

@@ -66,7 +66,7 @@ class Search:
         running: dict[int, Point] = {}
         futures: dict[Future[Outcome], tuple[int, float]] = {}  # Each trial's number and starting time.
         while not self._hopeless():
-            checking = min(len(self._check_folds) * self._seconds_per_check_fold(), seconds / 2)
+            checking = min(len(self._check_folds) * self._seconds_per_check_fold(workers), seconds / 2)
             if (spent := time.monotonic() - began) >= seconds - checking:
                 break
             while len(running) < workers and (proposal := self._next(running)):
@@ -78,8 +78,8 @@ class Search:
             share = max(done / ((self._trials or math.inf) + 1), spent / seconds)
             reporter.progress(task, min(int(1000 * share), 999), 1000)
             for future in sender.executor.finished(futures, 1):
-                number, died = futures.pop(future)[0], isinstance(future.exception(), BrokenExecutor)
-                record = self._keep(number, running.pop(number), failure(_DIED) if died else future.result())
+                number = futures.pop(future)[0]
+                record = self._keep(number, running.pop(number), _outcome(future))
                 if record["state"] == "failed":
                     reporter.warn(f"Trial {number} failed, and the search goes on. {record['message']}")
                 yield record
@@ -87,7 +87,7 @@ class Search:
         if running:
             sender.executor.end_tasks()
         if self._leader() not in (None, self.records.get(DEFAULTS)) and self.records.get(DEFAULTS) in self._finished():
-            self._check_leader(sender, seconds - (time.monotonic() - began), reporter)
+            self._check_leader(sender, workers, seconds - (time.monotonic() - began), reporter)
 
     def failure(self) -> str | None:
         """Why there is no result."""
@@ -121,19 +121,23 @@ class Search:
     def _leader(self) -> TrialRecord | None:
         return min(self._finished(), key=lambda record: (self._loss(record), record["number"]), default=None)
 
-    def _seconds_per_check_fold(self) -> float:
-        compared = filter(None, [self.records.get(DEFAULTS), self._leader()])
-        return float(sum(record["seconds"] for record in compared) / len(self.folds))
+    def _seconds_per_check_fold(self, workers: int) -> float:
+        seconds = [record["seconds"] if record else 0 for record in (self.records.get(DEFAULTS), self._leader())]
+        return float(max(seconds) if workers > 1 else sum(seconds)) / len(self.folds)
 
-    def _check_leader(self, sender: Sender, seconds: float, reporter: Reporter) -> None:
+    def _check_leader(self, sender: Sender, workers: int, seconds: float, reporter: Reporter) -> None:
         """On as many folds as there is time for, and one at least."""
         leader, task = self._leader(), f"Checking the best settings for {quote(self.question.name)}"
         assert leader
-        affordable = min(seconds / (self._seconds_per_check_fold() + 1e-9), len(self._check_folds))
+        affordable = min(seconds / (self._seconds_per_check_fold(workers) + 1e-9), len(self._check_folds))
         folds, outcomes = self._check_folds[: max(1, int(affordable))], list[Outcome]()
-        for record in (self.records[DEFAULTS], leader):
+        checks = (self._start_check(sender, record, folds) for record in (self.records[DEFAULTS], leader))
+        for file, future in list(checks) if workers > 1 else checks:  # The list starts both at once.
             reporter.progress(task, len(outcomes), 2)
-            outcomes.append(self._checked(sender, record, folds))
+            while not future.done():
+                sender.executor.finished([future], 1)
+            outcomes.append(_outcome(future))
+            write_json(file, outcomes[-1])
         reporter.progress(task, 2, 2)
         judged = {
             "trial": leader["number"],
@@ -142,17 +146,15 @@ class Search:
         }
         self._check = judged | compare(outcomes[0], outcomes[1], self.question.metric)
 
-    def _checked(self, sender: Sender, record: TrialRecord, folds: list[list[int]]) -> Outcome:
+    def _start_check(self, sender: Sender, record: TrialRecord, folds: list[list[int]]) -> tuple[Path, Future[Outcome]]:
+        """The file that keeps the outcome, and that outcome to come. A stored one is not worked out again."""
         file = self._folder / "checks" / f"{stored_name(record['settings'], folds)}.json"
         with suppress(OSError, ValueError, LookupError, TypeError):
             if (stored := dict(json.loads(file.read_bytes())))["blocks"]:
-                return stored
-        future = sender.submit(partial(carry_out, folds, {}), self._job_for(record["point"]))
-        while not sender.executor.finished([future], 1):
-            pass
-        outcome = failure(_DIED) if isinstance(future.exception(), BrokenExecutor) else future.result()
-        write_json(file, outcome)
-        return outcome
+                known = Future[Outcome]()
+                known.set_result(stored)
+                return file, known
+        return file, sender.submit(partial(carry_out, folds, {}), self._job_for(record["point"]))
 
     def _next(self, running: dict[int, Point]) -> tuple[int, Point] | None:
         number = next(number for number in count() if number not in self.records and number not in running)
@@ -222,3 +224,7 @@ class Search:
             if whole and record["number"] == int(file.stem) and scored == (record["state"] == "finished"):
                 return record
         return None
+
+
+def _outcome(future: Future[Outcome]) -> Outcome:
+    return failure(_DIED) if isinstance(future.exception(), BrokenExecutor) else future.result()
