@@ -187,9 +187,7 @@ class FeatureSpace:
         blocks = []
         for group in self.groups:
             if group.name in (WORDS, UPPER):
-                statistics = (
-                    group.statistics.of_last_layer() if isinstance(group.statistics, Moments) else group.statistics
-                )
+                statistics = _last_layer(self.groups) if group.name == UPPER else group.statistics
                 blocks.append(statistics.scale(*group.source.vectors(texts)))
         return blocks
 
