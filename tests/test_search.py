@@ -14,8 +14,10 @@ from support import FIXTURES, ROWS, TOPICS, eventually, read_csv, write_csv
 
 import tutelage
 from tutelage import specs
+from tutelage.compute.executor import Executor
+from tutelage.compute.processes import ProcessExecutor
 from tutelage.questions import Choice, Rating
-from tutelage.research.jobs import Dataset, Job, Run
+from tutelage.research.jobs import Dataset, Job, Run, threads_for
 from tutelage.research.search import checking, proposals, trials
 from tutelage.research.search.spaces import grid_values, make_space
 from tutelage.research.sending import Sender
@@ -166,6 +168,19 @@ def test_two_workers_check_the_best_trial_and_the_defaults_side_by_side(run, mon
         checks.append(json.loads(said.out)["label"]["check"])
         assert ended_before[-1] == ended_before_the_last
     assert checks[0] == checks[1]
+
+
+def test_workers_share_the_cores(monkeypatch):
+    import torch
+
+    def threads_of(job, _):
+        with threads_for(job):
+            return torch.get_num_threads()
+
+    monkeypatch.setattr("tutelage.compute.processes.cores", lambda: 8)
+    assert [ProcessExecutor(workers).threads for workers in (1, 2, 3, 9)] == [None, 4, 2, 1]
+    monkeypatch.setattr(Executor, "threads", 1)
+    assert Sender(Executor()).submit(threads_of, Job(Run.on_all(DATA, "transformer", "", 0), DATA)).result() == 1
 
 
 def test_the_defaults_stay_where_the_best_trial_was_lucky_and_go_where_it_was_not(run):

@@ -12,6 +12,7 @@ from multiprocessing import resource_tracker
 from typing import Any
 
 from tutelage.compute.executor import Executor, Listener, ignore, listener
+from tutelage.machine import cores
 
 if sys.platform == "win32":
     from multiprocessing.connection import PipeConnection as Connection
@@ -24,6 +25,7 @@ class ProcessExecutor(Executor):
         super().__init__(hear)
         self._most = min(workers, 61) if sys.platform == "win32" else workers  # It cannot wait on more at once.
         self._workers: dict[Future[Any], _Worker] = {}  # By the latest task of each.
+        self.threads = max(1, cores() // workers) if workers > 1 else None
 
     @property
     def capacity(self) -> int:

@@ -96,7 +96,7 @@ class Run:
 class Job:
     run: Run
     data: Dataset
-    threads: int | None = None  # On a cluster, the cores that it has been granted.
+    threads: int | None = None  # The cores that it has been granted, where it shares a machine with other jobs.
 
 
 def stored_name(*identity: object) -> str:

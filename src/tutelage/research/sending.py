@@ -26,7 +26,7 @@ class Sender:
 
     def submit(self, task: Task, job: Job) -> Future[Any]:
         if not self.executor.remote:
-            return self.executor.submit(task, job, None)
+            return self.executor.submit(task, replace(job, threads=self.executor.threads), None)
         run = job.run
         executor = self.executor.for_whole_machines() if run.takes_a_machine else self.executor
         if (key := (run.data, run.spec.name, run.files)) not in self._shared:

@@ -68,7 +68,7 @@ def _scores(job: Job, folds: list[list[int]], pruner: "_Pruner", source: VectorS
         trainer = start_trainer(recipe, pool, [question], pruner)
         trainer.update(answers := {question.name: {position: data.answers[row] for position, row in enumerate(rows)}})
         fit = Fit(trainer.predictor(), recipe, pool, answers, Reporter())
-        with threadpool_limits(cores()) if recipe.slow else nullcontext():
+        with threadpool_limits(min(cores(), job.threads or cores())) if recipe.slow else nullcontext():
             predictor = fit.model(fit.train_slow()).predictor
         predicted += question.decode(predictor.outputs([data.texts[row] for row in held_out])[0])
         truth += [data.answers[row] for row in held_out]
