@@ -30,7 +30,8 @@ def judge(model: Model, question: Question, test: list[dict[str, str]], metric: 
 
 def one_run(pool: list[dict[str, str]], test: list[dict[str, str]], seed: int, arguments: argparse.Namespace) -> list:
     question = Choice("label", tuple(sorted({row["label"] for row in pool})))
-    learner = ActiveLearner([row["text"] for row in pool], questions=[question], encoder=arguments.encoder, seed=seed)
+    texts = [row["text"] for row in pool]
+    learner = ActiveLearner(texts, questions=[question], model=arguments.model, encoder=arguments.encoder, seed=seed)
     for _ in range(ROUNDS):
         positions = learner.query(BATCH)
         learner.teach(positions, [pool[position]["label"] for position in positions])
@@ -52,7 +53,7 @@ def main() -> None:
     parser.add_argument("sets", type=Path, nargs="+", help="folders with train.csv and test.csv")
     for option, default in (("--runs", 3), ("--pool", 10_003), ("--test", 3080)):
         parser.add_argument(option, type=int, default=default)
-    for option, word in (("--effort", "normal"), ("--encoder", "auto"), ("--metric", "accuracy")):
+    for option, word in (("--effort", "normal"), ("--model", "auto"), ("--encoder", "auto"), ("--metric", "accuracy")):
         parser.add_argument(option, default=word)
     arguments = parser.parse_args()
     print("| Set | Fast | Blend | Calibration error, fast | blend | Minutes of training |\n" + "|---" * 6 + "|")

@@ -1,4 +1,7 @@
-"""What the cascade keeps of the blend's gain, and how long `predict` takes with it. It reads only the training file."""
+"""What the cascade keeps of the blend's gain, and how long `predict` takes with it.
+
+Only the training file is scored. The test file's texts serve to make the timed file large enough.
+"""
 
 import argparse
 import logging
@@ -63,12 +66,13 @@ def main(arguments: argparse.Namespace) -> None:
     fast, blend = train(rest[: arguments.pool], arguments.answers, arguments.seed)
     report_accuracy(fast, blend, scored)
     if arguments.timed:
-        report_speed({"fast": fast, "default": blend}, rest[arguments.pool :][: arguments.timed])
+        outside_the_pool = rest[arguments.pool :] + scored + read_rows(arguments.data / "test.csv")
+        report_speed({"fast": fast, "default": blend}, outside_the_pool[: arguments.timed])
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a folder with train.csv")
+    parser.add_argument("data", type=Path, help="a folder with train.csv and test.csv")
     for option, default in (("--pool", 2000), ("--answers", 300), ("--scored", 900), ("--timed", 2000), ("--seed", 0)):
         parser.add_argument(option, type=int, default=default)
     logging.basicConfig(format="%(message)s")
