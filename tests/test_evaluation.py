@@ -138,6 +138,17 @@ def test_the_command_compares_slices_and_reports(run, kind):
     assert "team" in run("evaluate fast test.csv --by team --against svm").out
 
 
+def test_a_printed_error_rate_says_how_many_texts_it_rests_on(run):
+    rows = [[f"{word} day {at}", label] for word, label in (("good", "yes"), ("bad", "no")) for at in range(10)]
+    write_csv(Path("days.csv"), ["text", "label"], rows)
+    write_csv(
+        Path("new.csv"), ["text", "label", "team"], [[f"good week {at}", "yes" if at else "no", "a"] for at in range(4)]
+    )
+    run("train days.csv --model nblr -o model")
+    last_line = run("evaluate model new.csv --by team").out.splitlines()[-1]
+    assert " ".join(last_line.split()) == "a 4 0.750 1.000 of 1 0.000 of 3"
+
+
 def test_refusals_come_before_any_report(run):
     run("train train.csv --encoder none -o label")
     run("train train.csv --encoder none --target size -o size")

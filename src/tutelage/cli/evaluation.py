@@ -73,10 +73,15 @@ def _print_labels(labels: dict[str, dict[str, Any]]) -> None:
 
 def _print_slices(column: str, groups: list[dict[str, Any]]) -> None:
     keys = [key for key, value in groups[0].items() if isinstance(value, dict)]
-    rows = [
-        [group["title"], f"{group['texts']:,}", *(figure(group[key]["estimate"]) for key in keys)] for group in groups
-    ]
+    rows = [[group["title"], f"{group['texts']:,}", *(_slice_score(group, key) for key in keys)] for group in groups]
     print_table([column, "texts", *(_TITLES.get(key, key.replace("_", " ")) for key in keys)], rows)
+
+
+def _slice_score(group: dict[str, Any], key: str) -> str:
+    """An error rate rests on a part of the slice's texts, which can be a single one."""
+    score = group[key]
+    basis = f" of {score['texts']:,}" if key.endswith("_rate") and score["texts"] else ""
+    return figure(score["estimate"]) + basis
 
 
 def _range(interval: dict[str, float | None], sign: str = "") -> str:
